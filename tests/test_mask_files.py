@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+from footage import pan, read_image, square, write_image, write_movie, write_sequence
+from PIL import Image
+
+import twinplate
+from twinplate import Fault, Output, open_shot
+
+MASK = square(side=16, x=24, y=16)
+WHITE = np.full((48, 64, 3), 255, np.uint8)
+
+
+@pytest.fixture
+def shot(tmp_path):
+    write_sequence(tmp_path / "in/{}.png", pan(4))
+    return open_shot(tmp_path / "in")
+
+
+@pytest.fixture
+def stereo(tmp_path):
+    for view in ("left", "right"):
+        write_sequence(tmp_path / f"in/{view}/{{}}.png", pan(4))
+    return open_shot(tmp_path / "in")
+
+
+def understood(shot, mask, **options):
+    """The mattes that a mask file gives, as (views, frames, height, width)."""
+    out = mask.parent / "understood"
+    twinplate.clean(shot, mask, Output(str(out / "%V/#.png"), "matte"), **options)
+    return np.array([[read_image(out / f"{view}/{frame}.png")[..., 0] for frame in shot.frames] for view in shot.views])
+
+
+def palette(path):
+    image = Image.fromarray(MASK // 255).convert("P")
+    image.putpalette([0, 0, 0, 128, 0, 0])
+    image.save(path)
+
+
+FORMS = {
+    "grey.png": lambda path: write_image(path, MASK),
+    "deep.tif": lambda path: write_image(path, MASK * np.uint16(257)),
+    "float.exr": lambda path: write_image(path, (MASK / 255).astype(np.float16)),
+    "alpha-only.exr": lambda path: write_image(path, (MASK / 255).astype(np.float16), names=("A",)),
+    "layer.exr": lambda path: write_image(path, (MASK / 255).astype(np.float16), names=("car.alpha",)),
+    "zero-one.png": lambda path: write_image(path, MASK // 255),
+    "one-bit.png": lambda path: Image.fromarray(MASK > 0).save(path),
+    "palette.png": palette,
+    "white-with-alpha.png": lambda path: write_image(path, np.dstack([WHITE, MASK])),
+    "black-with-alpha.png": lambda path: write_image(path, np.dstack([0 * WHITE, MASK])),
+    "cut-out.png": lambda path: write_image(path, np.dstack([pan(1)[0], MASK])),
+    "opaque.png": lambda path: write_image(path, np.dstack([MASK, MASK, MASK, WHITE[..., 0]])),
+    "empty-alpha.exr": lambda path: write_image(path, (np.dstack([MASK, MASK, MASK, 0 * MASK]) / 255).astype(np.float16)),
+    "red.png": lambda path: write_image(path, np.dstack([MASK, 0 * MASK, 0 * MASK])),
+    "ringing.jpg": lambda path: Image.fromarray(MASK).save(path, quality=40),
+    "movie.mp4": lambda path: write_movie(path, np.tile(MASK[..., None], (4, 1, 1, 3)), "libx264"),
+    "movie.mov": lambda path: write_movie(path, np.tile(MASK[..., None], (4, 1, 1, 3)), "prores_ks", "yuv422p10le"),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_same_matte(tmp_path, shot, name):
+    FORMS[name](tmp_path / name)
+    assert (understood(shot, tmp_path / name) == MASK).all()
+
+
+def test_soft_edges_are_kept(tmp_path, shot):
+    ramp = np.tile(np.linspace(0, 255, 64).astype(np.uint8), (48, 1))
+    assert (understood(shot, write_image(tmp_path / "soft.png", ramp)) == ramp).all()
+
+
+def test_a_blank_frame_of_an_alpha_mask_is_blank(tmp_path, shot):
+    write_sequence(tmp_path / "m/{}.png", [np.dstack([WHITE, MASK * on]) for on in (0, 1, 0, 1)])
+    assert understood(shot, tmp_path / "m")[0].any(axis=(1, 2)).tolist() == [False, True, False, True]
+
+
+def test_invert_and_grow(tmp_path, shot):
+    [[matte, *_]] = understood(shot, write_image(tmp_path / "m.png", 255 - MASK), invert=True, grow=3)
+    assert np.flatnonzero(matte[24]).tolist() == list(range(21, 43))
+
+
+def test_frames_without_a_mask_stay_untouched_even_when_inverted(tmp_path, shot, caplog):
+    write_image(tmp_path / "m/1002.png", 255 - MASK)
+    result = twinplate.clean(shot, tmp_path / "m/####.png", invert=True)
+    assert (result != pan(4)).any(axis=(1, 2, 3)).tolist() == [False, True, False, False]
+    assert "masks only frames 1002" in caplog.text
+
+
+def test_a_folder_with_one_numbered_mask_masks_that_frame(tmp_path, shot):
+    write_image(tmp_path / "m/1002.png", MASK)
+    assert understood(shot, tmp_path / "m")[0].any(axis=(1, 2)).tolist() == [False, True, False, False]
+
+
+def test_masks_numbered_otherwise_are_matched_in_order_or_refused(tmp_path, shot):
+    files = write_sequence(tmp_path / "m/{}.png", [MASK * (index == 1) for index in range(4)], first=0)
+    assert understood(shot, tmp_path / "m")[0].any(axis=(1, 2)).tolist() == [False, True, False, False]
+    files[3].unlink()
+    with pytest.raises(Fault, match="frames 0-2, but the shot has 1001-1004"):
+        understood(shot, tmp_path / "m")
+
+
+def test_one_eye(tmp_path, stereo):
+    write_sequence(tmp_path / "m/right/{}.png", [MASK] * 4)
+    assert understood(stereo, tmp_path / "m").any(axis=(1, 2, 3)).tolist() == [False, True]
+    with pytest.raises(Fault, match="which eye"):
+        understood(stereo, write_image(tmp_path / "drop.png", MASK))
+    assert understood(stereo, tmp_path / "drop.png", mask_eye="left").any(axis=(1, 2, 3)).tolist() == [True, False]
+
+
+def test_the_wrong_size_is_named(tmp_path, shot):
+    with pytest.raises(Fault, match=r"small\.png is 32x48 pixels, but the shot is 64x48"):
+        understood(shot, write_image(tmp_path / "small.png", MASK[:, :32]))
+
+
+def test_doing_nothing_or_the_opposite_is_never_silent(shot, caplog):
+    assert np.array_equal(twinplate.clean(shot, 0 * MASK), pan(4))
+    assert "Nothing is masked" in caplog.text
+    twinplate.clean(shot, 255 - MASK)
+    assert "White means remove" in caplog.text

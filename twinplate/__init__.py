@@ -1,0 +1,35 @@
+"""Rotoscoping and clean plates for stereo and mono footage.
+
+The names here are the public API. Each loads when it is first used, so that the command starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from twinplate.api import (
+        Fault,
+        Output,
+        Project,
+        Runner,
+        Shot,
+        Tracks,
+        clean,
+        cluster,
+        export_motion,
+        load_project,
+        open_shot,
+        render,
+        roto,
+        save_project,
+        track,
+    )
+
+__all__ = ["Fault", "Output", "Project", "Runner", "Shot", "Tracks", "clean", "cluster", "export_motion"]
+__all__ += ["load_project", "open_shot", "render", "roto", "save_project", "track"]
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'twinplate' has no attribute {name!r}")
+    return getattr(import_module("twinplate.api"), name)

@@ -1,0 +1,6 @@
+"""`python -m twinplate`."""
+
+from twinplate.app.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,184 @@
+"""What the commands do, for scripts: on paths, or on numpy arrays. `docs/api.md` is the manual."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from twinplate.core.errors import Fault
+from twinplate.core.export.corner_pin import write_motion
+from twinplate.core.export.render import render as render_scene
+from twinplate.core.export.targets import refuse_to_replace_sources
+from twinplate.core.files import check_writable
+from twinplate.core.geometry import Matte
+from twinplate.core.jobs import workers
+from twinplate.core.jobs.scheduler import Job, Progress, Scheduler
+from twinplate.core.media import arrays, naming
+from twinplate.core.media.layouts import Layout
+from twinplate.core.media.mask_files import alpha_of, read_mask_still
+from twinplate.core.media.shot import Footage, Shot
+from twinplate.core.motion.track_files import read_tracks, write_tracks
+from twinplate.core.motion.tracks import Tracks
+from twinplate.core.project import tracking
+from twinplate.core.project.edits import imported_mask
+from twinplate.core.project.model import Output, Project
+from twinplate.core.project.rotoscoping import follow_keys
+from twinplate.core.project.scene import Scene
+from twinplate.core.project.storage import load_project, save_project
+
+__all__ = ["Fault", "Output", "load_project", "save_project"]  # Passed on to `twinplate`, beside what is defined here.
+
+Place = str | os.PathLike[str]
+Frames = str | Sequence[int] | None
+
+
+class Runner:
+    """Where work runs and who hears of its progress. By default: a thread per core, in silence."""
+
+    def __init__(self, workers: int | None = None, progress: Progress | None = None, processes: bool = False) -> None:
+        self.workers, self.progress, self.processes = workers, progress, processes
+
+    @contextmanager
+    def job(self, scene: Scene) -> Iterator[Job]:
+        executor = workers.processes if self.processes else workers.threads
+        with Scheduler(self.workers, executor) as scheduler, scene.job(scheduler, self.progress) as job:
+            yield job
+
+
+def open_shot(
+    path: Place, right: Place | None = None, *, layout: Layout | None = None, swap: bool = False, slip: int = 0
+) -> Shot:
+    """Open a movie, a still, a folder or a pattern."""
+    return Shot(Footage.find(os.fspath(path), os.fspath(right) if right else None, layout, swap, slip))
+
+
+@contextmanager
+def _opened(shot: Shot | Place | np.ndarray) -> Iterator[tuple[Shot, Path]]:
+    """The shot, and a scratch folder. Arrays go through files there, so that they take the same path as all else."""
+    with tempfile.TemporaryDirectory(prefix="twinplate-", ignore_cleanup_errors=True) as scratch:
+        if isinstance(shot, np.ndarray):
+            yield Shot(arrays.write_shot(shot, Path(scratch, "shot"))), Path(scratch)
+        else:
+            yield (shot if isinstance(shot, Shot) else open_shot(shot)), Path(scratch)
+
+
+def _output(out: Place | Output) -> Output:
+    return out if isinstance(out, Output) else Output(os.fspath(out))
+
+
+def _frames(frames: Frames, shot: Shot) -> Sequence[int] | None:
+    if frames is None:
+        return None
+    return naming.parse_frames(frames if isinstance(frames, str) else ",".join(map(str, frames)), shot.frames)
+
+
+def _render(scene: Scene, frames: Frames, runner: Runner | None, inputs: Sequence[Path] = ()) -> None:
+    chosen = _frames(frames, scene.shot)
+    with (runner or Runner()).job(scene) as job:
+        render_scene(job, scene, chosen, inputs)
+
+
+def clean(
+    shot: Shot | Place | np.ndarray,
+    mask: Place | np.ndarray,
+    out: Place | Output | None = None,
+    *,
+    mask_eye: str | None = None,
+    invert: bool = False,
+    grow: int = 0,
+    frames: Frames = None,
+    runner: Runner | None = None,
+) -> np.ndarray | None:
+    """Remove what is white in the mask. With no `out`, the frames are returned as one array."""
+    with _opened(shot) as (opened, scratch):
+        if isinstance(mask, np.ndarray):
+            mask = arrays.write_masks(mask, opened, scratch / "mask")
+        output = _output(out or arrays.pattern_in(scratch / "out"))
+        masks = (imported_mask(os.fspath(mask), opened, mask_eye, invert, grow),)
+        _render(Scene(Project(opened.footage, imported=masks, outputs=(output,)), opened), frames, runner)
+        if out:
+            return None
+        result = arrays.read_frames(output.path, opened.views)
+        if isinstance(shot, np.ndarray):
+            return result.astype(shot.dtype)[..., 0] if shot.ndim == 3 else result.astype(shot.dtype)
+        return result
+
+
+def _key_matte(key: Place | np.ndarray, shot: Shot) -> Matte | None:
+    if not isinstance(key, np.ndarray):
+        return read_mask_still(Path(key), shot)
+    if key.shape != shot.box.shape:
+        raise Fault(f"A key has the shape {key.shape}, but the frames have {shot.box.shape}.")
+    return Matte.trimmed(alpha_of(arrays.storable(key)[..., None]))
+
+
+def roto(
+    shot: Shot | Place | np.ndarray,
+    keys: Mapping[int, Place | np.ndarray],
+    out: Place | Output | None = None,
+    *,
+    frames: Frames = None,
+    runner: Runner | None = None,
+) -> np.ndarray | None:
+    """Carry masks drawn on some frames of the first eye through the shot. With no `out`, they are returned."""
+    with _opened(shot) as (opened, scratch):
+        mattes = {frame: _key_matte(key, opened) for frame, key in keys.items()}
+        if not any(mattes.values()):
+            raise Fault("Every key is black, so there is nothing to follow. White marks the object.")
+        chosen, runner = _frames(frames, opened), runner or Runner()
+        output = replace(_output(out or arrays.pattern_in(scratch / "out")), what="matte")
+        scene = Scene(Project(opened.footage, outputs=(output,)), opened)
+        with runner.job(scene) as job:
+            scene = Scene(replace(scene.project, masks=(follow_keys(job, scene, mattes),)), opened)
+            files = [Path(key) for key in keys.values() if not isinstance(key, np.ndarray)]
+            render_scene(scene.job(job.scheduler, runner.progress), scene, chosen, files)
+        return None if out else arrays.read_frames(output.path, opened.views)[..., 0]
+
+
+def track(shot: Shot | Place | np.ndarray, out: Place | None = None, *, runner: Runner | None = None) -> Tracks:
+    """Follow features through each eye, and write them to an .npz file if `out` is given."""
+    with _opened(shot) as (opened, _):
+        scene = Scene(Project(opened.footage), opened)
+        if out:
+            refuse_to_replace_sources([Path(out)], scene.project, opened)
+            check_writable(Path(out))
+        with (runner or Runner()).job(scene) as job:
+            tracks = tracking.track(job, scene)
+    if out:
+        write_tracks(tracks, Path(out))
+    return tracks
+
+
+def cluster(tracks: Tracks | Place | np.ndarray, clusters: int) -> np.ndarray:
+    """A label from 0 to `clusters` - 1 for every track. An array is (tracks, frames, 2), NaN where absent."""
+    from twinplate.core.segment.thesis import labels_of
+
+    if isinstance(tracks, np.ndarray):
+        try:
+            tracks = Tracks.from_dense(tracks)
+        except ValueError as error:
+            raise Fault(f"These are not tracks: {error}.") from error
+    return labels_of(tracks if isinstance(tracks, Tracks) else read_tracks(Path(tracks)), clusters)
+
+
+def render(
+    project: Project | Place, *outputs: Place | Output, frames: Frames = None, runner: Runner | None = None
+) -> None:
+    """Write a project's outputs, or these in their place."""
+    project = project if isinstance(project, Project) else load_project(Path(project))
+    _render(Scene(replace(project, outputs=tuple(map(_output, outputs)) or project.outputs)), frames, runner)
+
+
+def export_motion(project: Project | Place, cluster: str | int, out: Place) -> None:
+    """Write the motion of a cluster, given by name or by number, as a Nuke .nk or a .csv."""
+    project = project if isinstance(project, Project) else load_project(Path(project))
+    if not project.clusters:
+        raise Fault("The project has not been tracked, so it has no clusters.")
+    number = project.clusters.find(str(cluster))
+    write_motion(project.clusters.members(number), Shot(project.footage), project.clusters.name(number), Path(out))

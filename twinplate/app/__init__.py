@@ -1,0 +1,1 @@
+"""The command line, the main window and the open document."""

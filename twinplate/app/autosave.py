@@ -1,0 +1,94 @@
+"""A copy of unsaved work, kept up to date, that outlives a crash."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import platformdirs
+from filelock import FileLock, Timeout
+from PyQt6.QtCore import QObject, QTimer
+
+from twinplate.app.document import Document
+from twinplate.core.errors import Fault, notices
+from twinplate.core.files import atomic
+from twinplate.core.project.model import Project
+from twinplate.core.project.storage import SUFFIX, save_project
+
+DELAY_MS = 1500
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("TWINPLATE_HOME") or platformdirs.user_data_dir("twinplate", appauthor=False))
+
+
+class Orphan(NamedTuple):
+    """The copy that a window left behind."""
+
+    file: Path
+
+    @property
+    def origin(self) -> Path | None:
+        """Where its project was saved, if it ever was."""
+        with suppress(OSError):
+            if place := self.file.with_suffix(".origin").read_bytes():
+                return Path(os.fsdecode(place))
+        return None
+
+    def discard(self) -> None:
+        for suffix in (SUFFIX, ".origin", ".lock"):
+            with suppress(OSError):
+                self.file.with_suffix(suffix).unlink()
+
+
+def orphans() -> list[Orphan]:
+    """Copies whose window is gone, the newest first. A live window holds a lock, which dies with it."""
+    found = []
+    for file in sorted((data_folder() / "autosave").glob(f"[!.]*{SUFFIX}"), key=os.path.getmtime, reverse=True):
+        with suppress(Timeout, OSError), FileLock(file.with_suffix(".lock"), blocking=False):
+            found.append(Orphan(file))
+    return found
+
+
+class Autosave(QObject):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document, self._copy = (document, Orphan(data_folder() / "autosave" / f"{uuid.uuid4().hex}{SUFFIX}"))
+        self._lock = FileLock(self._copy.file.with_suffix(".lock"), thread_local=False)
+        self._writer, self._timer = ThreadPoolExecutor(1, "autosave"), QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self.update)
+        for signal in (document.state.edited, document.renamed):
+            signal.connect(lambda: self._timer.isActive() or self._timer.start(DELAY_MS))
+
+    def update(self, replaces: Orphan | None = None) -> None:
+        if self._document.modified:
+            self._writer.submit(self._write, self._document.state.project, self._document.path, replaces)
+        else:
+            self._writer.submit(self._remove)
+
+    def close(self) -> None:
+        """The artist has saved their work, or chosen not to."""
+        self._timer.stop()
+        self._writer.submit(self._remove)
+        self._writer.shutdown()
+
+    def _write(self, project: Project, origin: Path | None, replaces: Orphan | None) -> None:
+        try:
+            with atomic(self._copy.file.with_suffix(".origin")) as draft:
+                self._lock.acquire()
+                draft.write_bytes(os.fsencode(origin.absolute()) if origin else b"")
+            save_project(project, self._copy.file, relative=False)
+        except Fault as fault:
+            notices.warning(f"Autosave failed. {fault}")
+        else:
+            if replaces:
+                replaces.discard()
+
+    def _remove(self) -> None:
+        self._lock.release(force=True)
+        self._copy.discard()

@@ -1,0 +1,268 @@
+"""The `twinplate` command. Each subcommand loads what it needs, and only the window loads Qt."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from twinplate.app.options import eye_options, takes_runner, takes_shot, writes_frames
+
+if TYPE_CHECKING:
+    from twinplate.api import Runner
+    from twinplate.core.media.shot import Shot
+
+
+class _Commands(click.Group):
+    """What is not a command's name is a shot or a project for the window."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        word = args[0] if args else ""
+        typo = re.fullmatch(r"[a-z]+", word) and not Path(word).exists()
+        known = word in (*self.commands, "-h", "--help", "--version")
+        return super().parse_args(ctx, args if known or typo else ["open", *args])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from twinplate.app.console import reporting
+
+        with reporting() as ctx.obj:
+            return super().invoke(ctx)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="twinplate")
+def main() -> None:
+    """Rotoscoping and clean plates for stereo and mono footage.
+
+    `twinplate [SHOT | PROJECT]` opens the window.
+
+    SHOT, MASKS and OUT are a movie, a still, a folder, or a pattern with #### or %04d for the frame
+    and %V (left, right) or %v (l, r) for the eye.
+    """
+    # Workers fill the cores, so libraries must not start threads of their own.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def _has_display() -> bool:
+    return sys.platform != "linux" or any(
+        os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    )
+
+
+def _show_window(**opening: Any) -> None:
+    from twinplate.app.system_libraries import require_qt
+
+    if not _has_display():
+        raise click.ClickException(
+            "There is no display to open the window on. `twinplate --help` lists what works without one."
+        )
+    require_qt()
+    from twinplate.app.launch import launch
+
+    launch(**opening)
+
+
+@main.command("open", hidden=True)
+@click.argument("path", required=False)
+@eye_options
+def open_window(path: str | None, **eyes: Any) -> None:
+    """Open a shot or a project in the window."""
+    from twinplate.core.media.shot import Footage, Shot
+    from twinplate.core.project.storage import SUFFIX, load_project
+
+    if path and path.lower().endswith(SUFFIX):
+        load_project(path)  # A bad file is named on the terminal, where it was typed.
+        _show_window(project=Path(path))
+    else:
+        _show_window(shot=Shot(Footage.find(path, **eyes)) if path else None)
+
+
+@main.command()
+@click.option(
+    "-o",
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Do the whole job into this folder, with no window.",
+)
+@takes_runner
+def demo(out: Path | None, runner: Runner) -> None:
+    """Try Twinplate on a shot that it renders itself."""
+    if not out and _has_display():
+        _show_window(demo=True)
+        return
+    from twinplate.app.demo_job import run_demo
+
+    run_demo(out or Path("twinplate-demo"), runner, click.get_current_context().obj.say)
+
+
+@main.command()
+@takes_shot
+@click.option("--json", "as_json", is_flag=True, help="For programs.")
+def info(shot: Shot, as_json: bool) -> None:
+    """Say what a shot is."""
+    facts = {
+        "views": list(shot.views),
+        "first": shot.frames[0],
+        "last": shot.frames[-1],
+        "width": shot.size[0],
+        "height": shot.size[1],
+        "bit_depth": shot.format.bit_depth,
+        "fps": shot.format.fps and float(shot.format.fps),
+        "channels": shot.format.channels,
+        "pixel_aspect": shot.pixel_aspect,
+        "layout": shot.layout,
+        "encoding": shot.format.encoding,
+    }
+    lines = (
+        f"{key:13}{', '.join(value) if isinstance(value, list) else value}"
+        for key, value in facts.items()
+        if value is not None
+    )
+    click.echo(json.dumps(facts) if as_json else "\n".join(lines))
+
+
+@main.command()
+@takes_shot
+@click.option("--mask", required=True, metavar="MASKS", help="White means remove.")
+@click.option("-o", "--out", required=True, metavar="OUT")
+@click.option("--mask-eye", type=click.Choice(["left", "right", "both"]), help="For masks that do not name their eye.")
+@click.option("--invert", is_flag=True, help="Black means remove.")
+@click.option(
+    "--grow", default=0, type=click.IntRange(-500, 500), metavar="PIXELS", help="Grow the mask, or shrink it."
+)
+@click.option("--engine", type=click.Choice(["auto"]), default="auto", show_default=True)
+@writes_frames
+def clean(shot: Shot, mask: str, out: str, out_layout: Any, codec: Any, engine: str, **options: Any) -> None:
+    """Remove what a mask covers."""
+    from twinplate import api
+
+    api.clean(shot, mask, api.Output(out, layout=out_layout, codec=codec), **options)
+
+
+@main.command()
+@takes_shot
+@click.option("-o", "--out", required=True, metavar="TRACKS.npz")
+@takes_runner
+def track(shot: Shot, out: str, runner: Runner) -> None:
+    """Follow features through each eye."""
+    from twinplate import api
+
+    api.track(shot, out, runner=runner)
+
+
+@main.command()
+@click.argument("files", metavar="TRACKS.npz...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--clusters", required=True, type=click.IntRange(1), metavar="K")
+@click.option(
+    "-o",
+    "--out",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Receives <stem>.npy for each file.",
+)
+@click.option("--affinity", type=click.Choice(["thesis"]), default="thesis", show_default=True)
+@click.pass_obj
+def cluster(progress: Any, files: tuple[Path, ...], clusters: int, out: Path, affinity: str) -> None:
+    """Label every track with one of K motions."""
+    import numpy as np
+
+    from twinplate import api
+    from twinplate.core.files import atomic
+
+    if len({file.stem for file in files}) < len(set(files)):
+        raise api.Fault(f"Two of the files have the same name, so their labels would collide in {out}.")
+    for done, file in enumerate(files, 1):
+        labels = api.cluster(file, clusters)
+        with atomic(out / f"{file.stem}.npy") as draft:
+            np.save(draft, labels)
+        progress("Clustering", done, len(files))
+
+
+def _keys(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[int, str]:
+    keys = {}
+    for text in texts:
+        if not (match := re.fullmatch(r"\s*(\d{1,9})\s*=\s*(.+)", text)):
+            raise click.BadParameter(f"'{text}' is not FRAME=FILE, such as 1001=key.png.")
+        if int(match[1]) in keys:
+            raise click.BadParameter(f"frame {int(match[1])} has two keys.")
+        keys[int(match[1])] = str(Path(match[2]).expanduser())
+    return keys
+
+
+@main.command()
+@takes_shot
+@click.option(
+    "--key",
+    "keys",
+    required=True,
+    multiple=True,
+    callback=_keys,
+    metavar="FRAME=FILE",
+    help="A mask for one frame of the left eye.",
+)
+@click.option("-o", "--out", required=True, metavar="OUT")
+@click.option(
+    "--method",
+    type=click.Choice(["auto", "affine"]),
+    default="auto",
+    show_default=True,
+    help="Both follow the affine motion of the tracks under the keys.",
+)
+@click.option("--hard", is_flag=True, help="No soft edges.")
+@writes_frames
+def roto(
+    shot: Shot, keys: dict[int, str], out: str, out_layout: Any, codec: Any, hard: bool, method: str, **options: Any
+) -> None:
+    """Carry masks drawn on a few frames through the shot."""
+    from twinplate import api
+
+    api.roto(shot, keys, api.Output(out, "matte", out_layout, codec, hard), **options)
+
+
+@main.command()
+@click.argument("project", type=click.Path(path_type=Path))
+@click.option("-o", "--out", "plate", metavar="OUT", help="The clean plate.")
+@click.option("--matte", metavar="OUT", help="The masks alone; no fill is run for them.")
+@click.option("--patch", metavar="OUT", help="The fill alone, with alpha.")
+@click.option("--invented", metavar="OUT", help="A matte of the pixels that no frame showed.")
+@click.option("--preview", metavar="FILE", help="A small animated .gif or .webp.")
+@click.option("--motion", metavar="CLUSTER=FILE", multiple=True, help="A cluster's motion, as .nk or .csv.")
+@click.option("--hard", is_flag=True, help="Mattes without soft edges.")
+@click.option("--separate", is_flag=True, help="A matte for each mask: files of their own, or the layers of an EXR.")
+@click.option("--footage", metavar="PATH", help="Where the footage is now, if it has moved.")
+@writes_frames
+def render(
+    project: Path,
+    motion: tuple[str, ...],
+    footage: str | None,
+    hard: bool,
+    separate: bool,
+    out_layout: Any,
+    codec: Any,
+    frames: str | None,
+    runner: Runner,
+    **paths: str | None,
+) -> None:
+    """Write a project's outputs, or those named here."""
+    from twinplate import api
+    from twinplate.core.media.naming import is_still
+    from twinplate.core.project.edits import relinked
+
+    opened = relinked(api.load_project(project), footage) if footage else api.load_project(project)
+    wanted: dict[Any, str] = {what: path for what, path in paths.items() if path}
+    if not wanted and (hard or separate or out_layout or codec):
+        raise click.UsageError("Those options describe an output, so name one too, such as with -o.")
+    outputs = [
+        api.Output(path, what, out_layout, None if is_still(path) else codec, hard, separate)
+        for what, path in wanted.items()
+    ]
+    for text in motion:
+        name, _, file = text.partition("=")
+        api.export_motion(opened, name, file)
+    if outputs or not motion:
+        api.render(opened, *outputs, frames=frames, runner=runner)

@@ -1,0 +1,64 @@
+"""The open project, its undo stack and its file."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from PyQt6.QtCore import QObject, pyqtSignal
+from PyQt6.QtGui import QUndoCommand, QUndoStack
+
+from twinplate.core.export.targets import refuse_to_replace_sources
+from twinplate.core.media.shot import Shot
+from twinplate.core.project.model import Project
+from twinplate.core.project.storage import save_project
+from twinplate.widgets.state import State
+
+
+class _Edit(QUndoCommand):
+    """Projects are immutable and share what did not change, so an edit simply keeps both."""
+
+    def __init__(self, name: str, state: State, after: Project) -> None:
+        super().__init__(name)
+        self._state, self._before, self._after = state, state.project, after
+
+    def redo(self) -> None:
+        self._state.show(self._after)
+
+    def undo(self) -> None:
+        self._state.show(self._before)
+
+
+class Document(QObject):
+    renamed = pyqtSignal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.state, self.history = State(), QUndoStack(self)
+        self.path: Path | None = None
+
+    def open(self, project: Project, shot: Shot, path: Path | None = None, *, saved: bool = True) -> None:
+        self.history.clear()
+        if not saved:
+            self.history.resetClean()
+        self.path = path
+        self.state.open(project, shot)
+        self.renamed.emit()
+
+    def edit(self, name: str, project: Project) -> None:
+        if project != self.state.project:
+            self.history.push(_Edit(name, self.state, project))
+
+    def save(self, path: Path) -> None:
+        refuse_to_replace_sources([path], self.state.project, self.state.shot)
+        save_project(self.state.project, path)
+        self.path = path
+        self.history.setClean()
+        self.renamed.emit()
+
+    @property
+    def modified(self) -> bool:
+        return not self.history.isClean()
+
+    @property
+    def name(self) -> str:
+        return self.path.stem if self.path else self.state.shot.name

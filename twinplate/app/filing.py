@@ -1,0 +1,176 @@
+"""Opening, saving, recovering and exporting, with the questions that they ask."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QFileDialog, QInputDialog, QMainWindow, QMessageBox
+
+from twinplate.app.autosave import Autosave, Orphan, data_folder, orphans
+from twinplate.app.document import Document
+from twinplate.app.editing import Editing
+from twinplate.app.errands import Errands
+from twinplate.core.errors import Fault, WhichEye
+from twinplate.core.export.corner_pin import write_motion
+from twinplate.core.export.render import render
+from twinplate.core.jobs.scheduler import Job
+from twinplate.core.media.shot import Footage, Shot
+from twinplate.core.project.edits import imported_mask, relinked
+from twinplate.core.project.model import Output, Project
+from twinplate.core.project.scene import Scene
+from twinplate.core.project.storage import SUFFIX, load_project
+from twinplate.widgets.export_dialog import ExportDialog
+from twinplate.widgets.open_dialog import OpenDialog
+from twinplate.widgets.path_field import ask_for_footage
+
+PROJECT_FILTER = f"Twinplate projects (*{SUFFIX})"
+Button = QMessageBox.StandardButton
+
+
+def _demo_shot(job: Job) -> Shot:
+    from twinplate.resources.demo import Demo
+
+    folder = data_folder() / "demo"
+    if not (folder / "complete").exists():
+        Demo().write(folder, job.progress)
+        (folder / "complete").touch()
+    return Shot(Footage.find(folder / "shot"))
+
+
+class Filing:
+    def __init__(self, window: QMainWindow, document: Document, errands: Errands, say: Callable[[str], None]) -> None:
+        self._window, self._document, self._state = window, document, document.state
+        self._errands, self._say = errands, say
+        self.autosave = Autosave(document)
+
+    def _ask(self, text: str, answers: dict[str, QMessageBox.ButtonRole]) -> str | None:
+        box = QMessageBox(QMessageBox.Icon.NoIcon, "Twinplate", "", Button.Cancel, self._window)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setText(text)
+        buttons = {box.addButton(answer, role): answer for answer, role in answers.items()}
+        box.setDefaultButton(next(iter(buttons)))
+        box.exec()
+        box.deleteLater()
+        return next((answer for button, answer in buttons.items() if button is box.clickedButton()), None)
+
+    def may_close(self) -> bool:
+        """Ask about unsaved work, and about an export that would be cut short."""
+        if "Exporting" in self._errands and not self._ask(
+            "An export is running.", {"Stop it": QMessageBox.ButtonRole.DestructiveRole}
+        ):
+            return False
+        if not self._document.modified:
+            return True
+        roles = {"Save": QMessageBox.ButtonRole.AcceptRole, "Discard": QMessageBox.ButtonRole.DestructiveRole}
+        answer = self._ask(f"Save the changes to {self._document.name}?", roles)
+        return self.save() if answer == "Save" else answer == "Discard"
+
+    def _adopt(self, project: Project, shot: Shot, path: Path | None = None, *, saved: bool = True) -> bool:
+        """Everything has been read by now, so a bad file has left the open project as it was."""
+        if agreed := self.may_close():
+            self._errands.cancel()
+            self._document.open(project, shot, path, saved=saved)
+        return agreed
+
+    def open_shot(self, shot: Shot) -> None:
+        self._adopt(Project(shot.footage), shot)
+
+    def choose_shot(self, path: str = "") -> None:
+        dialog = OpenDialog(self._window, path)
+        dialog.chosen.connect(self.open_shot)
+        dialog.open()
+
+    def open_demo(self) -> None:
+        self._errands.start("Rendering the demo shot", None, _demo_shot, self.open_shot)
+
+    def open_path(self, path: str) -> None:
+        self.open_project(Path(path)) if path.lower().endswith(SUFFIX) else self.choose_shot(path)
+
+    def choose_project(self) -> None:
+        if path := QFileDialog.getOpenFileName(self._window, "Open a project", "", PROJECT_FILTER)[0]:
+            self.open_project(Path(path))
+
+    def open_project(self, path: Path, orphan: Orphan | None = None) -> None:
+        project = stored = load_project(path)
+        while True:
+            try:
+                shot = Shot(project.footage)
+                break
+            except Fault as fault:
+                located = self._ask(
+                    f"{fault}\n\nHas the footage moved?", {"Locate it": QMessageBox.ButtonRole.AcceptRole}
+                )
+                if not (located and (place := ask_for_footage(self._window, "Locate the footage", str(path.parent)))):
+                    return
+                project = relinked(stored, place)
+        if self._adopt(project, shot, orphan.origin if orphan else path, saved=project is stored and not orphan):
+            self.autosave.update(replaces=orphan)
+
+    def offer_recovery(self) -> None:
+        for orphan in orphans()[:1]:
+            roles = {"Recover": QMessageBox.ButtonRole.AcceptRole, "Discard": QMessageBox.ButtonRole.DestructiveRole}
+            answer = self._ask(f"Twinplate stopped with unsaved work on {orphan.origin or 'a new project'}.", roles)
+            if answer == "Recover":
+                self.open_project(orphan.file, orphan)
+            elif answer == "Discard":
+                orphan.discard()
+
+    @property
+    def _stem(self) -> Path:
+        """Where this project's own files go by default: beside it, or else in the home folder."""
+        return self._document.path.with_suffix("") if self._document.path else Path.home() / self._document.name
+
+    def save(self) -> bool:
+        if not self._document.path:
+            return self.save_as()
+        self._document.save(self._document.path)
+        return True
+
+    def save_as(self) -> bool:
+        dialog = QFileDialog(self._window, "Save the project", f"{self._stem}{SUFFIX}", PROJECT_FILTER)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(SUFFIX)
+        if not dialog.exec():
+            return False
+        path = Path(dialog.selectedFiles()[0])
+        if path.suffix.lower() != SUFFIX:  # Qt takes the ".v2" of "shot.v2" for a suffix.
+            path = path.with_name(path.name + SUFFIX)
+            if path.exists() and not self._ask(
+                f"{path} exists.", {"Replace it": QMessageBox.ButtonRole.DestructiveRole}
+            ):
+                return False
+        self._document.save(path)
+        return True
+
+    def import_mask(self, editing: Editing) -> None:
+        if not (path := ask_for_footage(self._window, "Import a mask")):
+            return
+        try:
+            editing.import_mask(imported_mask(path, self._state.shot))
+        except WhichEye:
+            eye, chosen = QInputDialog.getItem(
+                self._window, "Import a mask", "Which eye is it for?", ["left", "right", "both"], editable=False
+            )
+            if chosen:
+                editing.import_mask(imported_mask(path, self._state.shot, eye))
+
+    def choose_export(self) -> None:
+        dialog = ExportDialog(self._window, self._state, Path(f"{self._stem}-export"))
+        dialog.chosen.connect(self._export)
+        dialog.open()
+
+    def _export(self, outputs: tuple[Output, ...], frames: list[int], motion: str) -> None:
+        clusters, selected = self._state.project.clusters, self._state.view.cluster
+        if motion and clusters and selected is not None:
+            write_motion(
+                clusters.members(selected), self._state.shot, clusters.name(selected), Path(motion).expanduser()
+            )
+            self._say(f"Wrote {motion}.")
+        if outputs:
+            self._document.edit("Choose outputs", replace(self._state.project, outputs=outputs))
+            scene = Scene(self._state.project)
+            done = f"Exported to {', '.join(output.path for output in outputs)}."
+            self._errands.start("Exporting", scene, lambda job: render(job, scene, frames), lambda _: self._say(done))

@@ -1,0 +1,59 @@
+"""Starting Qt."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+from PyQt6.QtCore import QTimer
+from PyQt6.QtGui import QColor, QPalette
+from PyQt6.QtWidgets import QApplication
+
+from twinplate.app.window import Window
+from twinplate.core.media.shot import Shot
+from twinplate.widgets.style import TEXT, icon
+
+
+def dress(application: QApplication) -> None:
+    """Neutral greys, which do not bias the eye's judgement of colour."""
+    role, palette = QPalette.ColorRole, QPalette(QColor("#303030"), QColor("#282828"))
+    colours = {
+        role.Base: "#1e1e1e",
+        role.Highlight: "#2f5f93",
+        role.HighlightedText: "white",
+        role.PlaceholderText: "#777777",
+    }
+    for part, colour in colours.items():
+        palette.setColor(part, QColor(colour))
+    for part in (role.Text, role.WindowText, role.ButtonText):
+        palette.setColor(part, TEXT)
+        palette.setColor(QPalette.ColorGroup.Disabled, part, QColor("#666666"))
+    application.setStyle("Fusion")
+    application.setPalette(palette)
+    application.setStyleSheet(files("twinplate.resources").joinpath("theme.qss").read_text())
+    application.setWindowIcon(icon("glasses"))
+
+
+def launch(shot: Shot | None = None, project: Path | None = None, demo: bool = False) -> None:
+    application = QApplication(["Twinplate"])
+    dress(application)
+    window = Window()
+    sys.excepthook = lambda kind, error, trace: window.report(error)  # Or PyQt aborts the process.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Autosave has the work, and workers follow their parent.
+
+    def begin() -> None:
+        window.filing.offer_recovery()
+        if window.state.is_open:
+            return
+        if project:
+            window.filing.open_project(project)
+        elif shot:
+            window.filing.open_shot(shot)
+        elif demo:
+            window.filing.open_demo()
+
+    window.show()
+    QTimer.singleShot(0, begin)
+    application.exec()

@@ -1,0 +1,1 @@
+"""Deliverables: plates, mattes and motion."""

@@ -1,0 +1,64 @@
+"""A cluster's motion for other tools: four corners in every frame, as CSV or as a Nuke CornerPin2D."""
+
+from __future__ import annotations
+
+import csv
+import io
+from pathlib import Path
+
+import numpy as np
+
+from twinplate.core.errors import Fault
+from twinplate.core.export.targets import safe_names
+from twinplate.core.files import atomic
+from twinplate.core.geometry import Box, transform
+from twinplate.core.media.shot import Shot
+from twinplate.core.motion.poses import motion_of
+from twinplate.core.motion.tracks import Tracks
+
+
+def _corners(tracks: Tracks, shot: Shot) -> tuple[int, np.ndarray]:
+    """The frame where the tracks are most, and their box there as (views, frames, 4, 2), from the bottom left."""
+    view = int(tracks.view.min())
+    own = tracks.frame[tracks.view[tracks.owner] == view]
+    reference = int(np.bincount(own - own.min()).argmax() + own.min())
+    box = Box.around(tracks.points[tracks.at(view, reference)[1], :2]).grown(2).corners[::-1]
+    motion = motion_of(tracks, shot.frames)
+    maps = [[motion.between((view, reference), (to, frame)) for frame in shot.frames] for to in range(len(shot.views))]
+    return reference, np.array([[transform(matrix, box) for matrix in row] for row in maps])
+
+
+def _csv(corners: np.ndarray, shot: Shot) -> str:
+    text = io.StringIO()
+    table = csv.writer(text, lineterminator="\n")
+    table.writerow(["view", "frame", *(f"{axis}{corner}" for corner in range(1, 5) for axis in "xy")])
+    for view, row in zip(shot.views, corners, strict=True):
+        table.writerows([view, frame, *points.ravel().round(3)] for frame, points in zip(shot.frames, row, strict=True))
+    return text.getvalue()
+
+
+def _nuke(corners: np.ndarray, reference: int, shot: Shot, name: str) -> str:
+    """One node for each eye. Nuke counts from the bottom left corner of the bottom left pixel."""
+    corners = corners * (1, -1) + (0.5, shot.size[1] - 0.5)
+    word = safe_names([name.encode("ascii", "ignore").decode()])[0]
+    lines = []
+    for view, row in zip(shot.views, corners, strict=True):
+        lines += ["push 0", "CornerPin2D {"]
+        for corner, path in enumerate(row.swapaxes(0, 1), 1):
+            curves = (
+                " ".join(f"x{f} {value:.3f}" for f, value in zip(shot.frames, axis, strict=True)) for axis in path.T
+            )
+            lines.append(f" to{corner} {{" + " ".join(f"{{curve {curve}}}" for curve in curves) + "}")
+            lines.append(" from{} {{{:.3f} {:.3f}}}".format(corner, *path[reference - shot.frames[0]]))
+        lines += [f" name {word}_{view}" if len(shot.views) > 1 else f" name {word}", "}"]
+    return "\n".join(lines) + "\n"
+
+
+def write_motion(tracks: Tracks, shot: Shot, name: str, path: Path) -> None:
+    """The suffix chooses: .nk or .csv."""
+    if path.suffix.lower() not in (".nk", ".csv"):
+        raise Fault(f"Cannot write motion to {path}: the suffix must be .nk or .csv.")
+    reference, corners = _corners(tracks, shot)
+    text = _csv(corners, shot) if path.suffix.lower() == ".csv" else _nuke(corners, reference, shot, name)
+    with atomic(path) as draft:
+        draft.write_text(text, encoding="utf-8")

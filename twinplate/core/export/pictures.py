@@ -1,0 +1,130 @@
+"""Making one frame of a deliverable."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from twinplate.core.export.targets import Target, safe_names
+from twinplate.core.fill.auto import filled
+from twinplate.core.geometry import Matte, coverage
+from twinplate.core.jobs.tasks import Work
+from twinplate.core.media.clip import Picture
+from twinplate.core.media.layouts import PACKINGS, anaglyph, rescaled
+from twinplate.core.media.naming import MONO
+from twinplate.core.media.pixels import Patch, colour_of, convert, from_float, to_float
+from twinplate.core.media.shot import Shot
+from twinplate.core.media.still_writer import holds_views
+from twinplate.core.media.stills import Still
+from twinplate.core.project.scene import Scene, matte
+
+Makings = dict[str, Patch | list[Matte | None] | None]
+"""For each view, the small things from which a frame is made."""
+
+
+def makings(work: Work[Scene], target: Target, frame: int) -> Makings:
+    """The costly part of a frame, for workers."""
+    if target.output.what != "matte":
+        return {view: filled(work, view, frame) for view in target.views}
+    masks = [work.world.project.all_masks[index] for index in target.masks]
+    return {
+        view: [work.world.matte_of(mask, view, frame) for mask in masks] or [matte(work, view, frame)]
+        for view in target.views
+    }
+
+
+def as_still(picture: Picture) -> Still:
+    return picture if isinstance(picture, Still) else Still.of(picture.pixels())
+
+
+def keeps_arrangement(target: Target, shot: Shot) -> bool:
+    """Whether a frame of the target is one whole picture of the source, with its eyes where they were."""
+    eyes = [shot.eyes[view] for view in target.views]
+    if len(eyes) == 1:
+        return eyes[0].view == MONO and not shot.layout
+    return eyes[0].clip is eyes[1].clip and not shot.footage.slip and target.layout == shot.layout
+
+
+def _matte_picture(target: Target, scene: Scene, mattes: list[Matte | None]) -> Still:
+    alpha = np.dstack([coverage(one, scene.shot.box) for one in mattes])
+    alpha = (alpha > 127) * np.uint8(255) if target.output.hard else alpha
+    if not holds_views(target.path):
+        return Still.of(alpha)
+    layers = safe_names([mask.name for mask in scene.project.all_masks])
+    names = tuple(f"{layers[index]}.alpha" for index in target.masks)
+    # Compositors look for a lone matte in the alpha, and viewers in the colour.
+    return Still.of(convert(alpha if names else alpha.repeat(4, axis=2), np.float16), names=names)
+
+
+def _patch_picture(target: Target, shot: Shot, patch: Patch | None) -> Still:
+    linear = shot.format.encoding == "linear"
+    dtype = np.float32 if linear else np.uint16 if shot.format.bit_depth > 8 else np.uint8
+    pixels = np.zeros((*shot.box.shape, 4), np.float16 if linear and shot.format.bit_depth == 16 else dtype)
+    if patch:
+        alpha = to_float(patch.matte.alpha)[..., None]
+        premultiplied = Path(target.path).suffix.lower() in (".exr", ".tif", ".tiff")  # As each format defines.
+        colour = colour_of(patch.values) * (alpha if premultiplied else alpha > 0)
+        pixels[patch.box.slices][..., :3], pixels[patch.box.slices][..., 3:] = (
+            from_float(v, pixels.dtype) for v in (colour, alpha)
+        )
+    return Still.of(pixels)
+
+
+def _eye_picture(
+    target: Target, scene: Scene, view: str, frame: int, making: Patch | list[Matte | None] | None
+) -> Picture:
+    if isinstance(making, list):
+        return _matte_picture(target, scene, making)
+    if target.output.what == "patch":
+        return _patch_picture(target, scene.shot, making)
+    if target.output.what == "invented":
+        return _matte_picture(target, scene, [Matte(making.box, making.invented * np.uint8(255))] if making else [None])
+    eye = scene.shot.eyes[view]
+    picture = eye.load(frame)
+    if making:
+        eye.paste(making, picture)
+    return picture.part(eye.view, eye.box)
+
+
+def scale_of(target: Target, shot: Shot) -> tuple[float, float]:
+    """By how much each eye is scaled across and down, on its way from the source's layout to the target's."""
+    scale = [1.0, 1.0]
+    for layout, factor in ((shot.layout, 2), (target.layout, 0.5)):
+        packing = PACKINGS.get(layout or "")
+        if target.layout and packing and packing.squeezed:
+            scale[1 - packing.axis] *= factor
+    return scale[0], scale[1]
+
+
+def _joined(eyes: dict[str, Picture], target: Target, shot: Shot) -> Picture:
+    if not target.layout:
+        return Still.multiview({view: as_still(picture) for view, picture in eyes.items()})
+    first, scale = next(iter(eyes.values())), scale_of(target, shot)
+    if not isinstance(first, Still) and target.layout in PACKINGS and scale == (1, 1):
+        from twinplate.core.media.yuv import YuvPicture
+
+        planar = [eye for eye in eyes.values() if isinstance(eye, YuvPicture)]
+        if len(planar) == 2 and (packed := YuvPicture.packed(planar, PACKINGS[target.layout].axis)):
+            return packed
+    spec = first.colour[MONO][0].spec if isinstance(first, Still) else None
+    names = tuple(spec.channelnames) if spec and target.masks else ()
+    pair = [as_still(eye).parts[0].data if names else eye.pixels() for eye in eyes.values()]
+    pair = [convert(eye if scale == (1, 1) else rescaled(eye, *scale), pair[0].dtype) for eye in pair]
+    if target.layout == "anaglyph":
+        return Still.of(anaglyph(*pair), spec)
+    return Still.of(np.concatenate(pair, PACKINGS[target.layout].axis), spec, names)
+
+
+def compose(scene: Scene, target: Target, frame: int, made: Makings) -> Picture:
+    """A frame of the target. A plate starts from the source's own picture, and changes only what is patched."""
+    shot = scene.shot
+    if target.output.what == "plate" and keeps_arrangement(target, shot):
+        picture = shot.eyes[target.views[0]].load(frame)
+        for view, patch in made.items():
+            if isinstance(patch, Patch):
+                shot.eyes[view].paste(patch, picture)
+        if len(made) == 1 or shot.layout or holds_views(shot.clips[0].path):
+            return picture
+    eyes = {view: _eye_picture(target, scene, view, frame, making) for view, making in made.items()}
+    return _joined(eyes, target, shot) if len(eyes) == 2 else eyes[target.views[0]]

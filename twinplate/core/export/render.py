@@ -1,0 +1,129 @@
+"""The job that writes a project's outputs."""
+
+from __future__ import annotations
+
+import math
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from twinplate.core.errors import Fault, notices
+from twinplate.core.export.pictures import as_still, compose, keeps_arrangement, makings, scale_of
+from twinplate.core.export.targets import Target, targets_of
+from twinplate.core.files import atomic, check_writable
+from twinplate.core.fill.auto import groundwork
+from twinplate.core.jobs.scheduler import Job
+from twinplate.core.jobs.tasks import Work
+from twinplate.core.media.clip import Picture
+from twinplate.core.media.naming import LEFT
+from twinplate.core.media.still_writer import STILL_FORMATS, write_still
+from twinplate.core.project.scene import Scene, matte
+
+PREVIEW_WIDTH, PREVIEW_FRAMES = 720, 150
+
+
+def _prepare(work: Work[Scene], view: str, frame: int) -> float:
+    """Do a frame's groundwork, and return the share of it that is masked."""
+    groundwork(work, view, frame)
+    removed = matte(work, view, frame)
+    return np.count_nonzero(removed.alpha) / math.prod(work.world.shot.size) if removed else 0.0
+
+
+def _write_frame(work: Work[Scene], target: Target, frame: int) -> None:
+    shot, made, path = work.world.shot, makings(work, target, frame), target.file(frame)
+    source = shot.eyes[target.views[0]].file(frame)
+    picture = compose(work.world, target, frame, made)
+    same_kind = STILL_FORMATS.get(source.suffix.lower()) is STILL_FORMATS[path.suffix.lower()]
+    if target.output.what == "plate" and same_kind and keeps_arrangement(target, shot) and not any(made.values()):
+        picture.pixels()  # A damaged frame is named, and not passed on.
+        with atomic(path) as draft:
+            shutil.copyfile(source, draft)
+    else:
+        x, y = scale_of(target, shot)
+        write_still(as_still(picture), path, shot.pixel_aspect * y / x if not keeps_arrangement(target, shot) else None)
+
+
+def _pictures(job: Job, scene: Scene, target: Target, frames: Sequence[int]) -> Iterator[Picture]:
+    made = job.map(f"Writing {Path(target.path).name}", makings, [(target, frame) for frame in frames])
+    return (compose(scene, target, frame, parts) for parts, frame in zip(made, frames, strict=True))
+
+
+def _write_movie(job: Job, scene: Scene, target: Target, frames: Sequence[int]) -> None:
+    from twinplate.core.media.movie_writer import MovieWriter
+    from twinplate.core.media.movies import Movie
+
+    shot, is_plate = scene.shot, target.output.what == "plate"
+    eye, (x, y) = shot.eyes[target.views[0]], scale_of(target, shot)
+    source = eye.clip if isinstance(eye.clip, Movie) else None
+    if source and source.dolby_vision and is_plate:
+        notices.warning(f"Dolby Vision cannot be written, so {target.path} keeps the HDR picture without it.")
+    # A half layout is tagged as if its pixels were not squeezed; players stretch each eye themselves.
+    aspect = shot.format.pixel_aspect if target.layout else shot.pixel_aspect * y / x
+    right_first = is_plate and keeps_arrangement(target, shot) and bool(target.layout) and any(shot.eyes[LEFT].box[:2])
+    numbers = [frame + eye.slip for frame in frames]
+    writer = MovieWriter(
+        Path(target.path), numbers, source, target.output.codec, aspect, target.layout, right_first, is_plate
+    )
+    writer.write(_pictures(job, scene, target, frames))
+
+
+def _write_preview(job: Job, scene: Scene, target: Target, frames: Sequence[int]) -> None:
+    import imageio.v3 as iio
+
+    from twinplate.core.media.display import to_screen
+
+    shot, look, step = scene.shot, scene.project.look, math.ceil(len(frames) / PREVIEW_FRAMES)
+    x, y = scale_of(target, shot)
+    images = []
+    for picture in _pictures(job, scene, target, frames[::step]):
+        image = to_screen(picture.pixels(), shot.format.encoding, look.colour_space, look.view)
+        width, height = image.shape[1] * shot.pixel_aspect * y / x, image.shape[0]
+        scale = min(1, PREVIEW_WIDTH / width)
+        images.append(cv2.resize(image, (round(width * scale), round(height * scale)), interpolation=cv2.INTER_AREA))
+    with atomic(Path(target.path)) as draft:
+        iio.imwrite(
+            draft, np.array(images), plugin="pillow", duration=float(1000 * step / (shot.format.fps or 24)), loop=0
+        )
+
+
+def _warn_of_losses(target: Target, scene: Scene) -> None:
+    kind, source = STILL_FORMATS[Path(target.path).suffix.lower()], scene.shot.format
+    if kind.lossy:
+        notices.warning(f"{target.path} is JPEG, which shifts every pixel a little. PNG or TIFF would not.")
+    elif (source.encoding == "linear" and "float32" not in kind.dtypes) or (
+        source.bit_depth > 8 and len(kind.dtypes) == 1
+    ):
+        notices.warning(f"{target.path} cannot hold the source's full range. EXR or TIFF can.")
+
+
+def _warn_of_coverage(shares: list[float], scene: Scene) -> None:
+    names = ", ".join(mask.name for mask in scene.project.all_masks)
+    if not any(shares):
+        notices.warning(f"Nothing is masked{f' by {names}' if names else ''}, so the frames pass through unchanged.")
+    elif (typical := np.median([share for share in shares if share])) > 0.5:
+        notices.warning(
+            f"{names} covers {typical:.0%} of the frame. White means remove; invert the mask if yours means keep."
+        )
+
+
+def render(job: Job, scene: Scene, frames: Sequence[int] | None = None, inputs: Sequence[Path] = ()) -> list[Target]:
+    """Write the project's outputs, or some of their frames. `inputs` are more files that must not be replaced."""
+    frames = frames or scene.shot.frames
+    if not scene.project.outputs:
+        raise Fault("The project has no outputs yet. Say where to write with -o.")
+    targets = targets_of(scene.project, scene.shot, frames, inputs)
+    for target in targets:
+        check_writable(target.file(frames[0]))
+        if target.is_stills and target.output.what == "plate":
+            _warn_of_losses(target, scene)
+    if any(target.output.what != "matte" for target in targets):
+        pictures = [(view, frame) for frame in frames for view in scene.shot.views]
+        _warn_of_coverage(list(job.map("Measuring motion", _prepare, pictures)), scene)
+    job.run("Writing frames", _write_frame, [(t, frame) for frame in frames for t in targets if t.is_stills])
+    for target in targets:
+        if not target.is_stills:
+            (_write_preview if target.output.what == "preview" else _write_movie)(job, scene, target, frames)
+    return targets

@@ -1,0 +1,54 @@
+"""Reading and writing files without losing anything."""
+
+import os
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from twinplate.core.errors import Fault
+
+
+@contextmanager
+def reporting(verb: str, path: object) -> Iterator[None]:
+    """Turn a failure of the operating system into a sentence."""
+    try:
+        yield
+    except OSError as error:
+        raise Fault(f"Cannot {verb} {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def atomic(path: Path, *, durable: bool = False) -> Iterator[Path]:
+    """Yield a hidden file that takes the name `path` only once it is complete.
+
+    `durable` also survives a power cut, at a cost that frames and caches need not pay.
+    """
+    draft = path.with_name(f".{uuid.uuid4().hex[:12]}.part{path.suffix}")
+    try:
+        with reporting("write", path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.touch()
+            yield draft
+            if durable:
+                with draft.open("r+b") as file:
+                    os.fsync(file.fileno())
+            draft.replace(path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def check_writable(path: Path) -> None:
+    """Fail now, and not after the work is done."""
+    with reporting("write", path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+
+
+def stamp(path: Path) -> str:
+    """A text that changes whenever the file does."""
+    with reporting("read", path):
+        status = path.stat()
+    return f"{os.fsencode(path)!r} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

@@ -1,0 +1,1 @@
+"""Stages that fill a hole, and the engines built from them."""

@@ -1,0 +1,118 @@
+"""Following a hole's pixels through time until they come into view.
+
+Chains are cached in hops of 1, 2, 4... frames from frames at multiples of that stride, so any frame
+reaches the end of the shot in a logarithmic number of hops, and an edit spoils only the hops across it.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from msgspec import Struct
+
+from twinplate.core.fill.completion import Holed, completed_motion
+from twinplate.core.geometry import Box, Matte
+from twinplate.core.jobs.tasks import Work, task
+from twinplate.core.kernels import kernel
+from twinplate.core.project.scene import Scene, extent, matte, picture, tone
+
+RING = 3
+"""The hole is followed with a ring of known pixels around it, which shows how well a source fits.
+No source is read that near to its own hole, where the object's halo lies."""
+
+HIDDEN, LOST = 0, -1
+
+
+class Reach(Struct, frozen=True, eq=False):
+    """Where the pixels of a box have got to."""
+
+    box: Box
+    places: np.ndarray
+    steps: np.ndarray
+    """After how many frames each came into view, or HIDDEN if it has not yet, or LOST if it left the picture."""
+
+
+@task
+def hole(work: Work[Scene], view: str, frame: int) -> Matte | None:
+    """The matte, made solid, with its ring."""
+    removed = matte(work, view, frame)
+    return removed and Matte(removed.box, (removed.alpha > 0) * np.uint8(255)).grown(RING, extent(work).box)
+
+
+@task
+def link(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int) -> Reach | None:
+    """One step from a picture's hole into another picture."""
+    if not (start := hole(work, view, frame)):
+        return None
+    source, target = (Holed(picture(work, *at), matte(work, *at)) for at in ((view, frame), (to_view, to_frame)))
+    places = completed_motion(source, target, start.box, tone(work))
+    x, y = np.moveaxis(np.rint(places.clip(-1e6, 1e6)).astype(np.int32), 2, 0)
+    width, height = extent(work).box.size
+    steps = np.where((x >= 0) & (x < width) & (y >= 0) & (y < height) & (start.alpha > 0), 1, LOST).astype(np.int32)
+    if end := hole(work, to_view, to_frame):
+        covered = np.pad(end.alpha, 1)[
+            (y - end.box.y0 + 1).clip(0, end.box.size[1] + 1), (x - end.box.x0 + 1).clip(0, end.box.size[0] + 1)
+        ]
+        steps[(covered > 0) & (steps > 0)] = HIDDEN
+    return Reach(start.box, places, steps)
+
+
+@kernel
+def _extend(
+    places: np.ndarray, steps: np.ndarray, taken: int, onward: np.ndarray, more: np.ndarray, x0: int, y0: int
+) -> None:
+    height, width = more.shape
+    for n in range(len(steps)):
+        if steps[n] != HIDDEN:
+            continue
+        x, y = places[n, 0] - x0, places[n, 1] - y0
+        column, row = min(max(round(x), 0), width - 1), min(max(round(y), 0), height - 1)
+        fate = more[row, column]
+        steps[n] = fate + taken if fate > 0 else fate
+        # Slopes come only from neighbours that end in the same frame.
+        side, level = column + (1 if x > column else -1), row + (1 if y > row else -1)
+        for axis in range(2):
+            here = onward[row, column, axis]
+            across, down = (x - column) * (axis == 0), (y - row) * (axis == 1)
+            if 0 <= side < width and more[row, side] == fate:
+                across = abs(x - column) * (onward[row, side, axis] - here)
+            if 0 <= level < height and more[level, column] == fate:
+                down = abs(y - row) * (onward[level, column, axis] - here)
+            places[n, axis] = here + across + down
+
+
+def _extended(reach: Reach, taken: int, onward: Reach | None) -> Reach:
+    """A reach of `taken` frames, with its hidden pixels carried on."""
+    assert onward, "a pixel is hidden only where there is a hole"
+    places, steps = reach.places.copy(), reach.steps.copy()
+    _extend(places.reshape(-1, 2), steps.reshape(-1), taken, onward.places, onward.steps, *onward.box[:2])
+    return Reach(reach.box, places, steps)
+
+
+def hop(work: Work[Scene], view: str, frame: int, stride: int) -> Reach | None:
+    """A hole carried `stride` frames on; that is a power of two of either sign."""
+    return link(work, view, frame, view, frame + stride) if abs(stride) == 1 else _long_hop(work, view, frame, stride)
+
+
+@task
+def _long_hop(work: Work[Scene], view: str, frame: int, stride: int) -> Reach | None:
+    half = stride // 2
+    reach = hop(work, view, frame, half)
+    if reach and (reach.steps == HIDDEN).any():
+        return _extended(reach, abs(half), hop(work, view, frame + half, half))
+    return reach
+
+
+def stride_at(index: int) -> int:
+    """The longest hop from the frame at this index of the shot: the largest power of two that divides it."""
+    return index & -index or 1 << 30
+
+
+def chain(work: Work[Scene], view: str, frame: int, way: int) -> Reach | None:
+    """A hole followed forwards (`way` 1) or backwards (-1) until all of it is seen or the shot ends."""
+    shot, here, reach = extent(work), frame, None
+    while (room := shot.last - here if way > 0 else here - shot.first) and (not reach or (reach.steps == HIDDEN).any()):
+        stride = way * min(stride_at(here - shot.first), 1 << room.bit_length() - 1)
+        onward = hop(work, view, here, stride)
+        reach = _extended(reach, abs(here - frame), onward) if reach else onward
+        here += stride
+    return reach

@@ -1,0 +1,122 @@
+"""Motion under a hole, completed from the pixels around it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from twinplate.core.fill.smoothing import spread
+from twinplate.core.geometry import Box, Matte, coverage, disc, transform, translation
+from twinplate.core.media.pixels import Tone
+from twinplate.core.motion import klt
+from twinplate.core.motion.flow import at, dense_flow
+
+MOST_PIXELS = 160_000
+"""Motion is measured on a crop reduced to about this size."""
+BLIND = 3
+"""Flow this near to a hole has seen into it."""
+
+
+class Holed(NamedTuple):
+    """A picture, and the part of it that must not be looked at."""
+
+    pixels: np.ndarray
+    hole: Matte | None
+
+
+class _Window(NamedTuple):
+    """A box of the frame at a whole fraction of its size."""
+
+    box: Box
+    step: int
+
+    @classmethod
+    def over(cls, box: Box, step: int = 0) -> _Window:
+        step = step or min(int(np.ceil((np.prod(box.size) / MOST_PIXELS) ** 0.5)), *box.size)
+        return cls(Box.of((box.size[0] // step * step, box.size[1] // step * step), box.x0, box.y0), step)
+
+    @property
+    def to_frame(self) -> np.ndarray:
+        centre = (self.step - 1) / 2
+        return translation(self.box.x0 + centre, self.box.y0 + centre) @ np.diag([self.step, self.step, 1])
+
+    def reduced(self, crop: np.ndarray) -> np.ndarray:
+        return cv2.resize(crop, None, fx=1 / self.step, fy=1 / self.step, interpolation=cv2.INTER_AREA)
+
+    def read(self, picture: Holed, tone: Tone) -> tuple[np.ndarray, np.ndarray]:
+        """The grey picture, and where it is hidden."""
+        hidden = self.reduced((coverage(picture.hole, self.box) > 0) * np.uint8(255)) > 0
+        return self.reduced(tone.grey(picture.pixels[self.box.slices])), hidden
+
+
+def _grown(mask: np.ndarray, by: int) -> np.ndarray:
+    return cv2.dilate(mask.view(np.uint8), disc(by)) > 0
+
+
+def _plain(grey: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """With the hole smoothed over, so that the object and its edge pull on nothing."""
+    if not hidden.any():
+        return grey
+    return np.where(hidden, spread(grey[..., None], ~hidden)[..., 0], grey).astype(np.uint8)
+
+
+def _homography(source: Holed, target: Holed, near: Box, tone: Tone) -> np.ndarray:
+    """The plane that best explains the motion around a box."""
+    frame = Box.of(source.pixels.shape[1::-1])
+    window = _Window.over(near.grown(max(frame.size) // 5) & frame)
+    (first, first_hidden), (second, second_hidden) = window.read(source, tone), window.read(target, tone)
+    first, second = _plain(first, first_hidden), _plain(second, second_hidden)
+    points = klt.new_features(first, np.empty((0, 2)), 5, ~_grown(first_hidden, 5))
+    moved, kept = klt.follow(first, second, points, points + at(dense_flow(first, second), points))
+    kept &= ~at(_grown(second_hidden, 5), moved)
+    points, moved = transform(window.to_frame, points[kept]), transform(window.to_frame, moved[kept])
+    if not len(points):
+        return np.eye(3)
+    outside = np.maximum(np.maximum(near[:2] - points, points - near[2:]), 0)
+    order = np.argsort(np.hypot(*outside.T), kind="stable")
+    nearest = order[: max(60, np.count_nonzero(outside.max(axis=1) == 0))]
+    points, moved = points[nearest], moved[nearest]
+    shift = np.median(moved - points, axis=0)
+    if len(points) >= 12:
+        matrix, _ = cv2.findHomography(points, moved, cv2.USAC_MAGSAC, 1.5 * window.step)
+        if matrix is not None:
+            wander = transform(matrix, near.corners) - near.corners - shift
+            if np.abs(wander).max() < 0.3 * max(near.size):
+                return matrix
+    return translation(*shift)
+
+
+def completed_motion(source: Holed, target: Holed, box: Box, tone: Tone) -> np.ndarray:
+    """Where each pixel of a box of the source lies in the target, as (height, width, 2) positions."""
+    frame = Box.of(source.pixels.shape[1::-1])
+    near = box.grown(max(24, min(box.size) // 4)) & frame
+    plane = _homography(source, target, near, tone)
+    window = _Window.over(near)
+    first, first_hidden = window.read(source, tone)
+    reach = Box.around(transform(plane, near.corners)).grown(32 * window.step) & frame
+    if min(reach.size) < window.step:
+        return transform(plane, box.grid()).astype(np.float32)
+    far = _Window.over(reach, window.step)
+    second, second_hidden = far.read(target, tone)
+    local = np.linalg.inv(far.to_frame) @ plane @ window.to_frame
+    grid = Box.of(first.shape[::-1]).grid()
+    residual = np.zeros_like(grid)
+    for _ in range(2):
+        places = cv2.perspectiveTransform(grid + residual, local)
+        warped = cv2.remap(second, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        lost = cv2.remap(second_hidden.astype(np.float32), places, None, cv2.INTER_LINEAR, borderValue=1) > 0
+        # Each picture borrows the other's pixels where it has none, so a hole looks like agreement.
+        seen = _plain(np.where(first_hidden, warped, first), first_hidden & lost)
+        there = np.where(lost, seen, warped)
+        step = dense_flow(seen, there, fine=True)
+        miss = cv2.absdiff(cv2.remap(there, grid + step, None, cv2.INTER_LINEAR), seen).astype(np.float32)
+        slope = cv2.blur(np.hypot(*np.gradient(seen.astype(np.float32))), (7, 7)) if min(seen.shape) > 1 else miss
+        trust = (slope / (slope + 2 * cv2.blur(miss, (7, 7)) + 2)) ** 4 * ~_grown(first_hidden | lost, BLIND)
+        residual = spread(
+            step + cv2.remap(residual, grid + step, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), trust
+        )
+    inside = cv2.perspectiveTransform(box.grid(), np.linalg.inv(window.to_frame))
+    residual = cv2.remap(residual, inside, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.perspectiveTransform(inside + residual, plane @ window.to_frame)

@@ -1,0 +1,66 @@
+"""Spreading known values smoothly into the unknown: the membrane behind motion completion and relighting."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from twinplate.core.kernels import kernel
+
+FIRM = 1e3
+"""A weight that pins a value."""
+
+
+@kernel
+def _relax(
+    field: np.ndarray, pull: np.ndarray, weight: np.ndarray, across: np.ndarray, down: np.ndarray, sweeps: int
+) -> None:
+    height, width, channels = field.shape
+    for sweep in range(2 * sweeps):
+        for y in range(height):
+            above, below = max(y - 1, 0), min(y + 1, height - 1)
+            for x in range((y + sweep) & 1, width, 2):  # Red and black squares in turn.
+                left, right = max(x - 1, 0), min(x + 1, width - 1)
+                west, east, north, south = (
+                    across[y, left] * (x > 0),
+                    across[y, x],
+                    down[above, x] * (y > 0),
+                    down[y, x],
+                )
+                share = np.float32(1) / (weight[y, x] + west + east + north + south + np.float32(1e-20))
+                for c in range(channels):
+                    around = west * field[y, left, c] + east * field[y, right, c]
+                    around += north * field[above, x, c] + south * field[below, x, c]
+                    field[y, x, c] = (pull[y, x, c] + around) * share
+
+
+def _summed(array: np.ndarray) -> np.ndarray:
+    """Sums of 2x2 blocks."""
+    height, width = array.shape[:2]
+    even = cv2.copyMakeBorder(array, 0, height % 2, 0, width % 2, cv2.BORDER_CONSTANT, value=0)
+    half = 4 * cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return half.reshape(*half.shape[:2], *array.shape[2:])
+
+
+def _solve(pull: np.ndarray, weight: np.ndarray, across: np.ndarray, down: np.ndarray, sweeps: int) -> np.ndarray:
+    height, width, channels = pull.shape
+    if max(height, width) == 1:
+        return pull / np.maximum(weight, 1e-20)[..., None]
+    between_columns, between_rows = across * (np.arange(width) % 2), down * (np.arange(height) % 2)[:, None]
+    ties = (_summed(between.astype(np.float32)) / 2 for between in (between_columns, between_rows))
+    coarse = _solve(_summed(pull), _summed(weight), *ties, min(2 * sweeps, 60))  # type: ignore[call-arg]
+    field = cv2.resize(coarse, None, fx=2, fy=2)[:height, :width].reshape(height, width, channels).copy()
+    _relax(field, pull, weight, across, down, sweeps)
+    return field
+
+
+def spread(values: np.ndarray, weight: np.ndarray, guide: np.ndarray | None = None, edge: float = 0.03) -> np.ndarray:
+    """The smoothest (height, width, channels) field that keeps to `values` as firmly as `weight` says.
+
+    A boolean weight pins the values. Smoothness is not asked across steps in `guide` much larger than `edge`.
+    """
+    weight = weight * np.float32(FIRM) if weight.dtype == bool else weight.astype(np.float32)
+    across, down = np.zeros((2, *weight.shape), np.float32)
+    for ties, axis in ((across[:, :-1], 1), (down[:-1], 0)):
+        ties[:] = 1 if guide is None else 1e-3 + np.exp(-np.abs(np.diff(guide, axis=axis)).mean(axis=2) / edge)
+    return _solve((values * weight[..., None]).astype(np.float32), weight, across, down, 4)

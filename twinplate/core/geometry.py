@@ -1,0 +1,139 @@
+"""Boxes, and the small pictures that live in them.
+
+Pixel centres lie on whole numbers, x runs right and y down, and a size is (width, height).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from msgspec import Struct
+
+Size = tuple[int, int]
+
+
+class Box(NamedTuple):
+    """The pixels with x0 <= x < x1 and y0 <= y < y1."""
+
+    x0: int
+    y0: int
+    x1: int
+    y1: int
+
+    @classmethod
+    def of(cls, size: Size, x: int = 0, y: int = 0) -> Box:
+        return cls(x, y, x + size[0], y + size[1])
+
+    @classmethod
+    def around(cls, points: np.ndarray) -> Box:
+        """The box that holds (N, 2) positions."""
+        return cls(*map(int, np.floor(points.min(0))), *map(int, np.ceil(points.max(0)) + 1))
+
+    @property
+    def size(self) -> Size:
+        return max(self.x1 - self.x0, 0), max(self.y1 - self.y0, 0)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.size[::-1]
+
+    @property
+    def empty(self) -> bool:
+        return 0 in self.size
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y0, self.y0 + self.size[1]), slice(self.x0, self.x0 + self.size[0])
+
+    @property
+    def corners(self) -> np.ndarray:
+        """The centres of the corner pixels, clockwise from the top left."""
+        x0, y0, x1, y1 = self.x0, self.y0, self.x1 - 1, self.y1 - 1
+        return np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)], float)
+
+    def grid(self) -> np.ndarray:
+        """Every pixel's own position, as (height, width, 2) float32."""
+        grid = np.empty((*self.shape, 2), np.float32)
+        grid[..., 0], grid[..., 1] = np.arange(self.x0, self.x1), np.arange(self.y0, self.y1)[:, None]
+        return grid
+
+    def grown(self, by: int) -> Box:
+        return Box(self.x0 - by, self.y0 - by, self.x1 + by, self.y1 + by)
+
+    def moved(self, x: int, y: int) -> Box:
+        return Box(self.x0 + x, self.y0 + y, self.x1 + x, self.y1 + y)
+
+    def within(self, other: Box) -> tuple[slice, slice]:
+        """This box's place in an array that covers `other`."""
+        return self.moved(-other.x0, -other.y0).slices
+
+    def __and__(self, other: Box) -> Box:
+        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
+    def __or__(self, other: Box) -> Box:
+        return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
+
+
+def reframe(array: np.ndarray, box: Box, onto: Box, outside: float = 0) -> np.ndarray:
+    """Copy an array that covers `box` into one that covers `onto`."""
+    result = np.full((*onto.shape, *array.shape[2:]), outside, array.dtype)
+    if not (shared := box & onto).empty:
+        result[shared.within(onto)] = array[shared.within(box)]
+    return result
+
+
+def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Carry (..., 2) positions through a 3x3 homography."""
+    carried = points @ matrix[:, :2].T + matrix[:, 2]
+    return carried[..., :2] / carried[..., 2:]
+
+
+def translation(x: float, y: float) -> np.ndarray:
+    return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], float)
+
+
+def disc(radius: int) -> np.ndarray:
+    """A round structuring element."""
+    y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
+    return (x * x + y * y <= radius * (radius + 1)).astype(np.uint8)
+
+
+class Matte(Struct, frozen=True, eq=False):
+    """Coverage from 0 to 255, kept only in the box where it is above 0."""
+
+    box: Box
+    alpha: np.ndarray
+
+    @classmethod
+    def trimmed(cls, alpha: np.ndarray, x: int = 0, y: int = 0) -> Matte | None:
+        """The matte of an array whose corner lies at (x, y), or None if it is all black."""
+        left, top, width, height = cv2.boundingRect(np.ascontiguousarray(alpha)) if alpha.size else (0,) * 4
+        box = Box.of((width, height), left, top)
+        return None if box.empty else cls(box.moved(x, y), alpha[box.slices].copy())
+
+    @classmethod
+    def union(cls, mattes: Iterable[Matte | None]) -> Matte | None:
+        result = None
+        for matte in filter(None, mattes):
+            box = result.box | matte.box if result else matte.box
+            result = cls(box, np.maximum(result.over(box), matte.over(box))) if result else matte
+        return result
+
+    def over(self, box: Box) -> np.ndarray:
+        return reframe(self.alpha, self.box, box)
+
+    def grown(self, by: int, limit: Box) -> Matte | None:
+        """Grown by so many pixels, or shrunk if that is negative, and kept inside `limit`."""
+        box = self.box.grown(abs(by)) & limit
+        if box.empty:
+            return None
+        alpha = (cv2.dilate if by > 0 else cv2.erode)(self.over(box), disc(abs(by)))
+        return Matte.trimmed(alpha, box.x0, box.y0)
+
+
+def coverage(matte: Matte | None, box: Box) -> np.ndarray:
+    """A matte's values over a box; no matte covers nothing."""
+    return matte.over(box) if matte else np.zeros(box.shape, np.uint8)

@@ -1,0 +1,1 @@
+"""Pure tasks, their cache and the scheduler that runs them."""

@@ -1,0 +1,211 @@
+"""Hands calls to an executor, most urgent first and never more than it has workers.
+
+Holding the rest back is what lets the frame on screen jump the queue. Any call is ready at any
+time, because a task computes whatever it needs and cannot find.
+"""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Self, TypeVar
+
+from twinplate.core.errors import Cancelled, Fault
+from twinplate.core.jobs import workers
+from twinplate.core.jobs.cache import Cache
+
+Result = TypeVar("Result")
+Progress = Callable[[str, int, int], None]
+"""Told the name of a stage, how many of its steps are done, and how many it has."""
+
+ATTEMPTS = 3
+TRIM_SECONDS = 30
+
+
+@dataclass(order=True)
+class _Request:
+    rank: float
+    serial: int
+    job: Job = field(compare=False)
+    function: Callable[..., Any] = field(compare=False)
+    args: tuple[Any, ...] = field(compare=False)
+    future: Future[Any] = field(compare=False, default_factory=Future)
+    attempts: int = field(compare=False, default=0)
+
+
+def _wait(future: Future[Result]) -> Result:
+    try:
+        return future.result()
+    except CancelledError:
+        raise Cancelled from None
+
+
+class Job:
+    """Calls about one snapshot of the world, which are cancelled together."""
+
+    def __init__(self, scheduler: Scheduler, ticket: workers.Ticket, progress: Progress | None) -> None:
+        self.scheduler, self.ticket, self.cancelled = scheduler, ticket, False
+        self.progress: Progress = progress or (lambda stage, done, total: None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cancel()
+
+    def submit(self, function: Callable[..., Result], *args: object, rank: float = 0) -> Future[Result]:
+        """Run `function(work, *args)` in a worker. A lower rank goes first."""
+        return self.scheduler._add(self, function, args, rank)
+
+    def result(self, function: Callable[..., Result], *args: object) -> Result:
+        return _wait(self.submit(function, *args))
+
+    def map(self, stage: str, function: Callable[..., Result], calls: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
+        """Yield the calls' results in order, running only a few ahead so that memory stays flat."""
+        waiting, total = deque(calls := list(calls)), len(calls)
+        ahead: deque[Future[Result]] = deque()
+        for done in range(total):
+            self.progress(stage, done, total)
+            while waiting and len(ahead) < 4 * self.scheduler.count:
+                ahead.append(self.submit(function, *waiting.popleft()))
+            yield _wait(ahead.popleft())
+        if total:
+            self.progress(stage, total, total)
+
+    def run(self, stage: str, function: Callable[..., object], calls: Iterable[tuple[Any, ...]]) -> None:
+        """Make the calls for their effect."""
+        deque(self.map(stage, function, calls), maxlen=0)
+
+    def rerank(self, rank: Callable[..., float]) -> None:
+        """Give each waiting call the rank `rank(function, *args)`."""
+        self.scheduler._rerank(self, rank)
+
+    def cancel(self) -> None:
+        """Drop the waiting calls, and tell the running ones to stop."""
+        self.scheduler._cancel(self)
+
+
+class Scheduler:
+    """Owns an executor, and replaces it when one of its workers dies."""
+
+    def __init__(
+        self,
+        count: int | None = None,
+        executor: Callable[[int], Executor] = workers.processes,
+        cache: Cache | None = None,
+    ) -> None:
+        self.count, self.cache = count or workers.usable_cores(), cache or Cache.default()
+        self._new_executor = partial(executor, self.count)
+        self._executor = self._new_executor()
+        self._waiting: list[_Request] = []
+        self._running: list[_Request] = []
+        self._serials, self._closed = itertools.count(), False
+        self._changed = threading.Condition()
+        self._dispatcher = threading.Thread(target=self._dispatch, name="scheduler", daemon=True)
+        self._dispatcher.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def job(self, world: object, scope: str = "", progress: Progress | None = None) -> Job:
+        flag = self.cache.path("cancelled", uuid.uuid4().hex)
+        return Job(self, workers.Ticket(flag, world, self.cache, scope), progress)
+
+    def close(self) -> None:
+        """Cancel everything, and wait until the workers have gone."""
+        with self._changed:
+            self._closed = True
+            jobs = {request.job for request in self._waiting + self._running}
+            self._changed.notify()
+        for job in jobs:
+            job.cancel()
+        self._dispatcher.join()
+        self._executor.shutdown()
+
+    def _add(self, job: Job, function: Callable[..., Any], args: tuple[Any, ...], rank: float) -> Future[Any]:
+        request = _Request(rank, next(self._serials), job, function, args)
+        with self._changed:
+            if job.cancelled or self._closed:
+                request.future.cancel()
+            else:
+                heapq.heappush(self._waiting, request)
+                self._changed.notify()
+        return request.future
+
+    def _rerank(self, job: Job, rank: Callable[..., float]) -> None:
+        with self._changed:
+            for request in self._waiting:
+                if request.job is job:
+                    request.rank = rank(request.function, *request.args)
+            heapq.heapify(self._waiting)
+
+    def _cancel(self, job: Job) -> None:
+        with self._changed:
+            job.cancelled = True
+            dropped = [request for request in self._waiting if request.job is job]
+            self._waiting = sorted(request for request in self._waiting if request.job is not job)
+            if any(request.job is job for request in self._running):
+                with suppress(OSError):  # Without its flag a call merely runs to its end.
+                    job.ticket.flag.parent.mkdir(parents=True, exist_ok=True)
+                    job.ticket.flag.touch()
+        for request in dropped:
+            request.future.cancel()
+
+    def _dispatch(self) -> None:
+        trimmed = -float(TRIM_SECONDS)
+        while request := self._next():
+            try:
+                future = self._start(request)
+            except BrokenExecutor:
+                self._executor.shutdown(wait=False)
+                self._executor = self._new_executor()
+                future = self._start(request)
+            future.add_done_callback(partial(self._finish, request))
+            if time.monotonic() - trimmed > TRIM_SECONDS:
+                trimmed = time.monotonic()
+                threading.Thread(target=self.cache.trim, daemon=True).start()
+
+    def _next(self) -> _Request | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._closed or (self._waiting and len(self._running) < self.count))
+            if self._closed:
+                return None
+            self._running.append(heapq.heappop(self._waiting))
+            return self._running[-1]
+
+    def _start(self, request: _Request) -> Future[Any]:
+        request.attempts += 1
+        return self._executor.submit(workers.run, request.job.ticket, request.function, *request.args)
+
+    def _finish(self, request: _Request, outcome: Future[Any]) -> None:
+        error = outcome.exception()
+        with self._changed:
+            self._running.remove(request)
+            self._changed.notify()
+            cancelled = request.job.cancelled
+            if cancelled and all(other.job is not request.job for other in self._running):
+                with suppress(OSError):
+                    request.job.ticket.flag.unlink()
+            if isinstance(error, BrokenExecutor) and not cancelled:
+                if request.attempts < ATTEMPTS:
+                    heapq.heappush(self._waiting, request)
+                    return
+                error = Fault(f"A worker process died {ATTEMPTS} times running; memory may have run out.")
+        if cancelled:
+            request.future.cancel()
+        elif error:
+            request.future.set_exception(error)
+        else:
+            request.future.set_result(outcome.result())

@@ -1,0 +1,184 @@
+"""Pure functions whose results are cached under what they read.
+
+A task sees the outside world only through other tasks and through facts. Each result is stored
+with a trace: the calls that it made and the digest of each answer. It is reused when those calls
+still give those digests, so a result that comes out unchanged stops an edit from spreading.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache, cached_property, update_wrapper
+from pathlib import Path
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_type_hints
+
+import msgspec
+from filelock import FileLock
+
+from twinplate.core.errors import Cancelled
+from twinplate.core.files import atomic, reporting
+from twinplate.core.jobs.cache import Cache, digest
+
+World = TypeVar("World")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Call = tuple[str, tuple[str | int | None, ...]]
+
+TRACES_KEPT = 6
+"""Per call, so that undo finds its results again."""
+VALUES_HELD = 48
+"""Each holds a file open, and macOS allows a process 256."""
+
+_TASKS: dict[str, Task[..., Any]] = {}
+
+
+class Trace(msgspec.Struct, array_like=True):
+    reads: list[tuple[Call, str]]
+    result: str
+
+
+@cache
+def _code() -> str:
+    """Results of other code are not ours to reuse."""
+    return digest([file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py"))])
+
+
+class Task(Generic[Arguments, Result]):
+    """A function of a `Work` and of positional strings and integers."""
+
+    def __init__(self, function: Callable[..., Result], *, stored: bool) -> None:
+        self.function, self.stored = function, stored
+        self.name = f"{function.__module__}.{function.__qualname__}"
+        update_wrapper(self, function)
+        _TASKS[self.name] = self
+
+    def __call__(self, work: Work[Any], /, *args: Arguments.args, **_: Arguments.kwargs) -> Result:
+        call: Any = self.name, args
+        value, work.reads[call] = work.session.answer(call)
+        return value
+
+    def receipt(self, work: Work[Any], /, *args: Arguments.args, **_: Arguments.kwargs) -> str:
+        """Make the result, and return only the digest under which the cache holds it."""
+        call: Any = self.name, args
+        self(work, *args, **_)
+        return work.reads[call]
+
+    def __reduce__(self) -> str:
+        return self.function.__qualname__
+
+    @cached_property
+    def kind(self) -> Any:
+        return get_type_hints(self.function)["return"]
+
+
+def task(function: Callable[Concatenate[Work[Any], Arguments], Result]) -> Task[Arguments, Result]:
+    """Cache a function on disk. Its return annotation says how to read the result back."""
+    return Task(function, stored=True)
+
+
+def fact(function: Callable[Concatenate[Work[Any], Arguments], Result]) -> Task[Arguments, Result]:
+    """Mark a cheap function that looks at `work.world`. Every job asks it again."""
+    return Task(function, stored=False)
+
+
+@dataclass
+class Work(Generic[World]):
+    """What a running task holds: the way to other tasks, and the record of those that it called."""
+
+    session: Session[World]
+    reads: dict[Call, str] = field(default_factory=dict)
+
+    @property
+    def world(self) -> World:
+        """For facts. A stored task may use only those parts of it that a fact has just described."""
+        return self.session.world
+
+    def check(self) -> None:
+        """Raise `Cancelled` if the job was. Long loops call this."""
+        self.session.check()
+
+
+class Session(Generic[World]):
+    """One process's answers about one unchanging world.
+
+    `scope` keeps the traces of unrelated worlds apart. The job is cancelled once `flag` exists.
+    """
+
+    def __init__(self, world: World, cache: Cache, scope: str = "", flag: Path | None = None) -> None:
+        self.world, self.cache, self._scope, self._flag = world, cache, scope, flag
+        self._digests: dict[Call, str] = {}
+        self._values: OrderedDict[Call, Any] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def check(self) -> None:
+        if self._flag and self._flag.exists():
+            raise Cancelled
+
+    def answer(self, call: Call) -> tuple[Any, str]:
+        """A call's value and digest."""
+        with self._lock:
+            if call in self._values:
+                self._values.move_to_end(call)
+                return self._values[call], self._digests[call]
+        task = _TASKS[call[0]]
+        if not task.stored:
+            value = task.function(Work(self), *call[1])
+            self._digests[call] = digest(value)
+        else:
+            try:
+                value = self.cache.load(self.digest(call), task.kind)
+            except KeyError:
+                self._digests[call] = self._compute(call)
+                value = self.cache.load(self._digests[call], task.kind)
+        with self._lock:
+            self._values[call] = value
+            if len(self._values) > VALUES_HELD:
+                self._values.popitem(last=False)
+        return value, self._digests[call]
+
+    def digest(self, call: Call) -> str:
+        """A call's digest, without loading its value if a trace vouches for it."""
+        if call not in self._digests:
+            self.check()
+            if not _TASKS[call[0]].stored:
+                return self.answer(call)[1]
+            self._digests[call] = self._recall(call) or self._compute_once(call)
+        return self._digests[call]
+
+    def _trace_file(self, call: Call) -> Path:
+        return self.cache.path("traces", digest((_code(), self._scope, call)))
+
+    def _traces(self, call: Call) -> list[Trace]:
+        with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
+            return msgspec.msgpack.decode(self._trace_file(call).read_bytes(), type=list[Trace])
+        return []
+
+    def _recall(self, call: Call) -> str | None:
+        # Reads are checked in order, so each is one that the task itself would make now.
+        for trace in self._traces(call):
+            if all(read[0] in _TASKS and self.digest(read) == seen for read, seen in trace.reads):
+                return trace.result
+        return None
+
+    def _compute_once(self, call: Call) -> str:
+        """Wait for a worker that is making the same result. Calls form no cycle, so neither do waits."""
+        lock = FileLock(self._trace_file(call).with_suffix(".lock"))
+        with reporting("write to the cache in", self.cache.root):
+            lock.acquire(poll_interval=0.004)
+        try:
+            return self._recall(call) or self._compute(call)
+        finally:
+            lock.release()
+
+    def _compute(self, call: Call) -> str:
+        self.check()
+        work = Work(self)
+        result = self.cache.store(_TASKS[call[0]].function(work, *call[1]))
+        traces = [Trace(list(work.reads.items()), result), *self._traces(call)]
+        with atomic(self._trace_file(call)) as draft:
+            draft.write_bytes(msgspec.msgpack.encode(traces[:TRACES_KEPT]))
+        return result

@@ -1,0 +1,68 @@
+"""The executors that run tasks, and what happens inside them."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from twinplate.core.jobs.cache import Cache
+from twinplate.core.jobs.tasks import Session, Work
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """What a worker is told about a job. The flag's name is unique, and so identifies it."""
+
+    flag: Path
+    world: object = field(compare=False)
+    cache: Cache = field(compare=False)
+    scope: str = field(compare=False)
+
+
+@lru_cache(maxsize=3)
+def _session(ticket: Ticket) -> Session[Any]:
+    return Session(ticket.world, ticket.cache, ticket.scope, ticket.flag)
+
+
+def run(ticket: Ticket, function: Callable[..., Any], *args: object) -> Any:
+    return function(Work(_session(ticket)), *args)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _die_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches workers as a cancel flag.
+    cv2.setNumThreads(1)
+    if hasattr(os, "nice"):
+        os.nice(5)  # The window comes first.
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+
+
+def processes(count: int) -> Executor:
+    """Worker processes of one thread each. Forking a process that holds Qt or threads is unsafe."""
+    for library in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENIMAGEIO_THREADS"):
+        os.environ.setdefault(library, "1")
+    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
+
+
+def threads(count: int) -> Executor:
+    """For scripts, which spawned processes would run again from the top. The kernels release the GIL."""
+    return ThreadPoolExecutor(count, "twinplate")

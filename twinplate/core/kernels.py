@@ -1,0 +1,34 @@
+"""How hot loops are compiled."""
+
+import threading
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+# Everything but "no NaNs": several kernels mark missing values with them.
+_FAST = {"contract", "reassoc", "arcp", "nsz", "afn"}
+_waiting: dict[str, list[Any]] = {}
+_lock = threading.Lock()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a module-level function on first use, and keep the result on disk.
+
+    Kernels are serial, since the scheduler fills the cores. One may call only kernels of its own
+    file: numba notices no change elsewhere, and would keep stale code.
+    """
+    _waiting.setdefault(function.__module__, []).append(function)
+
+    @wraps(function)
+    def first_call(*args: object) -> object:
+        import numba  # It takes a third of a second, which most commands and the window need not pay.
+
+        with _lock:
+            for plain in _waiting.pop(function.__module__, ()):
+                compiled = numba.njit(nogil=True, cache=True, fastmath=_FAST, error_model="numpy")(plain)
+                function.__globals__[plain.__name__] = compiled
+        return function.__globals__[function.__name__](*args)
+
+    return cast(Function, first_call)

@@ -1,0 +1,84 @@
+"""What image sequences and movies have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Literal, Protocol
+
+import numpy as np
+
+from twinplate.core.errors import Fault
+from twinplate.core.geometry import Box, Size
+from twinplate.core.media.layouts import Layout
+from twinplate.core.media.naming import MONO
+from twinplate.core.media.pixels import Patch
+
+LONGEST_SIDE = 16_384
+MOST_FRAMES = 200_000
+
+Encoding = Literal["display", "linear", "log", "hlg", "pq"]
+
+
+@dataclass(frozen=True)
+class Format:
+    """What a clip's header says. The size is the upright display window."""
+
+    size: Size
+    bit_depth: int
+    channels: int
+    encoding: Encoding = "display"
+    lossy: bool = False
+    fps: Fraction | None = None
+    pixel_aspect: float = 1.0
+    views: tuple[str, ...] = (MONO,)
+    layout: Layout | None = None
+    """How two eyes share the frame, if the metadata says."""
+    right_first: bool = False
+
+
+class Picture(Protocol):
+    """One decoded frame of a clip, with all that it holds, stored as the file stores it."""
+
+    def pixels(self, view: str = MONO) -> np.ndarray:
+        """A view's upright display window, at the source's depth."""
+
+    def values(self, view: str = MONO) -> np.ndarray:
+        """As `pixels`, but slower where that keeps what RGB integers would clip."""
+
+    def paste(self, patch: Patch, view: str = MONO) -> None:
+        """Change the stored samples that the patch covers, and no others."""
+
+    def part(self, view: str, box: Box) -> Picture:
+        """A picture of one view's box alone."""
+
+
+class Clip(Protocol):
+    """A movie, a still or an image sequence."""
+
+    path: str
+    format: Format
+
+    @property
+    def frames(self) -> Sequence[int]: ...
+
+    def load(self, frame: int) -> Picture:
+        """A picture that the caller may change."""
+
+    def file(self, frame: int) -> Path: ...
+
+
+def files_of(clip: Clip) -> Iterable[Path]:
+    return dict.fromkeys(map(clip.file, clip.frames))
+
+
+def check_size(path: object, size: Size) -> None:
+    if max(size) > LONGEST_SIDE:
+        raise Fault(f"{path} is {size[0]}x{size[1]} pixels, and the limit is {LONGEST_SIDE} a side.")
+
+
+def check_length(path: object, count: int) -> None:
+    if count > MOST_FRAMES:
+        raise Fault(f"{path} has more than {MOST_FRAMES:,} frames, which is the limit for one shot.")

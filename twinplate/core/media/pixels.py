@@ -1,0 +1,115 @@
+"""Pixel values: their depths, their orientation, and patches laid over them.
+
+A picture is (height, width, channels) with 1 to 4 channels: grey or RGB, then any alpha.
+"""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+from msgspec import Struct
+
+from twinplate.core.geometry import Box, Matte
+
+LARGEST_HALF = 65504.0
+
+
+def to_float(pixels: np.ndarray) -> np.ndarray:
+    """A float32 copy in which white is 1 and every value is finite."""
+    if pixels.dtype.kind == "f":
+        values = pixels.astype(np.float32)
+        finite = np.isfinite(values).all()
+        return values if finite else np.nan_to_num(values, copy=False, posinf=LARGEST_HALF, neginf=0)
+    return np.multiply(pixels, 1 / np.iinfo(pixels.dtype).max, dtype=np.float32)
+
+
+def from_float(values: np.ndarray, dtype: np.typing.DTypeLike) -> np.ndarray:
+    if np.dtype(dtype).kind == "f":
+        return values.clip(np.finfo(dtype).min, np.finfo(dtype).max).astype(dtype)  # type: ignore[type-var]
+    white = np.iinfo(dtype).max  # type: ignore[type-var]
+    return np.rint(values.clip(0, 1) * (white if white < 2**24 else np.float64(white))).astype(dtype)
+
+
+def convert(pixels: np.ndarray, dtype: np.typing.DTypeLike) -> np.ndarray:
+    if pixels.dtype == np.uint16 and dtype == np.uint8:
+        return cv2.convertScaleAbs(pixels, alpha=1 / 257).reshape(pixels.shape)
+    return pixels if pixels.dtype == dtype else from_float(to_float(pixels), dtype)
+
+
+def colour_of(pixels: np.ndarray) -> np.ndarray:
+    """The channels before the alpha."""
+    return pixels[..., : 3 if pixels.shape[2] > 2 else 1]
+
+
+def to_rgb(pixels: np.ndarray) -> np.ndarray:
+    colour = colour_of(pixels)
+    return np.ascontiguousarray(colour) if colour.shape[2] == 3 else np.repeat(colour, 3, axis=2)
+
+
+def luma(pixels: np.ndarray) -> np.ndarray:
+    """Brightness, as uint8 for 8-bit pixels and otherwise as float32."""
+    pixels = pixels if pixels.dtype == np.uint8 else to_float(pixels)
+    if pixels.shape[2] < 3:
+        return np.ascontiguousarray(pixels[..., 0])
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY if pixels.shape[2] == 3 else cv2.COLOR_RGBA2GRAY)
+
+
+class Tone(Struct, frozen=True):
+    """How a shot's values become the 8 bits that motion analysis takes, however dark or deep they are."""
+
+    level: float = 1.0
+    linear: bool = False
+
+    @classmethod
+    def measure(cls, samples: list[np.ndarray], *, linear: bool) -> Tone:
+        values = np.concatenate([to_float(luma(sample[::4, ::4])).ravel() for sample in samples])
+        values = values[values > 0]
+        if not values.size:
+            return cls(1.0, linear)
+        if linear:
+            return cls(float(2 ** np.round(np.log2(2 * np.median(values)))), linear)
+        return cls(float(2 ** np.ceil(np.log2(min(np.percentile(values, 99.9), 1)))), linear)
+
+    def apply(self, pixels: np.ndarray) -> np.ndarray:
+        """Grey or colour pixels of any depth, as uint8."""
+        if pixels.dtype == np.uint8 and self == Tone():
+            return pixels
+        values = np.maximum(to_float(pixels), 0) / self.level
+        return from_float(np.sqrt(values / (1 + values)) if self.linear else values, np.uint8)
+
+    def grey(self, pixels: np.ndarray) -> np.ndarray:
+        return self.apply(luma(pixels))
+
+
+def upright(stored: np.ndarray, orientation: int) -> np.ndarray:
+    """A view of an array as an Exif orientation from 1 to 8 says to show it. Writing to it writes through."""
+    if orientation > 4:
+        stored = stored.swapaxes(0, 1)
+    return stored[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+
+
+def mix(old: np.ndarray, new: np.ndarray, alpha: np.ndarray) -> None:
+    """Lay float values over pixels of any depth, in place. Where `alpha` is 0, no bit changes."""
+    covered = alpha > 0
+    weight = to_float(alpha[covered]).reshape(-1, *[1] * (old.ndim - 2))
+    old[covered] = from_float(to_float(old[covered]) * (1 - weight) + new[covered] * weight, old.dtype)
+
+
+class Patch(Struct, frozen=True, eq=False):
+    """What replaces the pixels under a matte."""
+
+    matte: Matte
+    values: np.ndarray
+    """float32 over the matte's box, with the footage's own channels and range."""
+    invented: np.ndarray
+    """True where no frame of either eye showed the pixel."""
+
+    @property
+    def box(self) -> Box:
+        return self.matte.box
+
+    def moved(self, x: int, y: int) -> Patch:
+        return Patch(Matte(self.box.moved(x, y), self.matte.alpha), self.values, self.invented)
+
+    def lay_over(self, pixels: np.ndarray) -> None:
+        mix(pixels[self.box.slices], self.values, self.matte.alpha)

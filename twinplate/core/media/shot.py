@@ -1,0 +1,163 @@
+"""A shot: one or two named views of the same frames, whatever files they come from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from twinplate.core.errors import Fault
+from twinplate.core.files import stamp
+from twinplate.core.geometry import Box, Size
+from twinplate.core.media import naming
+from twinplate.core.media.clip import Clip, Picture
+from twinplate.core.media.layouts import PACKINGS, Layout
+from twinplate.core.media.naming import LEFT, MONO, RIGHT
+from twinplate.core.media.pixels import Patch
+
+
+class Footage(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Where a shot is, and how to read it."""
+
+    paths: Annotated[tuple[str, ...], Meta(min_length=1, max_length=2)]
+    """A movie, still or pattern; or one for each eye, the left first."""
+    layout: Layout | None = None
+    """How one clip holds two eyes. None trusts its metadata."""
+    swap: bool = False
+    slip: int = 0
+    """Frame n of the shot is frame n + slip of the right eye."""
+
+    @classmethod
+    def find(
+        cls,
+        path: str | Path,
+        right: str | Path | None = None,
+        layout: Layout | None = None,
+        swap: bool = False,
+        slip: int = 0,
+    ) -> Footage:
+        """From a path as a user would give it."""
+        if right:
+            paths = [naming.single(naming.absolute(eye)) for eye in (path, right)]
+        elif layout:
+            paths = [naming.single(naming.absolute(path))]
+        else:
+            found = naming.locate(path)
+            if len(found) == 1 and MONO not in found:
+                missing = RIGHT if LEFT in found else LEFT
+                raise Fault(f"The {missing} eye is missing: no file matches {naming.for_view(str(path), missing)}.")
+            paths = list(found.values())
+        return cls(tuple(paths), layout, swap, slip)
+
+
+def open_clip(path: str) -> Clip:
+    # Each library takes a while to load, and most shots need only one.
+    if naming.is_still(path):
+        from twinplate.core.media.sequences import ImageSequence
+
+        return ImageSequence(path)
+    from twinplate.core.media.movies import Movie
+
+    return Movie(path)
+
+
+@dataclass(frozen=True)
+class Eye:
+    """Where one view of a shot lies in its clip."""
+
+    clip: Clip
+    view: str
+    box: Box
+    slip: int = 0
+
+    def load(self, frame: int) -> Picture:
+        """The clip's whole picture, of which this eye may be only a part."""
+        return self.clip.load(frame + self.slip)
+
+    def file(self, frame: int) -> Path:
+        return self.clip.file(frame + self.slip)
+
+    def paste(self, patch: Patch, picture: Picture) -> None:
+        picture.paste(patch.moved(self.box.x0, self.box.y0), self.view)
+
+
+def eyes_of(clip: Clip, layout: Layout | None) -> dict[str, Eye]:
+    """The views that one clip holds."""
+    layout, whole = layout or clip.format.layout, Box.of(clip.format.size)
+    if layout in PACKINGS:
+        halves = PACKINGS[layout].halves(whole.size)[:: -1 if clip.format.right_first else 1]
+        return {view: Eye(clip, MONO, box) for view, box in zip((LEFT, RIGHT), halves, strict=True)}
+    if layout == "mono":
+        return {MONO: Eye(clip, clip.format.views[0], whole)}
+    return {view: Eye(clip, view, whole) for view in clip.format.views}
+
+
+class Shot:
+    """Frames are read when asked for, and keep their depth. Mono is a shot with one view."""
+
+    def __init__(self, footage: Footage) -> None:
+        self.footage, self.clips = footage, [open_clip(path) for path in footage.paths]
+        for clip in self.clips:
+            if len(clip.frames) <= clip.frames[-1] - clip.frames[0]:
+                pairs = zip(clip.frames, clip.frames[1:], strict=False)
+                gaps = [f"{a + 1}-{b - 1}" if b > a + 2 else str(a + 1) for a, b in pairs if b > a + 1]
+                raise Fault(f"{clip.path} has a gap: no file for frame {', '.join(gaps[:6])}.")
+        if len(self.clips) == 1:
+            self.eyes = eyes_of(self.clips[0], footage.layout)
+        else:
+            self.eyes = {view: eyes_of(c, "mono")[MONO] for view, c in zip((LEFT, RIGHT), self.clips, strict=True)}
+        self.views = tuple(self.eyes)
+        self.format = self.clips[0].format
+        layout = footage.layout or self.format.layout
+        self.layout = layout if layout in PACKINGS and len(self.clips) == 1 else None
+        """How the eyes share a frame of the source, if they do."""
+        self.pixel_aspect = self.format.pixel_aspect * (PACKINGS[self.layout].stretch if self.layout else 1)
+        self.size: Size = self.eyes[self.views[0]].box.size
+        self.box = Box.of(self.size)
+        if len(self.views) == 2:
+            left, right = list(self.eyes.values())[:: -1 if footage.swap else 1]
+            self.eyes = {LEFT: left, RIGHT: replace(right, slip=footage.slip)}
+            self._check_pair(left.clip, right.clip)
+        elif footage.swap or footage.slip:
+            raise Fault(f"{footage.paths[0]} has one eye, so there is nothing to swap or slip.")
+        self.frames = range(
+            max(eye.clip.frames[0] - eye.slip for eye in self.eyes.values()),
+            min(eye.clip.frames[-1] - eye.slip for eye in self.eyes.values()) + 1,
+        )
+        if not self.frames:
+            raise Fault(f"A slip of {footage.slip} leaves the eyes of {footage.paths[0]} no frame in common.")
+
+    def _check_pair(self, left: Clip, right: Clip) -> None:
+        def differ(what: str, *facts: str) -> Fault:
+            return Fault(f"The eyes differ in {what}: {left.path} has {facts[0]} and {right.path} has {facts[1]}.")
+
+        if left.format.size != right.format.size:
+            raise differ("size", *("{}x{} pixels".format(*clip.format.size) for clip in (left, right)))
+        if left.format.channels != right.format.channels:
+            raise differ("channels", *(str(clip.format.channels) for clip in (left, right)))
+        spans = [f"frames {clip.frames[0]}-{clip.frames[-1]}" for clip in (left, right)]
+        if spans[0] != spans[1] and not self.footage.slip:
+            raise differ("numbering" if len(left.frames) == len(right.frames) else "length", *spans)
+
+    @property
+    def name(self) -> str:
+        """A short name for titles and files."""
+        return naming.short_name(self.footage.paths[0])
+
+    def read(self, view: str, frame: int) -> np.ndarray:
+        """One eye's upright picture as (height, width, channels), in the source's own type."""
+        eye = self.eyes[view]
+        return eye.load(frame).pixels(eye.view)[eye.box.slices]
+
+    def values(self, view: str, frame: int) -> np.ndarray:
+        """As `read`, but video comes as floats, which keep what lies above white and below black."""
+        eye = self.eyes[view]
+        return eye.load(frame).values(eye.view)[eye.box.slices]
+
+    def stamp(self, view: str, frame: int) -> tuple[object, ...]:
+        """Something that changes whenever this picture does."""
+        eye = self.eyes[view]
+        return stamp(eye.file(frame)), frame + eye.slip, eye.view, eye.box

@@ -1,0 +1,1 @@
+"""Flow, disparity, tracks and camera motion."""

@@ -1,0 +1,60 @@
+"""The dominant motion of each frame (thesis A.2.1), and track velocities with it taken out (3.2.2)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from twinplate.core.motion.tracks import Tracks, groups
+
+LAYER_MEMORY = 0.5
+"""Beta of equation A.3."""
+VELOCITY_MEMORY = 0.75
+
+
+def dominant_motion(
+    vectors: np.ndarray, positions: np.ndarray, layer: np.ndarray, iterations: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
+    """The dominant vector of (N, 2) vectors, and how much each belongs to the dominant layer.
+
+    `positions` run from -1 to 1 across the frame, and `layer` is the previous frame's membership.
+    """
+    prior = np.exp(-0.5 * (positions**2).sum(axis=1))
+
+    def centre_of_mass() -> tuple[np.ndarray, np.ndarray]:
+        weights = prior * (layer if layer.any() else 1)
+        return weights @ vectors / weights.sum(), weights / weights.sum()
+
+    for _ in range(iterations):
+        dominant, weights = centre_of_mass()
+        distance = ((vectors - dominant) ** 2).sum(axis=1)
+        layer = LAYER_MEMORY * layer + (1 - LAYER_MEMORY) * (distance < 1 + weights @ distance)
+        layer = np.where(layer <= 0.25, 0, np.where(layer >= 0.75, 1, layer))
+    return centre_of_mass()[0], layer
+
+
+def velocities(tracks: Tracks) -> np.ndarray:
+    """Backward differences of x, y and disparity, less the dominant motion, and smoothed along each track."""
+    velocity = tracks.points - tracks.points[tracks.neighbour(-1)]
+    low, high = tracks.points[:, :2].min(axis=0), tracks.points[:, :2].max(axis=0)
+    positions = 2 * (tracks.points[:, :2] - low) / np.maximum(high - low, 1) - 1
+    layer = np.ones(len(tracks))
+    moved = np.flatnonzero(tracks.age > 0)
+    for members in groups(2 * tracks.frame[moved] + tracks.view[tracks.owner[moved]]).values():
+        here = moved[members]
+        owners = tracks.owner[here]
+        dominant, layer[owners] = dominant_motion(velocity[here, :2], positions[here], layer[owners])
+        velocity[here, :2] -= dominant
+    firsts = tracks.offsets[:-1]
+    velocity[firsts] = velocity[tracks.neighbour(1)[firsts]]
+    for step, lived in ((-1, tracks.age), (1, tracks.length[tracks.owner] - 1 - tracks.age)):
+        for age, here in groups(lived).items():
+            if age:
+                velocity[here] += VELOCITY_MEMORY * (velocity[here + step] - velocity[here])
+    return velocity
+
+
+def with_steady_disparity(tracks: Tracks) -> Tracks:
+    """A three-tap median hides the frames where a point strays across a depth edge."""
+    points = tracks.points.copy()
+    points[:, 2] = np.median([points[tracks.neighbour(step), 2] for step in (-1, 0, 1)], axis=0)
+    return Tracks(tracks.view, tracks.start, tracks.offsets, points)

@@ -1,0 +1,1 @@
+"""The saved document, and the tasks that read it."""

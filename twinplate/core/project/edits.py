@@ -1,0 +1,85 @@
+"""Changes to a project that the window, the command line and scripts all make."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from twinplate.core.errors import Fault
+from twinplate.core.geometry import Matte
+from twinplate.core.media import naming
+from twinplate.core.media.mask_files import find_masks
+from twinplate.core.media.pixels import Tone
+from twinplate.core.media.shot import Footage, Shot
+from twinplate.core.motion.flow import at, shift_under
+from twinplate.core.motion.poses import Motion, motion_of
+from twinplate.core.motion.tracks import Tracks
+from twinplate.core.project.model import ImportedMask, Project
+from twinplate.core.project.storage import with_paths
+from twinplate.core.roto.keys import Key
+from twinplate.core.roto.masks import Mask
+
+
+def imported_mask(
+    path: str | Path, shot: Shot, eye: str | None = None, invert: bool = False, grow: int = 0
+) -> ImportedMask:
+    files = find_masks(path, shot, eye)
+    return ImportedMask(naming.short_name(files[0].path), files, invert, grow)
+
+
+def tracks_under(tracks: Tracks, matte: Matte | None, view: int, frame: int) -> np.ndarray:
+    """The tracks that a matte covers in one picture."""
+    alive, points = tracks.at(view, frame)
+    if not matte:
+        return alive[:0]
+    return alive[at(matte.over(box := matte.box.grown(1)), tracks.points[points, :2] - box[:2]) > 127]
+
+
+def held_still(mask: Mask, shot: Shot) -> Mask:
+    """Fixed to the screen, at the depth of what its first key covers."""
+    key = next((key for key in mask.keys if key.png and key.view == mask.hero), None)
+    matte, shift = key and key.matte(), 0.0
+    if key and matte and len(shot.views) == 2:
+        eyes = [shot.read(view, key.frame) for view in sorted(shot.views, key=lambda view: view != key.view)]
+        tone = Tone.measure(eyes, linear=shot.format.encoding == "linear")
+        shift = shift_under(matte, *map(tone.grey, eyes)) * (1 if key.view == naming.LEFT else -1)
+    return replace(mask, follows="", motion=Motion.fixed(shift))
+
+
+def attached(mask: Mask, tracks: Tracks, name: str, shot: Shot) -> Mask:
+    return replace(mask, follows=name, motion=motion_of(tracks, shot.frames))
+
+
+def keyed_mask(mattes: Mapping[int, Matte | None], shot: Shot) -> Mask:
+    """A mask with these keys in the first eye."""
+    mask = Mask(name="Mask")
+    for frame, matte in mattes.items():
+        if frame not in shot.frames:
+            raise Fault(f"There is a key for frame {frame}, but the shot has {shot.frames[0]}-{shot.frames[-1]}.")
+        mask = mask.with_key(Key.of(shot.views[0], frame, matte))
+    return mask
+
+
+def relinked(project: Project, place: str | Path) -> Project:
+    """The project with its footage found again. Masks that moved along with it are found too."""
+    old = project.footage
+    found = Footage.find(place, layout=old.layout if len(old.paths) == 1 else None).paths
+    if len(found) == 2 and len(old.paths) == 1:
+        found = (found[naming.eye_named_in(old.paths[0]) == naming.RIGHT],)
+    before, after = Path(old.paths[0]), Path(found[0])
+    while before.name and before.name == after.name:
+        before, after = before.parent, after.parent
+
+    def follow(path: str) -> str:
+        for root, new in zip((before, *before.parents), (after, *after.parents), strict=False):
+            if Path(path).is_relative_to(root) and not naming.exists(path):
+                moved = os.path.normpath(new / Path(path).relative_to(root))
+                return moved if naming.exists(moved) else path
+        return path
+
+    moved = replace(with_paths(project, follow), outputs=project.outputs)
+    return replace(moved, footage=replace(old, paths=found + moved.footage.paths[len(found) :]))

@@ -1,0 +1,131 @@
+"""The world that tasks see: a project with its footage open, and the facts and tasks that read it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from twinplate.core.geometry import Box, Matte
+from twinplate.core.jobs.scheduler import Job, Progress, Scheduler
+from twinplate.core.jobs.tasks import Work, fact, task
+from twinplate.core.media.mask_files import MaskFile, MaskReader
+from twinplate.core.media.pixels import Tone
+from twinplate.core.media.shot import Shot
+from twinplate.core.project.model import ImportedMask, Project
+from twinplate.core.roto.masks import Mask
+
+ANALYSIS_SIDE = 1300
+"""Whole frames are tracked no larger than this."""
+
+
+class Scene:
+    """A snapshot of a project. It opens its files when first asked, in whichever process that is."""
+
+    def __init__(self, project: Project, shot: Shot | None = None) -> None:
+        self.project, self._readers = project, dict[MaskFile, MaskReader]()
+        if shot:
+            self.shot = shot
+
+    def __reduce__(self) -> tuple[type, tuple[Project]]:
+        return Scene, (replace(self.project, clusters=None),)  # They are large, and no task reads them.
+
+    @cached_property
+    def shot(self) -> Shot:
+        return Shot(self.project.footage)
+
+    def job(self, scheduler: Scheduler, progress: Progress | None = None) -> Job:
+        return scheduler.job(self, repr(self.project.footage), progress)
+
+    def reader(self, file: MaskFile) -> MaskReader:
+        if file not in self._readers:
+            self._readers[file] = MaskReader(file, self.shot)
+        return self._readers[file]
+
+    def matte_of(self, mask: Mask | ImportedMask, view: str, frame: int) -> Matte | None:
+        if isinstance(mask, Mask):
+            return mask.matte(view, frame, self.shot.box)
+        matte = Matte.union(self.reader(file).read(view, frame, invert=mask.invert) for file in mask.files)
+        return matte and matte.grown(mask.grow, self.shot.box)
+
+    def recipe_of(self, mask: Mask | ImportedMask, view: str, frame: int) -> object:
+        """All that `matte_of` depends on."""
+        if isinstance(mask, Mask):
+            return mask.grow, mask.carried(view, frame)
+        return mask.grow, mask.invert, [self.reader(file).stamp(view, frame) for file in mask.files]
+
+
+class Extent(Struct, frozen=True):
+    """A shot's views, frames and size."""
+
+    views: tuple[str, ...]
+    first: int
+    last: int
+    box: Box
+    linear: bool
+    deep: bool
+
+    @property
+    def frames(self) -> range:
+        return range(self.first, self.last + 1)
+
+    @property
+    def reduction(self) -> int:
+        """How many pixels of the footage lie along one pixel of `small_grey`."""
+        return -(-max(self.box.size) // ANALYSIS_SIDE)
+
+    def others(self, view: str) -> list[str]:
+        return [other for other in self.views if other != view]
+
+
+@fact
+def extent(work: Work[Scene]) -> Extent:
+    shot = work.world.shot
+    linear, deep = shot.format.encoding == "linear", shot.format.bit_depth > 8
+    return Extent(shot.views, shot.frames[0], shot.frames[-1], shot.box, linear, deep)
+
+
+@fact
+def _picture_stamp(work: Work[Scene], view: str, frame: int) -> Any:
+    return work.world.shot.stamp(view, frame)
+
+
+@fact
+def _matte_recipes(work: Work[Scene], view: str, frame: int) -> Any:
+    return work.world.shot.box, [work.world.recipe_of(mask, view, frame) for mask in work.world.project.all_masks]
+
+
+@task
+def picture(work: Work[Scene], view: str, frame: int) -> np.ndarray:
+    """A decoded frame. In the cache it is mapped, so later tasks pay only for the crops that they read."""
+    _picture_stamp(work, view, frame)
+    return work.world.shot.values(view, frame)
+
+
+@task
+def matte(work: Work[Scene], view: str, frame: int) -> Matte | None:
+    """All that is to be removed from one picture."""
+    _matte_recipes(work, view, frame)
+    return Matte.union(work.world.matte_of(mask, view, frame) for mask in work.world.project.all_masks)
+
+
+@task
+def tone(work: Work[Scene]) -> Tone:
+    shot = extent(work)
+    if not shot.deep:
+        return Tone()
+    frames = {shot.frames[len(shot.frames) * quarter // 4] for quarter in (1, 2, 3)}
+    return Tone.measure([picture(work, shot.views[0], frame) for frame in sorted(frames)], linear=shot.linear)
+
+
+@task
+def small_grey(work: Work[Scene], view: str, frame: int) -> np.ndarray:
+    """The whole frame in 8 bits, reduced for tracking."""
+    _picture_stamp(work, view, frame)
+    grey, step = tone(work).grey(work.world.shot.read(view, frame)), extent(work).reduction
+    height, width = (max(side // step, 1) for side in grey.shape)
+    return cv2.resize(grey[: height * step, : width * step], (width, height), interpolation=cv2.INTER_AREA)

@@ -1,0 +1,1 @@
+"""Painted keys, and how they travel through time and into the other eye."""

@@ -1,0 +1,33 @@
+"""Key frames of a mask."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+from msgspec import Struct
+
+from twinplate.core.geometry import Box, Matte
+
+
+class Key(Struct, frozen=True, forbid_unknown_fields=True):
+    """What the artist painted in one picture. A blank key turns the mask off."""
+
+    view: str
+    frame: int
+    x: int = 0
+    y: int = 0
+    png: bytes = b""
+
+    @classmethod
+    def of(cls, view: str, frame: int, matte: Matte | None) -> Key:
+        if not matte:
+            return cls(view, frame)
+        return cls(view, frame, *matte.box[:2], cv2.imencode(".png", matte.alpha)[1].tobytes())
+
+    @property
+    def is_sound(self) -> bool:
+        return not self.png or self.matte() is not None
+
+    def matte(self) -> Matte | None:
+        alpha = cv2.imdecode(np.frombuffer(self.png, np.uint8), cv2.IMREAD_GRAYSCALE) if self.png else None
+        return None if alpha is None else Matte(Box.of(alpha.shape[::-1], self.x, self.y), alpha)

@@ -1,0 +1,65 @@
+"""Carrying keys to another picture, and blending the two on either side of it."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+from msgspec import Struct
+
+from twinplate.core.geometry import Box, Matte, transform, translation
+from twinplate.core.roto.keys import Key
+
+
+class Carried(Struct, frozen=True, eq=False):
+    """A key, the 3x3 map that brings it into a picture, and its share of the result."""
+
+    key: Key
+    matrix: np.ndarray
+    weight: float
+
+
+def _warped(matte: Matte, matrix: np.ndarray, limit: Box) -> Matte | None:
+    if np.allclose(matrix, np.eye(3)):
+        return matte
+    box = Box.around(transform(matrix, matte.box.grown(1).corners).clip(-1e6, 1e6)) & limit
+    if box.empty:
+        return None
+    local = translation(-box.x0, -box.y0) @ matrix @ translation(*matte.box[:2])
+    return Matte.trimmed(cv2.warpPerspective(matte.alpha, local, box.size), box.x0, box.y0)
+
+
+def _centre(matte: Matte) -> np.ndarray:
+    moments = cv2.moments(matte.alpha)
+    return np.array([moments["m10"], moments["m01"]]) / moments["m00"] + matte.box[:2]
+
+
+def _moved(matte: Matte, by: np.ndarray) -> Matte:
+    return Matte(matte.box.moved(*np.rint(by).astype(int).tolist()), matte.alpha)
+
+
+def _overlap(first: Matte, second: Matte) -> float:
+    return float(np.minimum(first.alpha, second.over(first.box)).sum())
+
+
+def _signed_distance(alpha: np.ndarray) -> np.ndarray:
+    inside = (alpha > alpha.max() // 2).astype(np.uint8)
+    depth, gap = (cv2.distanceTransform(side, cv2.DIST_L2, 5) for side in (inside, 1 - inside))
+    return np.where(inside, depth - 0.5, 0.5 - gap)
+
+
+def _blended(first: Matte, second: Matte, share: float) -> Matte | None:
+    # Shapes that miss each other would both shrink to nothing, so slide them together first.
+    apart = _centre(second) - _centre(first)
+    if _overlap(first, _moved(second, -apart)) > 1.05 * _overlap(first, second):
+        first, second = _moved(first, share * apart), _moved(second, (share - 1) * apart)
+    box = (first.box | second.box).grown(1)
+    distance = (1 - share) * _signed_distance(first.over(box)) + share * _signed_distance(second.over(box))
+    return Matte.trimmed(np.rint(255 * (distance + 0.5).clip(0, 1)).astype(np.uint8), box.x0, box.y0)
+
+
+def render(carried: tuple[Carried, ...], frame: Box) -> Matte | None:
+    """The matte that up to two keys give. It may reach past the frame, so that what leaves can return."""
+    limit = frame.grown(max(frame.size) // 2)
+    mattes = [matte and _warped(matte, one.matrix, limit) for one in carried for matte in [one.key.matte()]]
+    shapes = [matte for matte in mattes if matte]
+    return _blended(shapes[0], shapes[1], carried[1].weight) if len(shapes) == 2 else next(iter(shapes), None)

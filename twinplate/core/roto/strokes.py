@@ -1,0 +1,50 @@
+"""What the painting tools do to a matte."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+import cv2
+import numpy as np
+
+from twinplate.core.geometry import Box, Matte
+
+_FRACTION_BITS = 4
+
+
+class Stroke(NamedTuple):
+    """One drag. A rectangle lies between its first and last points."""
+
+    shape: Literal["brush", "rectangle", "lasso"]
+    points: np.ndarray
+    radius: float = 1
+    erase: bool = False
+
+    @property
+    def outline(self) -> np.ndarray:
+        if self.shape != "rectangle":
+            return self.points
+        (x0, y0), (x1, y1) = self.points[0], self.points[-1]
+        return np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
+
+    def matte(self, limit: Box) -> Matte | None:
+        """What the stroke covers inside `limit`."""
+        box = Box.around(self.outline).grown(round(self.radius) + 2) & limit
+        if box.empty:
+            return None
+        alpha = np.zeros(box.shape, np.uint8)
+        points = np.rint((self.outline - box[:2]) * 2**_FRACTION_BITS).astype(np.int32)
+        if self.shape == "brush":
+            line = np.vstack([points, points[-1:]])  # So that a click leaves a dot.
+            cv2.polylines(alpha, [line], False, 255, max(1, round(2 * self.radius)), cv2.LINE_8, _FRACTION_BITS)
+        elif cv2.contourArea(cv2.convexHull(points)):
+            cv2.fillPoly(alpha, [points], 255, cv2.LINE_8, _FRACTION_BITS)
+        return Matte.trimmed(alpha, box.x0, box.y0)
+
+    def applied_to(self, matte: Matte | None, limit: Box) -> Matte | None:
+        mark = self.matte(limit)
+        if not self.erase:
+            return Matte.union([matte, mark])
+        if not (matte and mark):
+            return matte
+        return Matte.trimmed(np.minimum(matte.alpha, 255 - mark.over(matte.box)), *matte.box[:2])

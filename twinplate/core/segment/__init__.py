@@ -1,0 +1,1 @@
+"""Affinity between tracks, the cluster tree and the artist's cut through it."""

@@ -1,0 +1,120 @@
+"""The affinity between every two tracks, overlapping or not, in either eye (thesis 3.3)."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from twinplate.core.kernels import kernel
+from twinplate.core.motion.tracks import Tracks
+
+END_FRAMES = 4
+"""n_f: how many frames at the ends of disjoint tracks are compared."""
+DECAY_FRAMES = 100.0
+"""Sigma_alpha of equation 3.8."""
+
+
+def in_both_eyes(tracks: Tracks, vectors: np.ndarray) -> np.ndarray:
+    """Per point, an (x, y, d) position or velocity as the left and as the right eye has it (equation 3.3)."""
+    x, y, d = vectors.T
+    both = np.stack([vectors, np.column_stack([x + d, y, -d])])
+    return np.ascontiguousarray(np.where(tracks.view[tracks.owner, None], both[::-1], both), np.float32)
+
+
+def _end_means(tracks: Tracks, vectors: np.ndarray) -> np.ndarray:
+    """Per eye, the mean over each track's first few frames and then over each one's last few."""
+    ends = tracks.offsets[:-1], tracks.offsets[1:] - 1
+    means = [
+        np.mean([vectors[:, tracks.neighbour(way * step)[end]] for step in range(END_FRAMES)], axis=0)
+        for way, end in zip((1, -1), ends, strict=True)
+    ]
+    return np.ascontiguousarray(np.concatenate(means, axis=1))
+
+
+@kernel
+def _apart(vectors: np.ndarray, eye: int, a: int, b: int) -> float:
+    x, y = vectors[eye, a, 0] - vectors[eye, b, 0], vectors[eye, a, 1] - vectors[eye, b, 1]
+    d = vectors[eye, a, 2] - vectors[eye, b, 2]
+    return math.sqrt(x * x + y * y + d * d)
+
+
+@kernel
+def _distances(
+    view: np.ndarray,
+    start: np.ndarray,
+    offsets: np.ndarray,
+    places: np.ndarray,
+    speeds: np.ndarray,
+    end_places: np.ndarray,
+    end_speeds: np.ndarray,
+) -> np.ndarray:
+    """Equations 3.5 to 3.7. To halve the memory, D_s lies above the diagonal and D_t below."""
+    count = len(view)
+    stop = start + offsets[1:] - offsets[:-1]
+    result = np.zeros((count, count), np.float32)
+    for i in range(count):
+        for j in range(i + 1, count):
+            first, last = max(start[i], start[j]), min(stop[i], stop[j])
+            eyes = range(min(view[i], view[j]), max(view[i], view[j]) + 1)
+            space = motion = 0.0
+            for eye in eyes:
+                if first < last:
+                    total = worst = 0.0
+                    for frame in range(first, last):
+                        a, b = offsets[i] + frame - start[i], offsets[j] + frame - start[j]
+                        total += _apart(places, eye, a, b)
+                        worst = max(worst, _apart(speeds, eye, a, b))
+                    space, motion = space + total / (last - first), motion + worst
+                else:
+                    tail, head = (count + i, j) if start[i] < start[j] else (count + j, i)
+                    space += _apart(end_places, eye, tail, head)
+                    motion += _apart(end_speeds, eye, tail, head)
+            result[i, j], result[j, i] = space / len(eyes), motion / len(eyes)
+    return result
+
+
+@kernel
+def _to_affinity(matrix: np.ndarray, start: np.ndarray, stop: np.ndarray) -> None:
+    """Equations 3.4 and 3.8 to 3.10, in place."""
+    count = len(matrix)
+    least, total, squares = np.full(2, np.inf), np.zeros(2), np.zeros(2)
+    for i in range(count):
+        for j in range(count):
+            if i != j:
+                side, value = int(i > j), float(matrix[i, j])
+                least[side] = min(least[side], value)
+                total[side] += value
+                squares[side] += value * value
+    pairs = count * (count - 1) / 2
+    deviation = np.sqrt(np.maximum(squares / pairs - (total / pairs) ** 2, 1e-12))
+    overlapping = neutral = 0.0
+    for i in range(count):
+        for j in range(i + 1, count):
+            distance = (1 + (matrix[i, j] - least[0]) / deviation[0]) * (matrix[j, i] - least[1]) / deviation[1]
+            matrix[i, j] = math.exp(-min(distance * distance, 50.0))  # Smaller floats are slow.
+            if max(start[i], start[j]) < min(stop[i], stop[j]):
+                overlapping, neutral = overlapping + 1, neutral + matrix[i, j]
+    neutral /= max(overlapping, 1)
+    for i in range(count):
+        matrix[i, i] = 1
+        for j in range(i + 1, count):
+            gap = max(start[i], start[j]) - min(stop[i], stop[j]) + 1
+            decay = math.exp(-gap * gap / (2 * DECAY_FRAMES**2)) if gap > 0 else 1.0
+            matrix[i, j] = matrix[j, i] = decay * matrix[i, j] + (1 - decay) * neutral
+
+
+def distances(tracks: Tracks, velocities: np.ndarray) -> np.ndarray:
+    """The spatial distances above the diagonal, and the motion distances below it."""
+    places, speeds = in_both_eyes(tracks, tracks.points), in_both_eyes(tracks, velocities)
+    ends = _end_means(tracks, places), _end_means(tracks, speeds)
+    return _distances(
+        tracks.view.astype(np.int64), tracks.start.astype(np.int64), tracks.offsets, places, speeds, *ends
+    )
+
+
+def thesis_affinity(tracks: Tracks, velocities: np.ndarray) -> np.ndarray:
+    """A dense, symmetric float32 matrix with values from 0 to 1."""
+    matrix, start = distances(tracks, velocities), tracks.start.astype(np.int64)
+    _to_affinity(matrix, start, start + tracks.length)
+    return matrix

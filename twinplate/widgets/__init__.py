@@ -1,0 +1,1 @@
+"""Views that show a model and emit the artist's intents."""
