@@ -49,7 +49,9 @@ FORMS = {
     "black-with-alpha.png": lambda path: write_image(path, np.dstack([0 * WHITE, MASK])),
     "cut-out.png": lambda path: write_image(path, np.dstack([pan(1)[0], MASK])),
     "opaque.png": lambda path: write_image(path, np.dstack([MASK, MASK, MASK, WHITE[..., 0]])),
-    "empty-alpha.exr": lambda path: write_image(path, (np.dstack([MASK, MASK, MASK, 0 * MASK]) / 255).astype(np.float16)),
+    "empty-alpha.exr": lambda path: write_image(
+        path, (np.dstack([MASK, MASK, MASK, 0 * MASK]) / 255).astype(np.float16)
+    ),
     "red.png": lambda path: write_image(path, np.dstack([MASK, 0 * MASK, 0 * MASK])),
     "ringing.jpg": lambda path: Image.fromarray(MASK).save(path, quality=40),
     "movie.mp4": lambda path: write_movie(path, np.tile(MASK[..., None], (4, 1, 1, 3)), "libx264"),
@@ -80,8 +82,8 @@ def test_invert_and_grow(tmp_path, shot):
 
 def test_frames_without_a_mask_stay_untouched_even_when_inverted(tmp_path, shot, caplog):
     write_image(tmp_path / "m/1002.png", 255 - MASK)
-    result = twinplate.clean(shot, tmp_path / "m/####.png", invert=True)
-    assert (result != pan(4)).any(axis=(1, 2, 3)).tolist() == [False, True, False, False]
+    mattes = understood(shot, tmp_path / "m/####.png", invert=True)
+    assert mattes[0].any(axis=(1, 2)).tolist() == [False, True, False, False]
     assert "masks only frames 1002" in caplog.text
 
 

@@ -58,7 +58,9 @@ def test_an_edit_list_hides_the_frames_before_it(tmp_path):
 
 
 @given(
-    st.sampled_from(["yuv420p", "yuv422p10le", "yuv444p12le", "yuva420p", "gbrp10le", "bgr0", "gray", "gray10le", "gbrp16le"]),
+    st.sampled_from(
+        ["yuv420p", "yuv422p10le", "yuv444p12le", "yuva420p", "gbrp10le", "bgr0", "gray", "gray10le", "gbrp16le"]
+    ),
     st.integers(0, 3),
     st.integers(0, 38),
     st.integers(0, 38),
@@ -66,7 +68,9 @@ def test_an_edit_list_hides_the_frames_before_it(tmp_path):
 )
 def test_lossless_movies_keep_every_sample_outside_the_mask(tmp_path_factory, pix_fmt, turns, x, y, side):
     folder, turns = tmp_path_factory.mktemp("planes"), turns * pix_fmt.startswith("yuv")
-    source = write_movie(folder / "a.mkv", pan(3, 47, 63), "ffv1", pix_fmt, prepare=lambda s: s.set_display_rotation(90 * turns))
+    source = write_movie(
+        folder / "a.mkv", pan(3, 47, 63), "ffv1", pix_fmt, prepare=lambda s: s.set_display_rotation(90 * turns)
+    )
     mask = square(47, 63, x, y, side)
     twinplate.clean(source, np.rot90(mask, turns), folder / "b.mkv")
     for before, after in zip(decode(source), decode(folder / "b.mkv"), strict=True):
@@ -152,7 +156,9 @@ def test_drop_frame_timecode():
     assert later_timecode("00:00:00;00", 107892, rate) == "01:00:00;00"
 
 
-@pytest.mark.parametrize(("out", "codec"), [("b.mp4", None), ("b.mov", None), ("b.mov", "hevc"), ("b.webm", None), ("b.avi", "mjpeg")])
+@pytest.mark.parametrize(
+    ("out", "codec"), [("b.mp4", None), ("b.mov", None), ("b.mov", "hevc"), ("b.webm", None), ("b.avi", "mjpeg")]
+)
 @pytest.mark.parametrize("source", ["stills", "709", "full range"])
 def test_lossy_movies_have_no_colour_shift(tmp_path, out, codec, source):
     colours = np.array([(200, 40, 30), (30, 180, 60), (20, 50, 220), (235, 235, 235)], np.uint8)
@@ -187,13 +193,17 @@ def test_the_stereo_layout_is_written_and_read_as_metadata(tmp_path, out):
     assert psnr(right / np.iinfo(right.dtype).max * 255, source.read("right", 2)) > 33
     if out == "b.mkv":
         twinplate.clean(shot, BLANK, tmp_path / "c_%V.mkv", mask_eye="both")
-        assert np.array_equal(decode(tmp_path / "c_right.mkv")[2].to_ndarray(), decode(tmp_path / "a_right.mkv")[2].to_ndarray())
+        assert np.array_equal(
+            decode(tmp_path / "c_right.mkv")[2].to_ndarray(), decode(tmp_path / "a_right.mkv")[2].to_ndarray()
+        )
 
 
 def test_metadata_that_puts_the_right_eye_first_is_obeyed_and_kept(tmp_path):
     left, right = pan(), pan(start=9)
     frames = np.concatenate([right, left], axis=2)
-    write_movie(tmp_path / "a.mkv", frames, pix_fmt="bgr0", prepare=lambda s: s.metadata.update(stereo_mode="right_left"))
+    write_movie(
+        tmp_path / "a.mkv", frames, pix_fmt="bgr0", prepare=lambda s: s.metadata.update(stereo_mode="right_left")
+    )
     twinplate.clean(tmp_path / "a.mkv", BLANK, tmp_path / "b.mkv", mask_eye="both")
     for name in ("a.mkv", "b.mkv"):
         assert np.array_equal(open_shot(tmp_path / name).read("left", 1), left[0])

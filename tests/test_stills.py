@@ -36,7 +36,9 @@ def test_pixels_outside_the_mask_keep_every_bit(tmp_path_factory, kind, channels
         assert after[mask > 0].any()
 
 
-@pytest.mark.parametrize(("suffix", "dtype", "gain"), [(".png", "uint16", 1), (".exr", "float32", 500), (".exr", "float32", 1e-3)])
+@pytest.mark.parametrize(
+    ("suffix", "dtype", "gain"), [(".png", "uint16", 1), (".exr", "float32", 500), (".exr", "float32", 1e-3)]
+)
 def test_the_fill_has_the_full_depth_and_range(tmp_path, suffix, dtype, gain):
     truth = (pan(8, 96, 128, dtype=dtype) * gain).astype(dtype)
     mask = square(96, 128, 60, 40)
@@ -47,7 +49,9 @@ def test_the_fill_has_the_full_depth_and_range(tmp_path, suffix, dtype, gain):
 
 
 def test_ten_bit_dpx_keeps_its_depth_and_header(tmp_path):
-    files = write_sequence(tmp_path / "in/{}.dpx", pan(dtype="uint16"), oiio__BitsPerSample=10, dpx__Transfer="Logarithmic")
+    files = write_sequence(
+        tmp_path / "in/{}.dpx", pan(dtype="uint16"), oiio__BitsPerSample=10, dpx__Transfer="Logarithmic"
+    )
     assert (open_shot(files[0]).format.bit_depth, open_shot(files[0]).format.encoding) == (10, "log")
     twinplate.clean(files[0], square(), tmp_path / "out")
     [(spec, after)] = read_parts(tmp_path / "out/1003.dpx")
@@ -58,12 +62,14 @@ def test_ten_bit_dpx_keeps_its_depth_and_header(tmp_path):
 def test_cineon_comes_out_as_ten_bit_dpx(tmp_path, caplog):
     codes = (pan(1, dtype="uint16")[0] >> 6).astype(np.uint32)
     header = bytearray(2048)
-    struct.pack_into(">5I", header, 0, 0x802A5FD7, 2048, 1024, 1024, 2048 + 4 * 48 * 64)
+    struct.pack_into(">6I", header, 0, 0x802A5FD7, 2048, 1024, 1024, 0, 2048 + 4 * 48 * 64)
     header[193] = 3
     for channel in range(3):
         struct.pack_into(">4B2I", header, 196 + 28 * channel, 0, channel + 1, 10, 0, 64, 48)
     header[681] = 5
-    (tmp_path / "scan.cin").write_bytes(header + (codes[..., 0] << 22 | codes[..., 1] << 12 | codes[..., 2] << 2).astype(">u4").tobytes())
+    (tmp_path / "scan.cin").write_bytes(
+        header + (codes[..., 0] << 22 | codes[..., 1] << 12 | codes[..., 2] << 2).astype(">u4").tobytes()
+    )
     twinplate.clean(tmp_path / "scan.cin", square(), tmp_path / "out")
     [(spec, after)] = read_parts(tmp_path / "out/scan.dpx")
     assert spec["oiio:BitsPerSample"] == 10
@@ -73,11 +79,17 @@ def test_cineon_comes_out_as_ten_bit_dpx(tmp_path, caplog):
 
 def stereo_exr(path, multipart):
     """Right eye first, with a depth pass, and a data window unlike the display window."""
-    left, right, depth = pan(1, dtype="float16")[0], pan(1, dtype="float16", start=3)[0], pan(1, channels=1, dtype="float16")[0]
-    window = {"origin": (-4, 6), "display": (56, 60), "owner": "studio"}
+    left, right, depth = (
+        pan(1, dtype="float16")[0],
+        pan(1, dtype="float16", start=3)[0],
+        pan(1, channels=1, dtype="float16")[0],
+    )
+    window = {"origin": (-4, 6), "display": (56, 60), "vendor": "studio"}
     if multipart:
         layers = (("R", "G", "B"), right, "right"), (("Z",), depth, "left"), (("R", "G", "B"), left, "left")
-        parts = [(spec_of(p, names, view=view, name=f"part{i}", **window), p) for i, (names, p, view) in enumerate(layers)]
+        parts = [
+            (spec_of(p, names, view=view, name=f"part{i}", **window), p) for i, (names, p, view) in enumerate(layers)
+        ]
     else:
         pixels = np.dstack([right, depth, left])
         names = ("R", "G", "B", "Z", "left.R", "left.G", "left.B")
@@ -98,7 +110,7 @@ def test_a_multi_view_exr_keeps_its_views_channels_windows_and_metadata(tmp_path
     changed = 0
     for (before, old), (after, new) in zip(read_parts(tmp_path / "a.exr"), read_parts(tmp_path / "b.exr"), strict=True):
         assert (after.roi, after.roi_full, after.channelnames) == (before.roi, before.roi_full, before.channelnames)
-        assert after["owner"] == "studio"
+        assert after["vendor"] == "studio"
         changed += np.count_nonzero(old != new)
     result = open_shot(tmp_path / "b.exr")
     assert 0 < changed == np.count_nonzero((result.read("left", 1) != shot.read("left", 1))[mask > 0])
@@ -174,10 +186,14 @@ def test_a_truncated_frame_is_named(tmp_path, suffix):
 def test_the_baked_view_matches_opencolorio():
     import PyOpenColorIO as ocio
 
-    values = (2.0 ** np.random.default_rng(0).uniform(-6, 3, (40, 1, 1)) * pan(1, 40, 40, dtype="float32")[0]).astype(np.float32)
+    values = (2.0 ** np.random.default_rng(0).uniform(-6, 3, (40, 1, 1)) * pan(1, 40, 40, dtype="float32")[0]).astype(
+        np.float32
+    )
     config, exact = ocio.Config.CreateFromFile("ocio://studio-config-latest"), values.copy()
     display = config.getDefaultDisplay()
-    processor = config.getProcessor("Linear Rec.709 (sRGB)", display, config.getDefaultView(display), ocio.TRANSFORM_DIR_FORWARD)
+    processor = config.getProcessor(
+        "Linear Rec.709 (sRGB)", display, config.getDefaultView(display), ocio.TRANSFORM_DIR_FORWARD
+    )
     processor.getDefaultCPUProcessor().applyRGB(exact)
     assert np.abs(to_screen(values, "linear") - 255 * exact.clip(0, 1)).mean() < 1
     assert np.array_equal(to_screen(pan(1)[0], "display"), pan(1)[0])

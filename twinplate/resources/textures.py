@@ -27,7 +27,7 @@ def _box(image: np.ndarray, x0: float, y0: float, x1: float, y1: float, colour: 
 
 
 def _weathered(image: np.ndarray, rng: np.random.Generator, cell: float, amount: float) -> np.ndarray:
-    image[..., :3] *= 1 + amount * noise(rng, *image.shape[:2], cell, 5)[..., None]
+    image[..., :3] *= 1 + amount * noise(rng, image.shape[0], image.shape[1], cell, 5)[..., None]
     return image
 
 

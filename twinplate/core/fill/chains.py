@@ -15,7 +15,7 @@ from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.kernels import kernel
 from twinplate.core.project.scene import Scene, extent, matte, picture, tone
 
-RING = 3
+RING = 2
 """The hole is followed with a ring of known pixels around it, which shows how well a source fits.
 No source is read that near to its own hole, where the object's halo lies."""
 

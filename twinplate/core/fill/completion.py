@@ -11,12 +11,11 @@ from twinplate.core.fill.smoothing import spread
 from twinplate.core.geometry import Box, Matte, coverage, disc, transform, translation
 from twinplate.core.media.pixels import Tone
 from twinplate.core.motion import klt
+from twinplate.core.motion.masked_flow import masked_flow
 from twinplate.core.motion.flow import at, dense_flow
 
 MOST_PIXELS = 160_000
 """Motion is measured on a crop reduced to about this size."""
-BLIND = 3
-"""Flow this near to a hole has seen into it."""
 
 
 class Holed(NamedTuple):
@@ -68,7 +67,7 @@ def _homography(source: Holed, target: Holed, near: Box, tone: Tone) -> np.ndarr
     window = _Window.over(near.grown(max(frame.size) // 5) & frame)
     (first, first_hidden), (second, second_hidden) = window.read(source, tone), window.read(target, tone)
     first, second = _plain(first, first_hidden), _plain(second, second_hidden)
-    points = klt.new_features(first, np.empty((0, 2)), 5, ~_grown(first_hidden, 5))
+    points = klt.corners(first, 7, ~_grown(first_hidden, 5))
     moved, kept = klt.follow(first, second, points, points + at(dense_flow(first, second), points))
     kept &= ~at(_grown(second_hidden, 5), moved)
     points, moved = transform(window.to_frame, points[kept]), transform(window.to_frame, moved[kept])
@@ -102,21 +101,12 @@ def completed_motion(source: Holed, target: Holed, box: Box, tone: Tone) -> np.n
     second, second_hidden = far.read(target, tone)
     local = np.linalg.inv(far.to_frame) @ plane @ window.to_frame
     grid = Box.of(first.shape[::-1]).grid()
-    residual = np.zeros_like(grid)
-    for _ in range(2):
-        places = cv2.perspectiveTransform(grid + residual, local)
-        warped = cv2.remap(second, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-        lost = cv2.remap(second_hidden.astype(np.float32), places, None, cv2.INTER_LINEAR, borderValue=1) > 0
-        # Each picture borrows the other's pixels where it has none, so a hole looks like agreement.
-        seen = _plain(np.where(first_hidden, warped, first), first_hidden & lost)
-        there = np.where(lost, seen, warped)
-        step = dense_flow(seen, there, fine=True)
-        miss = cv2.absdiff(cv2.remap(there, grid + step, None, cv2.INTER_LINEAR), seen).astype(np.float32)
-        slope = cv2.blur(np.hypot(*np.gradient(seen.astype(np.float32))), (7, 7)) if min(seen.shape) > 1 else miss
-        trust = (slope / (slope + 2 * cv2.blur(miss, (7, 7)) + 2)) ** 4 * ~_grown(first_hidden | lost, BLIND)
-        residual = spread(
-            step + cv2.remap(residual, grid + step, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), trust
-        )
+    places = cv2.perspectiveTransform(grid, local)
+    warped = cv2.remap(
+        np.where(second_hidden, np.nan, second).astype(np.float32), places, None, cv2.INTER_LINEAR, borderValue=np.nan
+    )
+    own = np.where(first_hidden, np.nan, first).astype(np.float32)
+    residual = masked_flow(own, warped)
     inside = cv2.perspectiveTransform(box.grid(), np.linalg.inv(window.to_frame))
     residual = cv2.remap(residual, inside, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return cv2.perspectiveTransform(inside + residual, plane @ window.to_frame)

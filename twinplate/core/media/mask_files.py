@@ -74,6 +74,8 @@ def _offset(clip: Clip, shot: Shot) -> int | None:
     own, wanted = clip.frames, shot.frames
     still = naming.is_still(clip.path)
     if len(own) == 1 and still and not naming.Pattern.parse(clip.path):
+        if len(wanted) > 1 and naming.lone_number(Path(clip.path)) is not None:
+            notices.warning(f"{clip.path} masks every frame. To mask only its own, put #### for its number.")
         return None
     spans = f"frames {naming.describe(own)}, but the shot has {wanted[0]}-{wanted[-1]}"
     if not still or (len(own) == own[-1] - own[0] + 1 == len(wanted) and own[0] != wanted[0]):

@@ -24,6 +24,7 @@ MOVIE_SUFFIXES = frozenset(
 
 _FRAME = re.compile(r"#+|%0?(\d?)d")
 _NUMBER = re.compile(r"(?<!\d)(?<![._ -][vV])(?<!^[vV])\d+")  # "_v002" is a version.
+_LONE_NUMBER = re.compile(r"(?:^|\.|(?<![vV\d])(?=\d{3}))(\d{1,7})$")  # A longer one is a date.
 _EYE = re.compile(r"(?<![^\W\d_])(left|right|l|r)(?![^\W\d_])", re.IGNORECASE)
 _OTHER_EYE = {"left": "right", "right": "left", "l": "r", "r": "l"}
 
@@ -120,10 +121,17 @@ def _sequence_of(file: Path, names: list[str]) -> tuple[str, list[Path]]:
     return best
 
 
-def lone_number(file: Path) -> int:
-    """The frame number of a still with no neighbours."""
-    number = re.search(r"(?:^|\.|(?<![vV\d])(?=\d{3}))(\d{1,7})$", file.stem)  # A longer one is a date.
-    return int(number[1]) if number else 1
+def lone_number(file: Path) -> int | None:
+    """The frame number of a still with no neighbours, if its name ends in one."""
+    number = _LONE_NUMBER.search(file.stem)
+    return int(number[1]) if number else None
+
+
+def _as_frame(file: Path) -> str:
+    """A pattern for a numbered still, since it is meant for that frame alone."""
+    return str(
+        file.with_stem(_LONE_NUMBER.sub(lambda end: "".join("#" if c.isdigit() else c for c in end[0]), file.stem))
+    )
 
 
 def eye_named_in(path: str) -> str | None:
@@ -171,7 +179,7 @@ def _in_folder(folder: Path) -> dict[str, str]:
         if LEFT in eyes and RIGHT in eyes:
             return {eye: single(str(eyes[eye])) for eye in (LEFT, RIGHT)}
         found = [str(folder / name) for name in names if Path(name).suffix.lower() in MOVIE_SUFFIXES]
-        found += list(sequences)
+        found += [_as_frame(Path(still)) for still in sequences]
         if not found and (eye := LEFT if LEFT in eyes else RIGHT) in eyes:
             return {MONO: single(str(eyes[eye]))}
     if len(found) == 1:

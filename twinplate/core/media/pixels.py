@@ -25,8 +25,8 @@ def to_float(pixels: np.ndarray) -> np.ndarray:
 
 def from_float(values: np.ndarray, dtype: np.typing.DTypeLike) -> np.ndarray:
     if np.dtype(dtype).kind == "f":
-        return values.clip(np.finfo(dtype).min, np.finfo(dtype).max).astype(dtype)  # type: ignore[type-var]
-    white = np.iinfo(dtype).max  # type: ignore[type-var]
+        return values.clip(np.finfo(dtype).min, np.finfo(dtype).max).astype(dtype)
+    white = np.iinfo(dtype).max
     return np.rint(values.clip(0, 1) * (white if white < 2**24 else np.float64(white))).astype(dtype)
 
 

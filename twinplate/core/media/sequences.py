@@ -88,7 +88,8 @@ class ImageSequence:
 
     def __init__(self, path: str) -> None:
         self.path, self.pattern = path, Pattern.parse(path)
-        self._files = self.pattern.files() if self.pattern else {lone_number(Path(path)): Path(path)}
+        number = lone_number(Path(path))
+        self._files = self.pattern.files() if self.pattern else {1 if number is None else number: Path(path)}
         if not self._files:
             raise Fault(f"No file matches {path}.")
         check_length(path, len(self._files))

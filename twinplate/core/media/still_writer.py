@@ -70,7 +70,8 @@ def _prepared(part: Part, kind: StillFormat) -> tuple[oiio.ImageSpec, np.ndarray
     if compression in LOSSY_EXR or compression not in _KEPT_COMPRESSIONS.get(kind, ()):
         spec.attribute("compression", kind.compression)
     if kind is _EXR and spec.tile_width:
-        spec.erase_attribute("textureformat|openexr:levelmode")  # Only the top of a MIP map is written.
+        for attribute in ("textureformat", "openexr:levelmode"):  # Only the top of a MIP map is written.
+            spec.erase_attribute(attribute)
     spec.attribute("oiio:UnassociatedAlpha", int(kind is not _TIFF or "tiff:UnassociatedAlpha" in spec))
     return spec, np.ascontiguousarray(data)
 

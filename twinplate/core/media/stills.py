@@ -71,7 +71,8 @@ class Part:
             spec.channelformats = tuple(self.spec.channelformats[index] for index in indices)
         spec.nchannels, spec.channelnames = len(names), tuple(names)
         spec.alpha_channel, spec.z_channel = (names.index(name) if name in names else -1 for name in "AZ")
-        spec.erase_attribute("multiView|view")
+        for attribute in ("multiView", "view"):
+            spec.erase_attribute(attribute)
         return part
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from msgspec.structs import replace
 
 from twinplate.core.motion.tracks import Tracks, groups
 
@@ -57,4 +58,4 @@ def with_steady_disparity(tracks: Tracks) -> Tracks:
     """A three-tap median hides the frames where a point strays across a depth edge."""
     points = tracks.points.copy()
     points[:, 2] = np.median([points[tracks.neighbour(step), 2] for step in (-1, 0, 1)], axis=0)
-    return Tracks(tracks.view, tracks.start, tracks.offsets, points)
+    return replace(tracks, points=points)

@@ -5,19 +5,42 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-WINDOW = 11
-ROUND_TRIP = 1.0
+WINDOW = 9
+ROUND_TRIP = 0.7
 """Pixels by which a point tracked there and back may miss its start."""
+FAINTEST = 2e-5
+"""The least corner strength: a little above what the grain of 8-bit video gives."""
+_PATCH = (np.argwhere(np.ones((7, 7))) - 3).astype(np.float32)
 
 
-def new_features(grey: np.ndarray, taken: np.ndarray, spacing: int, allowed: np.ndarray | bool = True) -> np.ndarray:
-    """(N, 2) corners that lie at least `spacing` from each other and from the points already taken."""
-    free = np.full(grey.shape, 255, np.uint8)
-    x, y = np.rint(taken).astype(int).T
-    free[y.clip(0, grey.shape[0] - 1), x.clip(0, grey.shape[1] - 1)] = 0
-    free = cv2.erode(free, np.ones((2 * spacing - 1,) * 2, np.uint8)) * allowed
-    corners = cv2.goodFeaturesToTrack(grey, 0, 0.01, spacing, mask=free, blockSize=5)
-    return np.empty((0, 2), np.float32) if corners is None else corners.reshape(-1, 2)
+def corners(grey: np.ndarray, cell: int, allowed: np.ndarray) -> np.ndarray:
+    """(N, 2): each allowed corner that is the best within a cell. None is compared with far, stronger ones."""
+    strength = cv2.cornerMinEigenVal(grey, 5) * allowed
+    strength[:2] = strength[-2:] = strength[:, :2] = strength[:, -2:] = 0
+    peaks = strength * (strength == cv2.dilate(strength, np.ones((cell | 1, cell | 1), np.uint8)))
+    return np.argwhere(peaks > FAINTEST)[:, ::-1].astype(np.float32)
+
+
+def clear_of(points: np.ndarray, shape: tuple[int, ...], distance: int) -> np.ndarray:
+    """True at the pixels that are at least so far from every point."""
+    free = np.ones(shape, np.uint8)
+    x, y = np.rint(points).astype(int).T
+    free[y.clip(0, shape[0] - 1), x.clip(0, shape[1] - 1)] = 0
+    return cv2.erode(free, np.ones((2 * distance - 1,) * 2, np.uint8)) > 0
+
+
+def patches(grey: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(N, 49) float32: the pixels around each point, less their mean."""
+    around = points[:, None].astype(np.float32) + _PATCH
+    blocks = [around[start : start + 30_000] for start in range(0, len(points), 30_000)]  # OpenCV's limit.
+    rows = [cv2.remap(grey, block, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for block in blocks]
+    values = np.vstack([np.empty((0, len(_PATCH)), np.float32), *rows])
+    return values - values.mean(axis=1, keepdims=True)
+
+
+def likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Per pair of patches, 1 if they are the same and about 0 if unrelated. Noise is forgiven."""
+    return 1 - ((first - second) ** 2).mean(axis=1) / ((first**2 + second**2).mean(axis=1) + 12)
 
 
 def follow(
@@ -29,6 +52,7 @@ def follow(
     options = {
         "winSize": (WINDOW, WINDOW),
         "maxLevel": 4 if guess is None else 1,
+        "minEigThreshold": 1e-5,
         "flags": cv2.OPTFLOW_USE_INITIAL_FLOW,
         "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 0.02),
     }

@@ -1,18 +1,23 @@
-"""Following features through one eye, a frame at a time (thesis 3.2.1)."""
+"""Following features through one eye, a frame at a time (after thesis 3.2.1)."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
+import cv2
 import numpy as np
 from msgspec import Struct
 
+from twinplate.core.geometry import Box
 from twinplate.core.motion import klt
 from twinplate.core.motion.flow import at, dense_flow
 from twinplate.core.motion.tracks import SHORTEST, Tracks
 
-CELLS = 3000
-"""Features are spaced so that about this many would cover a frame."""
+CELLS = 2200
+"""Features are spaced so that about this many would cover a frame, and twice as closely on what moves."""
+SAME_THING = 0.6
+"""A track whose surroundings are less like its memory of them has jumped to an occluder."""
+MEMORY = 0.6
 _AROUND = np.argwhere(np.ones((3, 3))) - 1
 
 
@@ -22,49 +27,108 @@ class Sighting(Struct, frozen=True, eq=False):
     ids: np.ndarray
     points: np.ndarray
     """x, y and disparity."""
-    error: np.ndarray
-    """How far each one's last step was from the dense flow around it."""
+    matched: np.ndarray
+    """Whether the disparity was confirmed, or is only the dense estimate."""
+    stray: np.ndarray
+    colour: np.ndarray
+    memory: np.ndarray
+    """A running mean of the patch around each."""
     next_id: int
 
 
-NOTHING = Sighting(np.empty(0, np.int64), np.empty((0, 3), np.float32), np.empty(0, np.float32), 0)
+def _grey(rgb: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
 
 
-def _disparity(grey: np.ndarray, other_eye: np.ndarray, points: np.ndarray) -> np.ndarray:
-    guess = points + at(dense_flow(grey, other_eye), points)
-    matched, trusted = klt.follow(grey, other_eye, points, guess)
-    return np.where(trusted, matched[:, 0], guess[:, 0]) - points[:, 0]
+def _match(
+    first: np.ndarray, second: np.ndarray, flow: np.ndarray, points: np.ndarray, memory: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Start from the dense flow, which copes with speed; where that fails, from rest, as it may miss small things."""
+    moved, kept = klt.follow(first, second, points, points + at(flow, points))
+    kept &= klt.likeness(klt.patches(second, moved), memory) > SAME_THING
+    lost = np.flatnonzero(~kept)
+    again, found = klt.follow(first, second, points[lost])
+    found &= klt.likeness(klt.patches(second, again), memory[lost]) > (1 + SAME_THING) / 2
+    moved[lost], kept[lost] = np.where(found[:, None], again, points[lost] + at(flow, points[lost])), found
+    return moved, kept
 
 
-def advance(last: Sighting, previous: np.ndarray | None, grey: np.ndarray, others: list[np.ndarray]) -> Sighting:
-    """Follow the last sighting into `grey`, start tracks where there is room, and find them in any other eye."""
-    ids, points, error = last.ids, last.points[:, :2], last.error
-    if previous is not None and len(ids):
-        moved, kept = klt.follow(previous, grey, points)
-        backward = at(dense_flow(grey, previous), moved[:, None] + _AROUND)
-        error = np.linalg.norm(backward - (points - moved)[:, None], axis=2).min(axis=1)[kept]
-        ids, points = ids[kept], moved[kept]
-    fresh = klt.new_features(grey, points, max(4, round((grey.size / CELLS) ** 0.5 * 0.7)))
-    points = np.vstack([points, fresh])
-    disparity = _disparity(grey, others[0], points) if others else np.zeros(len(points))
+def _moving(flow: np.ndarray) -> np.ndarray:
+    """Where the flow departs from the one plane that best explains it."""
+    grid = Box.of(flow.shape[1::-1]).grid()
+    step = max(min(flow.shape[:2]) // 20, 1)
+    here, there = (places[::step, ::step].reshape(-1, 2) for places in (grid, grid + flow))
+    plane = cv2.findHomography(here, there, cv2.LMEDS)[0] if len(here) > 8 else None
+    if plane is None:
+        return np.zeros(flow.shape[:2], bool)
+    miss = cv2.magnitude(*cv2.split(cv2.perspectiveTransform(grid, plane) - grid - flow))
+    return miss > max(0.5, np.percentile(miss[::step, ::step], 85))
+
+
+def _seeds(grey: np.ndarray, taken: np.ndarray, moving: np.ndarray | None) -> np.ndarray:
+    spacing = max(4, round((grey.size / CELLS) ** 0.5 * 0.75))
+    free = klt.clear_of(taken, grey.shape, spacing)
+    seeds = klt.corners(grey, 2 * spacing, free)
+    if moving is None:
+        return seeds
+    free = moving & klt.clear_of(np.vstack([taken, seeds]), grey.shape, max(spacing // 2, 3))
+    return np.vstack([seeds, klt.corners(grey, spacing, free)])
+
+
+def advance(last: Sighting | None, previous: np.ndarray | None, rgb: np.ndarray, others: list[np.ndarray]) -> Sighting:
+    """Follow the last sighting into a picture, start tracks where there is room, and find them in any other eye."""
+    grey, moving = _grey(rgb), None
+    ids, points, stray = np.empty(0, np.int64), np.empty((0, 2), np.float32), np.empty(0, np.float32)
+    memory = klt.patches(grey, points)
+    if last and previous is not None:
+        flow, before = dense_flow(_grey(previous), grey), last.points[:, :2]
+        moved, kept = _match(_grey(previous), grey, flow, before, last.memory.astype(np.float32))
+        ids, points, before, moving = last.ids[kept], moved[kept], before[kept], _moving(flow)
+        stray = np.linalg.norm(at(flow, before[:, None] + _AROUND) - (points - before)[:, None], axis=2).min(axis=1)
+        memory = MEMORY * last.memory[kept] + (1 - MEMORY) * klt.patches(grey, points)
+    seeds, first_id = _seeds(grey, points, moving), last.next_id if last else 0
+    points = np.vstack([points, seeds])
+    there, matched = points, np.ones(len(points), bool)
+    for other in map(_grey, others):  # In two dimensions, since few rigs are perfectly aligned.
+        there, matched = _match(grey, other, dense_flow(grey, other), points, klt.patches(grey, points))
+    colour = np.vstack([at(cv2.blur(rgb, (5, 5)), points), np.zeros((1, 3), np.uint8)])
     return Sighting(
-        np.concatenate([ids, last.next_id + np.arange(len(fresh))]),
-        np.column_stack([points, disparity]).astype(np.float32),
-        np.concatenate([error, np.zeros(len(fresh))]).astype(np.float32),
-        last.next_id + len(fresh),
+        np.concatenate([ids, first_id + np.arange(len(seeds))]),
+        np.column_stack([points, there[:, 0] - points[:, 0]]).astype(np.float32),
+        matched,
+        np.concatenate([stray, np.zeros(len(seeds))]).astype(np.float32),
+        cv2.cvtColor(colour[None], cv2.COLOR_RGB2Lab)[0, :-1],
+        np.rint(np.vstack([memory, klt.patches(grey, seeds)])).clip(-127, 127).astype(np.int8),
+        first_id + len(seeds),
     )
 
 
+def _confirmed_disparity(tracks: Tracks, matched: np.ndarray) -> np.ndarray:
+    """Where the other eye could not see a point, its track's nearest confirmed disparity stands in."""
+    index = np.arange(len(matched))
+    before = np.maximum.accumulate(np.where(matched, index, 0))
+    after = np.minimum.accumulate(np.where(matched, index, len(index) - 1)[::-1])[::-1]
+    for donor in (after, before):
+        index = np.where(matched[donor] & (tracks.owner[donor] == tracks.owner), donor, index)
+    return tracks.points[index, 2]
+
+
 def gather(sightings: Iterable[tuple[int, int, Sighting]], scale: int) -> Tracks:
-    """Join each (view, frame, sighting) into tracks, in pixels `scale` times as fine, and drop the bad ones."""
-    rows = [(2 * s.ids + view, np.full(len(s.ids), frame), s.points, s.error) for view, frame, s in sightings]
-    ids, frames, points, errors = (np.concatenate(column) for column in zip(*rows, strict=True))
-    order = np.lexsort((frames, ids))
-    names, firsts, lengths = np.unique(ids[order], return_index=True, return_counts=True)
+    """Join each (view, frame, sighting) into tracks, in pixels `scale` times as fine, and drop the short ones."""
+    rows = [
+        (2 * s.ids + view, np.full(len(s.ids), frame), *map(np.array, (s.points, s.matched, s.stray, s.colour)))
+        for view, frame, s in sightings
+    ]
+    columns = [np.concatenate(column) for column in zip(*rows, strict=True)]
+    order = np.lexsort((columns[1], columns[0]))
+    ids, frames, points, matched, stray, colour = (column[order] for column in columns)
+    names, firsts, lengths = np.unique(ids, return_index=True, return_counts=True)
+    tracks = Tracks.of(names % 2, frames[firsts], lengths, points)
+    if not len(tracks):
+        return tracks
     centre = (scale - 1) / 2
-    tracks = Tracks.of(names % 2, frames[order][firsts], lengths, points[order] * scale + (centre, centre, 0))
-    worst, long = tracks.greatest(errors[order]), tracks.length >= SHORTEST
-    if not long.any():
-        return tracks.select(long)
-    # The thesis also drops tracks that are a deviation better than the mean, which serves no purpose.
-    return tracks.select(long & (worst <= worst[long].mean() + worst[long].std()))
+    points = np.column_stack([points[:, :2] * scale + centre, _confirmed_disparity(tracks, matched) * scale])
+    colour = np.add.reduceat(colour, firsts, dtype=np.int64) / lengths[:, None]
+    return Tracks.of(tracks.view, tracks.start, lengths, points, colour, scale * tracks.greatest(stray)).select(
+        lengths >= SHORTEST
+    )

@@ -20,20 +20,39 @@ class Tracks(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=Tru
     offsets: np.ndarray
     points: np.ndarray
     """float32 x, y and disparity: what to add to x to reach the other eye."""
+    colour: np.ndarray
+    """Per track, its mean as uint8 CIELAB; all zero where that is not known."""
+    stray: np.ndarray
+    """Per track, the farthest that one of its steps was from the dense flow, in pixels."""
 
     def __post_init__(self) -> None:
         count = self.view.shape
         whole = all(array.dtype.kind in "iu" and array.ndim == 1 for array in (self.view, self.start, self.offsets))
         fits = whole and self.start.shape == count and len(self.offsets) == len(self) + 1 and self.offsets[0] == 0
+        fits = fits and self.colour.shape == (*count, 3) and self.stray.shape == count
         if not (fits and self.points.shape == (self.offsets[-1], 3) and (self.length > 0).all()):
             raise ValueError("the arrays of the tracks do not fit together")
         if not (np.isfinite(self.points).all() and np.isin(self.view, (0, 1)).all()):
             raise ValueError("the tracks hold values that cannot be")
 
     @classmethod
-    def of(cls, view: np.ndarray, start: np.ndarray, length: np.ndarray, points: np.ndarray) -> Tracks:
-        offsets = np.concatenate([[0], np.cumsum(length)]).astype(np.int64)
-        return cls(view.astype(np.uint8), start.astype(np.int32), offsets, np.ascontiguousarray(points, np.float32))
+    def of(
+        cls,
+        view: np.ndarray,
+        start: np.ndarray,
+        length: np.ndarray,
+        points: np.ndarray,
+        colour: np.ndarray | float = 0,
+        stray: np.ndarray | float = 0,
+    ) -> Tracks:
+        return cls(
+            view.astype(np.uint8),
+            start.astype(np.int32),
+            np.concatenate([[0], np.cumsum(length)]).astype(np.int64),
+            np.ascontiguousarray(points, np.float32),
+            np.full((len(view), 3), colour, np.uint8),
+            np.full(len(view), stray, np.float32),
+        )
 
     @classmethod
     def from_dense(cls, xy: np.ndarray) -> Tracks:
@@ -73,7 +92,8 @@ class Tracks(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=Tru
 
     def select(self, chosen: np.ndarray) -> Tracks:
         """The tracks for which `chosen` is true."""
-        return Tracks.of(self.view[chosen], self.start[chosen], self.length[chosen], self.points[chosen[self.owner]])
+        points, extras = self.points[chosen[self.owner]], (self.colour[chosen], self.stray[chosen])
+        return Tracks.of(self.view[chosen], self.start[chosen], self.length[chosen], points, *extras)
 
     def at(self, view: int, frame: int) -> tuple[np.ndarray, np.ndarray]:
         """The tracks that are alive in one picture, and the indices of their points there."""

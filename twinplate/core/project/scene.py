@@ -14,7 +14,7 @@ from twinplate.core.geometry import Box, Matte
 from twinplate.core.jobs.scheduler import Job, Progress, Scheduler
 from twinplate.core.jobs.tasks import Work, fact, task
 from twinplate.core.media.mask_files import MaskFile, MaskReader
-from twinplate.core.media.pixels import Tone
+from twinplate.core.media.pixels import Tone, to_float, to_rgb
 from twinplate.core.media.shot import Shot
 from twinplate.core.project.model import ImportedMask, Project
 from twinplate.core.roto.masks import Mask
@@ -75,7 +75,7 @@ class Extent(Struct, frozen=True):
 
     @property
     def reduction(self) -> int:
-        """How many pixels of the footage lie along one pixel of `small_grey`."""
+        """How many pixels of the footage lie along one pixel of `small_picture`."""
         return -(-max(self.box.size) // ANALYSIS_SIDE)
 
     def others(self, view: str) -> list[str]:
@@ -123,9 +123,13 @@ def tone(work: Work[Scene]) -> Tone:
 
 
 @task
-def small_grey(work: Work[Scene], view: str, frame: int) -> np.ndarray:
-    """The whole frame in 8 bits, reduced for tracking."""
+def small_picture(work: Work[Scene], view: str, frame: int) -> np.ndarray:
+    """The whole frame as 8-bit RGB, reduced for tracking."""
     _picture_stamp(work, view, frame)
-    grey, step = tone(work).grey(work.world.shot.read(view, frame)), extent(work).reduction
-    height, width = (max(side // step, 1) for side in grey.shape)
-    return cv2.resize(grey[: height * step, : width * step], (width, height), interpolation=cv2.INTER_AREA)
+    pixels, step = to_rgb(work.world.shot.read(view, frame)), extent(work).reduction
+    height, width = (max(side // step, 1) for side in pixels.shape[:2])
+    pixels = pixels[: height * step, : width * step]
+    small = cv2.resize(
+        pixels if pixels.dtype == np.uint8 else to_float(pixels), (width, height), interpolation=cv2.INTER_AREA
+    )
+    return tone(work).apply(small)

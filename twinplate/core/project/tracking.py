@@ -7,17 +7,20 @@ from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.motion import tracker
 from twinplate.core.motion.tracks import SHORTEST, Tracks
-from twinplate.core.project.scene import Scene, extent, small_grey
+from twinplate.core.project.scene import Scene, extent, small_picture
 from twinplate.core.segment.clusters import Clusters
 
 
 @task
 def sighting(work: Work[Scene], view: str, frame: int) -> tracker.Sighting:
     shot = extent(work)
-    grey, others = (small_grey(work, view, frame), [small_grey(work, other, frame) for other in shot.others(view)])
+    picture, others = (
+        small_picture(work, view, frame),
+        [small_picture(work, other, frame) for other in shot.others(view)],
+    )
     if frame == shot.first:
-        return tracker.advance(tracker.NOTHING, None, grey, others)
-    return tracker.advance(sighting(work, view, frame - 1), small_grey(work, view, frame - 1), grey, others)
+        return tracker.advance(None, None, picture, others)
+    return tracker.advance(sighting(work, view, frame - 1), small_picture(work, view, frame - 1), picture, others)
 
 
 @task

@@ -19,6 +19,14 @@ STILL_PIXELS = 2.0
 TRACKS_PER_VIEW = 5000
 
 
+def without_outliers(tracks: Tracks) -> Tracks:
+    """Drop tracks that stray from the dense flow by a deviation more than the mean (3.2.1).
+
+    The thesis also drops those that are a deviation better than the mean, which serves no purpose.
+    """
+    return tracks.select(tracks.stray <= tracks.stray.mean() + tracks.stray.std())
+
+
 def background_of(tracks: Tracks, velocity: np.ndarray, pixel: float = 1) -> np.ndarray:
     """The tracks that move only with the camera, if they are at least half of all (3.2.3)."""
     still = tracks.greatest(np.hypot(velocity[:, 0], velocity[:, 1])) < STILL_PIXELS * pixel
@@ -59,7 +67,7 @@ def labels_of(tracks: Tracks, count: int) -> np.ndarray:
 
 def segment(tracks: Tracks, pixel: float, check: Callable[[], None]) -> tuple[Tracks, Tree]:
     """The tracks that are kept, and their tree. `pixel` is the size of the pixels that they were tracked in."""
-    tracks = with_steady_disparity(tracks)
+    tracks = with_steady_disparity(without_outliers(tracks))
     velocity = velocities(tracks)
     background = background_of(tracks, velocity, pixel)
     moving = _sample(tracks, ~background)
