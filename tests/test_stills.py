@@ -3,7 +3,7 @@ import struct
 import imageio.v3 as iio
 import numpy as np
 import pytest
-from footage import pan, psnr, read_image, read_parts, spec_of, square, write_image, write_parts, write_sequence
+from footage import pan, psnr, read_image, read_parts, spec_of, square, write_parts, write_sequence
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image

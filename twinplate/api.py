@@ -31,6 +31,7 @@ from twinplate.core.project.model import Output, Project
 from twinplate.core.project.rotoscoping import follow_keys
 from twinplate.core.project.scene import Scene
 from twinplate.core.project.storage import load_project, save_project
+from twinplate.core.segment.clusters import Affinity
 
 __all__ = ["Fault", "Output", "load_project", "save_project"]  # Passed on to `twinplate`, beside what is defined here.
 
@@ -155,16 +156,16 @@ def track(shot: Shot | Place | np.ndarray, out: Place | None = None, *, runner: 
     return tracks
 
 
-def cluster(tracks: Tracks | Place | np.ndarray, clusters: int) -> np.ndarray:
+def cluster(tracks: Tracks | Place | np.ndarray, clusters: int, affinity: Affinity = "auto") -> np.ndarray:
     """A label from 0 to `clusters` - 1 for every track. An array is (tracks, frames, 2), NaN where absent."""
-    from twinplate.core.segment.thesis import labels_of
+    from twinplate.core.segment.methods import labels_of
 
     if isinstance(tracks, np.ndarray):
         try:
             tracks = Tracks.from_dense(tracks)
         except ValueError as error:
             raise Fault(f"These are not tracks: {error}.") from error
-    return labels_of(tracks if isinstance(tracks, Tracks) else read_tracks(Path(tracks)), clusters)
+    return labels_of(tracks if isinstance(tracks, Tracks) else read_tracks(Path(tracks)), clusters, affinity)
 
 
 def render(
@@ -180,5 +181,4 @@ def export_motion(project: Project | Place, cluster: str | int, out: Place) -> N
     project = project if isinstance(project, Project) else load_project(Path(project))
     if not project.clusters:
         raise Fault("The project has not been tracked, so it has no clusters.")
-    number = project.clusters.find(str(cluster))
-    write_motion(project.clusters.members(number), Shot(project.footage), project.clusters.name(number), Path(out))
+    write_motion(project.clusters, project.clusters.find(str(cluster)), Shot(project.footage), Path(out))

@@ -107,7 +107,11 @@ MENUS: dict[str, dict[str, Action]] = {
             "Track", "T", "vector-polyline", lambda w: w.track(), lambda w: _open(w) and "Tracking" not in w.errands
         ),
         "select": _choice(
-            "Select", "V", "cursor-default-outline", hint="Click a cluster's marker to select it.", tool="select"
+            "Select",
+            "V",
+            "cursor-default-outline",
+            hint="Click the object's marker to select it; if it shares its colour, S splits.",
+            tool="select",
         ),
         "split": _choice(
             "Split",
@@ -124,6 +128,14 @@ MENUS: dict[str, dict[str, Action]] = {
             _tracked,
             "Click markers in turn, or drag a box round them, to merge their clusters.",
             tool="merge",
+        ),
+        "gather": _choice(
+            "Move tracks",
+            "W",
+            "gesture",
+            _tracked,
+            "Lasso or scribble over tracks to move them to the selected cluster, or to a new one.",
+            tool="gather",
         ),
     },
     "&Mask": {

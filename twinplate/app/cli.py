@@ -165,9 +165,9 @@ def track(shot: Shot, out: str, runner: Runner) -> None:
     type=click.Path(file_okay=False, path_type=Path),
     help="Receives <stem>.npy for each file.",
 )
-@click.option("--affinity", type=click.Choice(["thesis"]), default="thesis", show_default=True)
+@click.option("--affinity", type=click.Choice(["auto", "thesis"]), default="auto", show_default=True)
 @click.pass_obj
-def cluster(progress: Any, files: tuple[Path, ...], clusters: int, out: Path, affinity: str) -> None:
+def cluster(progress: Any, files: tuple[Path, ...], clusters: int, out: Path, affinity: Any) -> None:
     """Label every track with one of K motions."""
     import numpy as np
 
@@ -177,7 +177,7 @@ def cluster(progress: Any, files: tuple[Path, ...], clusters: int, out: Path, af
     if len({file.stem for file in files}) < len(set(files)):
         raise api.Fault(f"Two of the files have the same name, so their labels would collide in {out}.")
     for done, file in enumerate(files, 1):
-        labels = api.cluster(file, clusters)
+        labels = api.cluster(file, clusters, affinity)
         with atomic(out / f"{file.stem}.npy") as draft:
             np.save(draft, labels)
         progress("Clustering", done, len(files))

@@ -62,9 +62,10 @@ def run_demo(folder: Path, runner: Runner, say: Callable[[str], None], demo: Dem
     pick = isolate(clusters, on_object(clusters.tracks, walker))
     say(f"{len(clusters.tracks)} tracks. {pick.clicks} clicks isolate the walker (F-measure {pick.score:.2f}).")
     keys = {frame: _rectangle(walker, frame) for frame in (shot.frames[0], shot.frames[-1])}
-    mask = attached(replace(keyed_mask(keys, shot), name="Walker"), pick.clusters.members(pick.number), "Walker", shot)
+    clusters = pick.clusters.renamed(pick.number, "Walker")
+    mask = attached(replace(keyed_mask(keys, shot), name="Walker"), clusters, pick.number, shot)
     outputs = Output(str(folder / "clean/%V/####.png")), Output(str(folder / "matte/%V/####.png"), "matte")
-    project = Project(shot.footage, masks=(mask,), clusters=pick.clusters, outputs=outputs)
+    project = Project(shot.footage, masks=(mask,), clusters=clusters, outputs=outputs)
     save_project(project, project_file)
     render(project, *outputs, Output(str(folder / "clean.gif"), "preview"), runner=runner)
     psnr = _psnr(open_shot(folder / "clean"), open_shot(folder / "plate"), open_shot(folder / "matte"))

@@ -17,9 +17,20 @@ from twinplate.widgets.state import State
 class _Edit(QUndoCommand):
     """Projects are immutable and share what did not change, so an edit simply keeps both."""
 
-    def __init__(self, name: str, state: State, after: Project) -> None:
+    def __init__(self, name: str, state: State, after: Project, continued: bool) -> None:
         super().__init__(name)
         self._state, self._before, self._after = state, state.project, after
+        self._continued = continued
+
+    def id(self) -> int:
+        return 1
+
+    def mergeWith(self, other: QUndoCommand | None) -> bool:
+        """One drag is one step."""
+        if not (isinstance(other, _Edit) and other._continued and other.text() == self.text()):
+            return False
+        self._after = other._after
+        return True
 
     def redo(self) -> None:
         self._state.show(self._after)
@@ -44,9 +55,9 @@ class Document(QObject):
         self.state.open(project, shot)
         self.renamed.emit()
 
-    def edit(self, name: str, project: Project) -> None:
+    def edit(self, name: str, project: Project, continued: bool = False) -> None:
         if project != self.state.project:
-            self.history.push(_Edit(name, self.state, project))
+            self.history.push(_Edit(name, self.state, project, continued))
 
     def save(self, path: Path) -> None:
         refuse_to_replace_sources([path], self.state.project, self.state.shot)

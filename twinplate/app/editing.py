@@ -14,7 +14,7 @@ from twinplate.core.project import edits
 from twinplate.core.project.model import ImportedMask, Look
 from twinplate.core.roto.masks import Mask
 from twinplate.core.roto.strokes import Stroke
-from twinplate.core.segment.clusters import Clusters
+from twinplate.core.segment.clusters import Affinity, Clusters
 
 
 class Editing:
@@ -29,7 +29,7 @@ class Editing:
 
     def set_clusters(self, clusters: Clusters) -> None:
         self._change("Track", clusters=clusters)
-        self._state.change(cluster=None, tracks=True, tool="split")
+        self._state.change(cluster=None, tracks=True, tool="select")
 
     def split(self, number: int) -> None:
         if clusters := self._state.project.clusters:
@@ -42,6 +42,31 @@ class Editing:
             merged = clusters.merged(numbers)
             self._change("Merge clusters", clusters=merged)
             self._state.change(cluster=next(number for number in numbers if number in merged.numbers))
+
+    def set_affinity(self, affinity: Affinity) -> None:
+        self._change("Choose affinity", affinity=affinity)
+
+    def cut(self, count: int, continued: bool) -> None:
+        if clusters := self._state.project.clusters:
+            self._document.edit("Cut the tree", replace(self._state.project, clusters=clusters.cut(count)), continued)
+
+    def rename_cluster(self, number: int, name: str) -> None:
+        if clusters := self._state.project.clusters:
+            old = clusters.name(number)
+            masks = tuple(
+                replace(mask, follows=name) if mask.follows == old else mask for mask in self._state.project.masks
+            )
+            self._change("Rename cluster", clusters=clusters.renamed(number, name), masks=masks)
+
+    def move_tracks(self, view: str, frame: int, stroke: Stroke) -> None:
+        """Into the selected cluster, or into a new one."""
+        state = self._state
+        if clusters := state.project.clusters:
+            caught = edits.tracks_caught(clusters, stroke.matte(state.shot.box), state.shot.views.index(view), frame)
+            number = clusters.spare_number if state.view.cluster is None else state.view.cluster
+            if len(caught):
+                self._change("Move tracks", clusters=clusters.moved(caught, number))
+                state.change(cluster=number)
 
     def _put(self, name: str, mask: Mask | ImportedMask | None, *, new: bool = False) -> None:
         """Add a mask, or replace or remove the current one."""
@@ -74,7 +99,7 @@ class Editing:
         clusters, shot = self._state.project.clusters, self._state.shot
         if not clusters or number is None:
             return edits.held_still(mask, shot)
-        return edits.attached(mask, clusters.members(number), clusters.name(number), shot)
+        return edits.attached(mask, clusters, number, shot)
 
     def attach(self, number: int | None) -> None:
         if isinstance(mask := self._state.mask, Mask):

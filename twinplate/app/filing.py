@@ -165,9 +165,7 @@ class Filing:
     def _export(self, outputs: tuple[Output, ...], frames: list[int], motion: str) -> None:
         clusters, selected = self._state.project.clusters, self._state.view.cluster
         if motion and clusters and selected is not None:
-            write_motion(
-                clusters.members(selected), self._state.shot, clusters.name(selected), Path(motion).expanduser()
-            )
+            write_motion(clusters, selected, self._state.shot, Path(motion).expanduser())
             self._say(f"Wrote {motion}.")
         if outputs:
             self._document.edit("Choose outputs", replace(self._state.project, outputs=outputs))

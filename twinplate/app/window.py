@@ -31,6 +31,7 @@ from twinplate.core.jobs.scheduler import Scheduler
 from twinplate.core.project.scene import Scene
 from twinplate.core.project.tracking import track_and_cluster
 from twinplate.widgets.banner import Banner
+from twinplate.widgets.cluster_panel import ClusterPanel
 from twinplate.widgets.look_panel import LookPanel
 from twinplate.widgets.mask_panel import MaskPanel
 from twinplate.widgets.pictures import Pictures
@@ -68,6 +69,7 @@ class Window(QMainWindow):
         self.masks = MaskPanel(
             self.state, self.chrome.pick("new_mask import_mask attach detach delete_key delete_mask")
         )
+        self.clusters = ClusterPanel(self.state)
         self.look = LookPanel(self.state)
         self._lay_out()
         self._connect()
@@ -108,11 +110,11 @@ class Window(QMainWindow):
         top = self.chrome.tool_bar(
             "Steps", f"open_shot save | undo redo | track fill export ~ {looks}", "track fill export"
         )
-        tools = self.chrome.tool_bar("Tools", "select split merge | brush eraser rectangle lasso")
+        tools = self.chrome.tool_bar("Tools", "select split merge gather | brush eraser rectangle lasso")
         self.addToolBar(top)
         self.addToolBar(Qt.ToolBarArea.LeftToolBarArea, tools)
         self._when_open: list[QWidget] = [top, tools]
-        for title, panel in (("Masks", self.masks), ("Display", self.look)):
+        for title, panel in (("Clusters", self.clusters), ("Masks", self.masks), ("Display", self.look)):
             dock = QDockWidget(title)
             dock.setObjectName(title)
             dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetMovable)
@@ -127,6 +129,13 @@ class Window(QMainWindow):
         self.viewer.split.connect(self.editing.split)
         self.viewer.merged.connect(self.editing.merge)
         self.viewer.painted.connect(self.editing.paint)
+        self.viewer.gathered.connect(self.editing.move_tracks)
+        self.clusters.split.connect(self.editing.split)
+        self.clusters.merged.connect(self.editing.merge)
+        self.clusters.cut.connect(self.editing.cut)
+        self.clusters.renamed.connect(self.editing.rename_cluster)
+        self.clusters.affinity_chosen.connect(self.editing.set_affinity)
+        self.clusters.fitted.connect(self.timeline.plot)
         self.masks.changed.connect(self.editing.change_mask)
         self.look.chosen.connect(self.editing.set_look)
         self.pictures.failed.connect(self.banner.tell)
@@ -175,7 +184,7 @@ class Window(QMainWindow):
             part.show()
 
     def _follow_view(self, before: View) -> None:
-        if before.tool != self.state.view.tool and self.state.view.tool in ("select", "split", "merge"):
+        if before.tool != self.state.view.tool and self.state.view.tool in ("select", "split", "merge", "gather"):
             self.state.change(tracks=True, overlays=True)
         self._show_status()
 
@@ -241,6 +250,7 @@ class Window(QMainWindow):
             self.playback.play(0)
         self.fill.stop()
         self.errands.close()
+        self.clusters.stop_fitting()
         self.pictures.close()
         self.filing.autosave.close()
         self.scheduler.close()

@@ -32,6 +32,13 @@ class Gesture:
     def stroke(self) -> Stroke:
         return Stroke(self.shape, np.array(self.points), self.radius, self.erase)
 
+    @property
+    def lasso_or_scribble(self) -> Stroke:
+        """A drag that ends near its start encloses something; any other covers what it crosses."""
+        points = self.stroke.points
+        closed = np.hypot(*(points[0] - points[-1])) < 0.4 * np.ptp(points, axis=0).min()
+        return self.stroke._replace(shape="lasso" if closed else "brush")
+
     def draw(self, painter: QPainter) -> None:
         outline, colour = self.stroke.outline, QColor("black") if self.erase else MASK
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

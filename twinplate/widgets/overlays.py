@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
+
 import cv2
 import numpy as np
 from PyQt6.QtCore import QLineF, QPointF, Qt
@@ -31,8 +33,8 @@ def pen(colour: QColor, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.Solid
     return result
 
 
-def draw_tracks(painter: QPainter, clusters: Clusters, view: int, frame: int, selected: int | None) -> None:
-    """One call per cluster: drawing point by point is fifty times slower."""
+def draw_tracks(painter: QPainter, clusters: Clusters, view: int, frame: int, bright: Set[int | None]) -> None:
+    """One call per cluster, as point by point is far slower. If any are `bright`, the others fade."""
     tracks = clusters.tracks
     alive, points = tracks.at(view, frame)
     lines = PrimitiveArray(QLineF, 4)
@@ -41,14 +43,16 @@ def draw_tracks(painter: QPainter, clusters: Clusters, view: int, frame: int, se
         path = tracks.points[past, :2]
         lines.resize(len(members) * TRAIL_FRAMES)
         lines.ndarray()[:] = np.concatenate([path[:, :-1], path[:, 1:]], axis=2).reshape(-1, 4)
-        faded = selected not in (None, number)
+        faded = bright and number not in bright
         painter.setPen(pen(translucent(cluster_colour(number), 45 if faded else 130)))
         painter.drawLines(*lines.drawargs())
         painter.setPen(pen(translucent(cluster_colour(number), 110 if faded else 255), 2 if faded else 3))
         painter.drawPoints(polygon(path[:, 0]))
 
 
-def draw_markers(painter: QPainter, markers: dict[int, QPointF], selected: int | None, hovered: int | None) -> None:
+def draw_markers(
+    painter: QPainter, markers: dict[int, QPointF], names: dict[int, str], selected: int | None, hovered: int | None
+) -> None:
     """At positions on the screen."""
     painter.save()
     painter.resetTransform()
@@ -66,6 +70,9 @@ def draw_markers(painter: QPainter, markers: dict[int, QPointF], selected: int |
         painter.drawText(
             round(centre.x()) - 15, round(centre.y()) - 15, 30, 30, Qt.AlignmentFlag.AlignCenter, str(number + 1)
         )
+        for shadow, colour in ((1, "black"), (0, "white")) if number in names else ():
+            painter.setPen(QColor(colour))
+            painter.drawText(centre + QPointF(radius + 5 + shadow, 4 + shadow), names[number])
     painter.restore()
 
 

@@ -12,7 +12,7 @@ from twinplate.core.project.model import ImportedMask, Project
 from twinplate.core.roto.masks import Mask
 
 Arrangement = Literal["pair", "left", "right", "anaglyph"]
-ToolName = Literal["select", "split", "merge", "brush", "eraser", "rectangle", "lasso"]
+ToolName = Literal["select", "split", "merge", "gather", "brush", "eraser", "rectangle", "lasso"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class View:
     radius: float = 16.0
     cluster: int | None = None
     """The one that is selected."""
+    hovered: int | None = None
     mask: int = 0
     """The current one's place among the project's masks."""
     tracks: bool = True

@@ -18,8 +18,9 @@ FAILED = QColor("#e5484d")
 
 
 def cluster_colour(number: int) -> QColor:
-    """Hues a golden angle apart stay distinct however many there are."""
-    return QColor.fromHsvF((0.52 + 0.381966 * number) % 1, 0.8 - 0.2 * (number // 8 % 2), 1.0)
+    """Hues a golden angle apart stay distinct however many there are. Pure blues would be too dark."""
+    hue = (0.52 + 0.381966 * number) % 1
+    return QColor.fromHsvF(hue, 0.8 - 0.2 * (number // 8 % 2) - 0.3 * (0.58 < hue < 0.8), 1.0)
 
 
 def translucent(colour: QColor, alpha: int) -> QColor:

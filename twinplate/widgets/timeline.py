@@ -6,11 +6,13 @@ import itertools
 from collections.abc import Callable
 from typing import Literal
 
+import numpy as np
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPolygonF
 from PyQt6.QtWidgets import QWidget
 
 from twinplate.core.roto.masks import Mask
+from twinplate.widgets.overlays import pen, polygon
 from twinplate.widgets.state import State
 from twinplate.widgets.style import ACCENT, DIM, DONE, FAILED, KEY, translucent
 
@@ -23,10 +25,27 @@ class Timeline(QWidget):
     def __init__(self, state: State, fill_state: Callable[[int], FillState]) -> None:
         super().__init__()
         self._state, self._fill_state = state, fill_state
-        self.setFixedHeight(52)
+        self._errors: tuple[np.ndarray, QColor] | None = None
+        self.setFixedHeight(68)
         self.setMinimumWidth(200)
         state.edited.connect(self.update)
         state.viewed.connect(lambda _: self.update())
+
+    def plot(self, errors: np.ndarray | None, colour: QColor) -> None:
+        """Show a cluster's fit error in each frame, where NaN marks a frame that is bridged."""
+        self._errors = None if errors is None else (errors, colour)
+        self.update()
+
+    def _draw_errors(self, painter: QPainter, errors: np.ndarray, colour: QColor) -> None:
+        x, bridged = self.x_of(self._state.shot.frames[0]) + self._step * np.arange(len(errors)), np.isnan(errors)
+        top = max(float(np.nan_to_num(errors).max()), 1.0)
+        points = np.column_stack([x, 54 - 28 * np.nan_to_num(errors) / top])
+        edges = np.flatnonzero(np.diff(bridged)) + 1
+        for run, gap in zip(np.split(points, edges), np.split(bridged, edges), strict=True):
+            painter.setPen(pen(DIM, 1, Qt.PenStyle.DotLine) if gap[0] else pen(colour, 1.5))
+            painter.drawPolyline(polygon(run))
+        painter.setPen(DIM)
+        painter.drawText(QPointF(MARGIN, 34), f"fit error, up to {top:.1f} px")
 
     @property
     def _step(self) -> float:
@@ -52,7 +71,7 @@ class Timeline(QWidget):
         stride = max(1, int(1 / step))
         for fill, run in itertools.groupby(frames[::stride], self._fill_state):
             first, *rest = run
-            painter.fillRect(QRectF(self.x_of(first - 0.5), 40, step * stride * (1 + len(rest)), 6), _COLOURS[fill])
+            painter.fillRect(QRectF(self.x_of(first - 0.5), 56, step * stride * (1 + len(rest)), 6), _COLOURS[fill])
         font = painter.font()
         font.setPixelSize(11)
         painter.setFont(font)
@@ -62,12 +81,14 @@ class Timeline(QWidget):
             painter.drawLine(QPointF(self.x_of(frame), 18), QPointF(self.x_of(frame), 23))
             painter.drawText(QRectF(self.x_of(frame) - 30, 2, 60, 15), Qt.AlignmentFlag.AlignCenter, str(frame))
         x = self.x_of(self._state.view.frame)
-        painter.fillRect(QRectF(x - step / 2, 18, step, 28), translucent(ACCENT, 60))
-        painter.fillRect(QRectF(x - 1, 18, 2, 32), ACCENT)
+        painter.fillRect(QRectF(x - step / 2, 18, step, 44), translucent(ACCENT, 60))
+        painter.fillRect(QRectF(x - 1, 18, 2, 48), ACCENT)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if self._errors:
+            self._draw_errors(painter, *self._errors)
         painter.setPen(KEY)
         mask = self._state.mask
         for key in mask.keys if isinstance(mask, Mask) else ():
             painter.setBrush(KEY if key.png else Qt.BrushStyle.NoBrush)
             corners = ((-5, 0), (0, -5), (5, 0), (0, 5))
-            painter.drawPolygon(QPolygonF(QPointF(self.x_of(key.frame) + dx, 31 + dy) for dx, dy in corners))
+            painter.drawPolygon(QPolygonF(QPointF(self.x_of(key.frame) + dx, 47 + dy) for dx, dy in corners))

@@ -29,6 +29,7 @@ class Viewer(QWidget):
     split = pyqtSignal(int)
     merged = pyqtSignal(list)
     painted = pyqtSignal(str, int, Stroke)
+    gathered = pyqtSignal(str, int, Stroke)
 
     def __init__(self, state: State, pictures: Pictures, fill_of: Callable[[str, int], str | None]) -> None:
         super().__init__()
@@ -122,9 +123,12 @@ class Viewer(QWidget):
             self._draw_mattes(painter, [*self._mattes[place], picture.imported], filled=bool(wish.fills[0]))
         pointer = self._pointer[1] if self._pointer and self._pointer[0] is pane else None
         if clusters and view.overlays and view.tracks and not view.matte:
-            overlays.draw_tracks(painter, clusters, state.shot.views.index(place[0]), wish.frame, view.cluster)
-            hovered = self._marker_at(pane, pointer) if pointer and view.tool not in PAINT_SHAPES else None
-            overlays.draw_markers(painter, self.markers(pane), view.cluster, hovered)
+            # Hovering with the split tool shows the split as it would be.
+            preview = view.tool == "split" and view.hovered in clusters.numbers
+            shown = clusters.split(view.hovered) if preview and view.hovered is not None else clusters
+            bright = {view.hovered, clusters.spare_number} if preview else {view.cluster} - {None}
+            overlays.draw_tracks(painter, shown, state.shot.views.index(place[0]), wish.frame, bright)
+            overlays.draw_markers(painter, self.markers(pane), dict(clusters.names), view.cluster, view.hovered)
         if self._gesture and self._gesture.view == place[0]:
             self._gesture.draw(painter)
         if pointer and PAINT_SHAPES.get(view.tool) == "brush":
@@ -157,6 +161,8 @@ class Viewer(QWidget):
             self._gesture = Gesture(
                 wish.views[0], wish.frame, PAINT_SHAPES.get(tool, "rectangle"), state.view.radius, erase
             )
+        elif tool == "gather" and marker is None:
+            self._gesture = Gesture(wish.views[0], wish.frame, "lasso", 8 / pane.zoom, erase=False)
         elif tool == "split":
             if marker is not None:
                 self.split.emit(marker)
@@ -176,6 +182,10 @@ class Viewer(QWidget):
             self._pointer = pane, event.position()
         if self._gesture:
             self._gesture.extend(pane.to_picture(event.position()))
+        hovered = (
+            None if self._gesture or self._state.view.tool in PAINT_SHAPES else self._marker_at(pane, event.position())
+        )
+        self._state.change(hovered=hovered)
         pane.viewport().update()
 
     def _release(self, pane: Pane, event: QMouseEvent) -> None:
@@ -187,10 +197,14 @@ class Viewer(QWidget):
                 self.merged.emit(inside)
             else:
                 self._state.change(cluster=next(iter(inside), None))
+        elif gesture and self._state.view.tool == "gather":
+            self.gathered.emit(gesture.view, gesture.frame, gesture.lasso_or_scribble)
         elif gesture:
             self.painted.emit(gesture.view, gesture.frame, gesture.stroke)
 
     def _leave(self) -> None:
         self._pointer = None
+        if self._state.is_open:
+            self._state.change(hovered=None)
         for pane in self.panes:
             pane.viewport().update()

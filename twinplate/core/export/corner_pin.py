@@ -13,17 +13,17 @@ from twinplate.core.export.targets import safe_names
 from twinplate.core.files import atomic
 from twinplate.core.geometry import Box, transform
 from twinplate.core.media.shot import Shot
-from twinplate.core.motion.poses import motion_of
+from twinplate.core.motion.poses import Motion
 from twinplate.core.motion.tracks import Tracks
+from twinplate.core.segment.clusters import Clusters
 
 
-def _corners(tracks: Tracks, shot: Shot) -> tuple[int, np.ndarray]:
+def _corners(tracks: Tracks, motion: Motion, shot: Shot) -> tuple[int, np.ndarray]:
     """The frame where the tracks are most, and their box there as (views, frames, 4, 2), from the bottom left."""
     view = int(tracks.view.min())
     own = tracks.frame[tracks.view[tracks.owner] == view]
     reference = int(np.bincount(own - own.min()).argmax() + own.min())
     box = Box.around(tracks.points[tracks.at(view, reference)[1], :2]).grown(2).corners[::-1]
-    motion = motion_of(tracks, shot.frames)
     maps = [[motion.between((view, reference), (to, frame)) for frame in shot.frames] for to in range(len(shot.views))]
     return reference, np.array([[transform(matrix, box) for matrix in row] for row in maps])
 
@@ -54,11 +54,13 @@ def _nuke(corners: np.ndarray, reference: int, shot: Shot, name: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def write_motion(tracks: Tracks, shot: Shot, name: str, path: Path) -> None:
+def write_motion(clusters: Clusters, number: int, shot: Shot, path: Path) -> None:
     """The suffix chooses: .nk or .csv."""
     if path.suffix.lower() not in (".nk", ".csv"):
         raise Fault(f"Cannot write motion to {path}: the suffix must be .nk or .csv.")
-    reference, corners = _corners(tracks, shot)
-    text = _csv(corners, shot) if path.suffix.lower() == ".csv" else _nuke(corners, reference, shot, name)
+    reference, corners = _corners(clusters.members(number), clusters.fit(number, shot.frames).motion, shot)
+    text = (
+        _csv(corners, shot) if path.suffix.lower() == ".csv" else _nuke(corners, reference, shot, clusters.name(number))
+    )
     with atomic(path) as draft:
         draft.write_text(text, encoding="utf-8")

@@ -11,8 +11,8 @@ from twinplate.core.fill.smoothing import spread
 from twinplate.core.geometry import Box, Matte, coverage, disc, transform, translation
 from twinplate.core.media.pixels import Tone
 from twinplate.core.motion import klt
-from twinplate.core.motion.masked_flow import masked_flow
 from twinplate.core.motion.flow import at, dense_flow
+from twinplate.core.motion.masked_flow import masked_flow
 
 MOST_PIXELS = 160_000
 """Motion is measured on a crop reduced to about this size."""

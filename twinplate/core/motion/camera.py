@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import cv2
 import numpy as np
 from msgspec.structs import replace
 
+from twinplate.core.geometry import transform
 from twinplate.core.motion.tracks import Tracks, groups
 
 LAYER_MEMORY = 0.5
@@ -39,19 +41,33 @@ def velocities(tracks: Tracks) -> np.ndarray:
     low, high = tracks.points[:, :2].min(axis=0), tracks.points[:, :2].max(axis=0)
     positions = 2 * (tracks.points[:, :2] - low) / np.maximum(high - low, 1) - 1
     layer = np.ones(len(tracks))
-    moved = np.flatnonzero(tracks.age > 0)
-    for members in groups(2 * tracks.frame[moved] + tracks.view[tracks.owner[moved]]).values():
-        here = moved[members]
+    for here in tracks.pictures(tracks.age > 0).values():
         owners = tracks.owner[here]
         dominant, layer[owners] = dominant_motion(velocity[here, :2], positions[here], layer[owners])
         velocity[here, :2] -= dominant
     firsts = tracks.offsets[:-1]
     velocity[firsts] = velocity[tracks.neighbour(1)[firsts]]
-    for step, lived in ((-1, tracks.age), (1, tracks.length[tracks.owner] - 1 - tracks.age)):
+    for step, lived in ((-1, tracks.age), (1, tracks.to_live)):
         for age, here in groups(lived).items():
             if age:
                 velocity[here] += VELOCITY_MEMORY * (velocity[here + step] - velocity[here])
     return velocity
+
+
+def dominant_plane(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The homography that explains most of the motion between (N, 2) positions."""
+    plane = cv2.findHomography(before, after, cv2.LMEDS)[0] if len(before) > 8 else None
+    return np.eye(3) if plane is None or not 0.1 < abs(np.linalg.det(plane)) < 10 else plane
+
+
+def own_velocities(tracks: Tracks) -> np.ndarray:
+    """Per point, its velocity against the dominant plane, averaged over three frames."""
+    places, velocity = tracks.points[:, :2], np.zeros((len(tracks.points), 2), np.float32)
+    for here in tracks.pictures(tracks.age > 0).values():
+        some = here[:: len(here) // 400 + 1]
+        velocity[here] = places[here] - transform(dominant_plane(places[some - 1], places[some]), places[here - 1])
+    velocity[tracks.offsets[:-1]] = velocity[tracks.neighbour(1)[tracks.offsets[:-1]]]
+    return np.mean([velocity[tracks.neighbour(step)] for step in (-1, 0, 1)], axis=0)
 
 
 def with_steady_disparity(tracks: Tracks) -> Tracks:

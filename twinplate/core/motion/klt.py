@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 WINDOW = 9
-ROUND_TRIP = 0.7
+ROUND_TRIP = 1.0
 """Pixels by which a point tracked there and back may miss its start."""
 FAINTEST = 2e-5
 """The least corner strength: a little above what the grain of 8-bit video gives."""
@@ -29,12 +29,17 @@ def clear_of(points: np.ndarray, shape: tuple[int, ...], distance: int) -> np.nd
     return cv2.erode(free, np.ones((2 * distance - 1,) * 2, np.uint8)) > 0
 
 
+def around(picture: np.ndarray, points: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """(points, offsets[, channels]) float32 samples of a picture."""
+    places = (points[:, None] + offsets).astype(np.float32)
+    blocks = [places[start : start + 30_000] for start in range(0, len(points), 30_000)]  # OpenCV's limit.
+    rows = [cv2.remap(picture, block, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for block in blocks]
+    return np.concatenate([np.empty((0, len(offsets), *picture.shape[2:]), np.float32), *rows])
+
+
 def patches(grey: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """(N, 49) float32: the pixels around each point, less their mean."""
-    around = points[:, None].astype(np.float32) + _PATCH
-    blocks = [around[start : start + 30_000] for start in range(0, len(points), 30_000)]  # OpenCV's limit.
-    rows = [cv2.remap(grey, block, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for block in blocks]
-    values = np.vstack([np.empty((0, len(_PATCH)), np.float32), *rows])
+    """(N, 49): the pixels around each point, less their mean."""
+    values = around(grey, points, _PATCH)
     return values - values.mean(axis=1, keepdims=True)
 
 

@@ -1,6 +1,8 @@
-"""The affine motion of a group of tracks, through time and into the other eye (after thesis 7.1.1)."""
+"""The motion of a group of tracks, through time and into the other eye (after thesis 7.1.1)."""
 
 from __future__ import annotations
+
+from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -8,9 +10,18 @@ from msgspec import Struct
 from twinplate.core.geometry import translation
 from twinplate.core.motion.tracks import Tracks, groups
 
-# How firmly translation, then zoom and turn, then stretch and shear are held at rest, in tracks' worth
-# of evidence. Errors in the last two pile up from frame to frame, and limbs feed them.
-_STIFFNESS = np.array([1e-6, 1e-6, 1, 1, 8, 8])
+Model = Literal["translation", "similarity", "affine", "homography"]
+MODELS: dict[Model, tuple[int, int]] = {
+    "translation": (2, 3),
+    "similarity": (4, 6),
+    "affine": (6, 12),
+    "homography": (8, 24),
+}
+"""How many terms each has, and how many tracks it needs."""
+MOST_TRACKS = 300
+# How firmly each term is held at rest, in tracks' worth of evidence: shift, zoom and turn, stretch and shear,
+# keystone. Errors in the later ones pile up from frame to frame, and limbs feed them.
+_STIFFNESS = np.array([1e-6, 1e-6, 1, 1, 2, 2, 2, 2])
 
 
 class Motion(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
@@ -40,25 +51,46 @@ class Motion(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
         return self.pose(*end) @ np.linalg.inv(self.pose(*start))
 
 
-def fit_step(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """A robust 3x3 affine map between (N, 2) positions, which is a plain shift where they are few."""
-    centre = before.mean(axis=0)
+class Fit(NamedTuple):
+    motion: Motion
+    model: Model
+    errors: np.ndarray
+    """Per frame, the median miss of the tracks in pixels; NaN where they were too few and the motion is bridged."""
+
+
+def fit_step(before: np.ndarray, after: np.ndarray, model: Model) -> tuple[np.ndarray, float]:
+    """A robust 3x3 map between (N, 2) positions, and its median miss. With few, a simpler model stands in."""
+    count = max((terms for terms, least in MODELS.values() if least <= len(before)), default=2)
+    count, centre = min(count, MODELS[model][0]), before.mean(axis=0)
     radius = max(float(np.sqrt(((before - centre) ** 2).sum(axis=1).mean())), 4.0)
-    x, y = ((before - centre) / radius).T
+    (x, y), (u, v), moves = ((before - centre) / radius).T, ((after - centre) / radius).T, (after - before).T
     one, zero = np.ones_like(x), np.zeros_like(x)
-    design = np.array([[one, zero, x, -y, x, y], [zero, one, y, x, -y, x]]).transpose(2, 0, 1)
-    moves = after - before
-    terms = np.concatenate([np.median(moves, axis=0), np.zeros(4)])
-    for _ in range(5):
-        miss = np.linalg.norm(moves - design @ terms, axis=1)
-        noise = max(float(np.median(miss)), 0.05)
-        weights = 1 / (1 + (miss / (2 * noise)) ** 2)
-        stiffness = np.diag(_STIFFNESS * min(noise / 0.2, 10) ** 2)
-        normal = np.einsum("n,nai,naj->ij", weights, design, design) + stiffness
-        terms = np.linalg.solve(normal, np.einsum("n,nai,na->i", weights, design, moves))
-    zoom, turn, stretch, shear = terms[2:] / radius
-    linear = np.array([[1 + zoom + stretch, shear - turn, 0], [shear + turn, 1 + zoom - stretch, 0], [0, 0, 1]])
-    return translation(*(centre + terms[:2])) @ linear @ translation(*-centre)
+    design = np.array([[one, zero, x, -y, x, y, -x * u, -y * u], [zero, one, y, x, -y, x, -x * v, -y * v]])
+    design, terms = design[:, :count].swapaxes(0, 1), np.zeros(8)
+    terms[:2] = np.median(moves, axis=1)
+    for _ in range(6):
+        miss = np.hypot(*(moves - np.tensordot(terms[:count], design, 1)))
+        noise = float(np.median(miss))
+        weighted = (design / (1 + (miss / (2 * noise + 0.1)) ** 2)).reshape(count, -1)
+        stiffness = np.diag(_STIFFNESS[:count] * min(noise / 0.2, 10) ** 2 + 1e-9)
+        terms[:count] = np.linalg.solve(weighted @ design.reshape(count, -1).T + stiffness, weighted @ moves.ravel())
+    right, down, zoom, turn, stretch, shear, *keystone = terms / radius
+    local = np.array([[1 + zoom + stretch, shear - turn, right], [shear + turn, 1 + zoom - stretch, down], [*keystone, 1]])
+    from_local = translation(*centre) @ np.diag([radius, radius, 1])
+    return from_local @ local @ np.linalg.inv(from_local), noise
+
+
+def _supported_model(steps: list[tuple[np.ndarray, np.ndarray]]) -> Model:
+    """A richer model must explain plainly more than a simpler one, or it would only be following limbs."""
+    steps = steps[:: len(steps) // 12 + 1]
+    usual = np.median([len(before) for before, _ in steps])
+    miss = {
+        model: np.mean([fit_step(*step, model)[1] for step in steps]) for model in MODELS if MODELS[model][1] <= usual
+    }
+    best: Model = "translation"
+    for model, gain in zip(miss, (1, 0.97, 0.85, 0.75), strict=False):
+        best = model if miss[model] < gain * miss[best] - 1e-4 else best
+    return best
 
 
 def _bridged(known: dict[int, np.ndarray], frames: range) -> np.ndarray:
@@ -66,24 +98,51 @@ def _bridged(known: dict[int, np.ndarray], frames: range) -> np.ndarray:
     return np.column_stack([np.interp(frames, list(known), column) for column in np.array(list(known.values())).T])
 
 
-def motion_of(tracks: Tracks, frames: range) -> Motion:
-    """Chain the steps of the tracks of both eyes. Where there are none, the motion coasts."""
-    moved = np.flatnonzero(tracks.age > 0)
-    if not len(moved):
-        return Motion.fixed()
+def _camera_shift(everything: Tracks | None, frame: int) -> np.ndarray:
+    if not everything:
+        return np.zeros(2)
+    points = everything.at(0, frame)[1]
+    if not len(points := points[everything.age[points] > 0]):
+        return np.zeros(2)
+    return np.median(everything.points[points, :2] - everything.points[points - 1, :2], axis=0)
+
+
+def _coasting(shifts: dict[int, np.ndarray], everything: Tracks | None, frames: range) -> dict[int, np.ndarray]:
+    """Steps for the frames without enough tracks: the camera's own, plus the object's pace on either side."""
+    gaps, known = [frame for frame in frames[1:] if frame not in shifts], np.array(list(shifts))
+    edges = {frame + side for frame in gaps for side in (-1, 1)} & shifts.keys()
+    pace = {
+        edge: np.median([shifts[f] - _camera_shift(everything, f) for f in known[np.abs(known - edge) < 8]], axis=0)
+        for edge in sorted(edges)
+    }
+    paces = _bridged(pace, frames) if pace else np.zeros((len(frames), 2))
+    return {frame: translation(*(paces[frame - frames[0]] + _camera_shift(everything, frame))) for frame in gaps}
+
+
+def fit_motion(tracks: Tracks, frames: range, everything: Tracks | None = None) -> Fit:
+    """Chain the steps of some tracks of both eyes. All of the shot's tracks tell how the camera moved in any gap."""
     in_right = tracks.view[tracks.owner].astype(bool)
-    left = tracks.points[:, :2] + np.outer(in_right * tracks.points[:, 2], (1, 0))
-    steps, shifts = {}, {}
+    rightward = np.where(in_right, -1, 1) * tracks.points[:, 2]
+    moved, pairs = np.flatnonzero((tracks.age > 0) & np.isin(tracks.frame, frames[1:])), {}
     for frame, members in groups(tracks.frame[moved]).items():
         here = moved[members]
-        # A disparity is noisier than a step, so the right eye's tracks count only where the left's are few.
-        here = here[~in_right[here]] if (~in_right[here]).sum() >= 6 else here
-        steps[frame] = fit_step(left[here - 1], left[here])
-        shifts[frame] = np.median(left[here] - left[here - 1], axis=0)
-    poses = [np.eye(3)]
-    for frame, shift in zip(frames[1:], _bridged(shifts, frames)[1:], strict=True):
-        poses.append(steps.get(frame, translation(*shift)) @ poses[-1])
-    rightward = np.where(in_right, -1, 1) * tracks.points[:, 2]
+        # The right eye's steps are moved to where the left eye would see them, and count only where its own are few.
+        here = here[~in_right[here]] if (~in_right[here]).sum() >= 24 else here
+        here = here[:: len(here) // MOST_TRACKS + 1]
+        across = np.outer(in_right[here] * rightward[here], (1, 0))
+        if len(here) >= min(MODELS["translation"][1], len(tracks)):
+            pairs[frame] = tracks.points[here - 1, :2] - across, tracks.points[here, :2] - across
+    if not pairs:
+        return Fit(Motion.fixed(), "translation", np.full(len(frames), np.nan))
+    model = _supported_model(list(pairs.values()))
+    fits = {frame: fit_step(*pair, model) for frame, pair in pairs.items()}
+    shifts = {frame: np.median(after - before, axis=0) for frame, (before, after) in pairs.items()}
+    steps, poses = _coasting(shifts, everything, frames) | {frame: fit[0] for frame, fit in fits.items()}, [np.eye(3)]
+    for frame in frames[1:]:
+        poses.append(steps[frame] @ poses[-1])
     disparity = _bridged({f: np.median(rightward[here])[None] for f, here in groups(tracks.frame).items()}, frames)
     disparity = np.convolve(np.pad(disparity[:, 0], 2, "reflect", reflect_type="odd"), np.ones(5) / 5, "valid")
-    return Motion(frames[0], np.array([poses, [translation(d, 0) @ p for d, p in zip(disparity, poses, strict=True)]]))
+    motion = Motion(
+        frames[0], np.array([poses, [translation(d, 0) @ p for d, p in zip(disparity, poses, strict=True)]])
+    )
+    return Fit(motion, model, np.array([fits.get(max(frame, frames[1]), (None, np.nan))[1] for frame in frames]))

@@ -8,16 +8,18 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from twinplate.core.geometry import Box
+from twinplate.core.geometry import Box, transform
 from twinplate.core.motion import klt
+from twinplate.core.motion.camera import dominant_plane
 from twinplate.core.motion.flow import at, dense_flow
 from twinplate.core.motion.tracks import SHORTEST, Tracks
 
 CELLS = 2200
 """Features are spaced so that about this many would cover a frame, and twice as closely on what moves."""
-SAME_THING = 0.6
+RIM = 5
+SAME_THING = 0.5
 """A track whose surroundings are less like its memory of them has jumped to an occluder."""
-MEMORY = 0.6
+MEMORY = 0.4
 _AROUND = np.argwhere(np.ones((3, 3))) - 1
 
 
@@ -29,6 +31,7 @@ class Sighting(Struct, frozen=True, eq=False):
     """x, y and disparity."""
     matched: np.ndarray
     """Whether the disparity was confirmed, or is only the dense estimate."""
+    dragged: np.ndarray
     stray: np.ndarray
     colour: np.ndarray
     memory: np.ndarray
@@ -53,40 +56,50 @@ def _match(
     return moved, kept
 
 
-def _moving(flow: np.ndarray) -> np.ndarray:
-    """Where the flow departs from the one plane that best explains it."""
-    grid = Box.of(flow.shape[1::-1]).grid()
-    step = max(min(flow.shape[:2]) // 20, 1)
-    here, there = (places[::step, ::step].reshape(-1, 2) for places in (grid, grid + flow))
-    plane = cv2.findHomography(here, there, cv2.LMEDS)[0] if len(here) > 8 else None
-    if plane is None:
-        return np.zeros(flow.shape[:2], bool)
-    miss = cv2.magnitude(*cv2.split(cv2.perspectiveTransform(grid, plane) - grid - flow))
-    return miss > max(0.5, np.percentile(miss[::step, ::step], 85))
+def _dragged(
+    previous: np.ndarray, rgb: np.ndarray, before: np.ndarray, after: np.ndarray, back: np.ndarray
+) -> np.ndarray:
+    """Points that moved with a silhouette although their own pixels stayed with the background beside it."""
+
+    def mismatch(then: np.ndarray, now: np.ndarray) -> np.ndarray:
+        return np.abs(klt.around(previous, then, _AROUND) - klt.around(rgb, now, _AROUND)).sum(axis=(1, 2))
+
+    came_from, went_to = transform(back, after), transform(np.linalg.inv(back), before)
+    still = np.minimum(mismatch(came_from, after), mismatch(before, went_to))  # The object hides one of the two.
+    return (np.hypot(*(came_from - before).T) > 0.7) & (still < 1.2 * mismatch(before, after))
 
 
-def _seeds(grey: np.ndarray, taken: np.ndarray, moving: np.ndarray | None) -> np.ndarray:
+def _seeds(grey: np.ndarray, taken: np.ndarray, departure: np.ndarray | None) -> np.ndarray:
     spacing = max(4, round((grey.size / CELLS) ** 0.5 * 0.75))
     free = klt.clear_of(taken, grey.shape, spacing)
-    seeds = klt.corners(grey, 2 * spacing, free)
-    if moving is None:
-        return seeds
-    free = moving & klt.clear_of(np.vstack([taken, seeds]), grey.shape, max(spacing // 2, 3))
+    if departure is None:
+        return klt.corners(grey, 2 * spacing, free)
+    around = np.ones((2 * RIM + 1,) * 2, np.uint8)
+    # A corner on a silhouette is half background. It would follow the object while lying beside it.
+    rim = cv2.erode(departure, around) + 0.3 < 0.5 * cv2.dilate(departure, around)
+    seeds = klt.corners(grey, 2 * spacing, free & ~rim)
+    moving = departure > max(0.5, np.percentile(departure[::8, ::8], 85))
+    free = moving & ~rim & klt.clear_of(np.vstack([taken, seeds]), grey.shape, max(spacing // 2, 3))
     return np.vstack([seeds, klt.corners(grey, spacing, free)])
 
 
 def advance(last: Sighting | None, previous: np.ndarray | None, rgb: np.ndarray, others: list[np.ndarray]) -> Sighting:
     """Follow the last sighting into a picture, start tracks where there is room, and find them in any other eye."""
-    grey, moving = _grey(rgb), None
+    grey, departure, dragged = _grey(rgb), None, np.empty(0, bool)
     ids, points, stray = np.empty(0, np.int64), np.empty((0, 2), np.float32), np.empty(0, np.float32)
     memory = klt.patches(grey, points)
     if last and previous is not None:
         flow, before = dense_flow(_grey(previous), grey), last.points[:, :2]
         moved, kept = _match(_grey(previous), grey, flow, before, last.memory.astype(np.float32))
-        ids, points, before, moving = last.ids[kept], moved[kept], before[kept], _moving(flow)
-        stray = np.linalg.norm(at(flow, before[:, None] + _AROUND) - (points - before)[:, None], axis=2).min(axis=1)
+        ids, points, before = last.ids[kept], moved[kept], before[kept]
+        backward = dense_flow(grey, _grey(previous))
+        grid, step = Box.of(grey.shape[::-1]).grid(), max(min(grey.shape) // 20, 1)
+        plane = dominant_plane(*(places[::step, ::step].reshape(-1, 2) for places in (grid, grid + backward)))
+        departure = cv2.magnitude(*cv2.split(cv2.perspectiveTransform(grid, plane) - grid - backward))
+        dragged = _dragged(previous, rgb, before, points, plane)
+        stray = np.linalg.norm(at(backward, points[:, None] + _AROUND) - (before - points)[:, None], axis=2).min(axis=1)
         memory = MEMORY * last.memory[kept] + (1 - MEMORY) * klt.patches(grey, points)
-    seeds, first_id = _seeds(grey, points, moving), last.next_id if last else 0
+    seeds, first_id = _seeds(grey, points, departure), last.next_id if last else 0
     points = np.vstack([points, seeds])
     there, matched = points, np.ones(len(points), bool)
     for other in map(_grey, others):  # In two dimensions, since few rigs are perfectly aligned.
@@ -96,6 +109,7 @@ def advance(last: Sighting | None, previous: np.ndarray | None, rgb: np.ndarray,
         np.concatenate([ids, first_id + np.arange(len(seeds))]),
         np.column_stack([points, there[:, 0] - points[:, 0]]).astype(np.float32),
         matched,
+        np.concatenate([dragged, np.zeros(len(seeds), bool)]),
         np.concatenate([stray, np.zeros(len(seeds))]).astype(np.float32),
         cv2.cvtColor(colour[None], cv2.COLOR_RGB2Lab)[0, :-1],
         np.rint(np.vstack([memory, klt.patches(grey, seeds)])).clip(-127, 127).astype(np.int8),
@@ -116,12 +130,16 @@ def _confirmed_disparity(tracks: Tracks, matched: np.ndarray) -> np.ndarray:
 def gather(sightings: Iterable[tuple[int, int, Sighting]], scale: int) -> Tracks:
     """Join each (view, frame, sighting) into tracks, in pixels `scale` times as fine, and drop the short ones."""
     rows = [
-        (2 * s.ids + view, np.full(len(s.ids), frame), *map(np.array, (s.points, s.matched, s.stray, s.colour)))
+        (
+            2 * s.ids + view,
+            np.full(len(s.ids), frame),
+            *map(np.array, (s.points, s.matched, s.dragged, s.stray, s.colour)),
+        )
         for view, frame, s in sightings
     ]
     columns = [np.concatenate(column) for column in zip(*rows, strict=True)]
     order = np.lexsort((columns[1], columns[0]))
-    ids, frames, points, matched, stray, colour = (column[order] for column in columns)
+    ids, frames, points, matched, dragged, stray, colour = (column[order] for column in columns)
     names, firsts, lengths = np.unique(ids, return_index=True, return_counts=True)
     tracks = Tracks.of(names % 2, frames[firsts], lengths, points)
     if not len(tracks):
@@ -130,5 +148,5 @@ def gather(sightings: Iterable[tuple[int, int, Sighting]], scale: int) -> Tracks
     points = np.column_stack([points[:, :2] * scale + centre, _confirmed_disparity(tracks, matched) * scale])
     colour = np.add.reduceat(colour, firsts, dtype=np.int64) / lengths[:, None]
     return Tracks.of(tracks.view, tracks.start, lengths, points, colour, scale * tracks.greatest(stray)).select(
-        lengths >= SHORTEST
+        (lengths >= SHORTEST) & (np.add.reduceat(dragged, firsts, dtype=int) < 0.4 * (lengths - 1))
     )

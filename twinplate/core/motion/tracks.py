@@ -86,6 +86,11 @@ class Tracks(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=Tru
         return np.arange(len(self.points)) - self.offsets[self.owner]
 
     @cached_property
+    def to_live(self) -> np.ndarray:
+        """Per point, how many frames its track lives after it."""
+        return self.length[self.owner] - 1 - self.age
+
+    @cached_property
     def frame(self) -> np.ndarray:
         """Per point."""
         return self.start[self.owner] + self.age
@@ -100,6 +105,12 @@ class Tracks(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=Tru
         age = frame - self.start
         alive = np.flatnonzero((self.view == view) & (age >= 0) & (age < self.length))
         return alive, self.offsets[alive] + age[alive]
+
+    def pictures(self, chosen: np.ndarray) -> dict[tuple[int, int], np.ndarray]:
+        """The indices of the points for which `chosen` is true, by view and frame."""
+        points = np.flatnonzero(chosen)
+        by_picture = groups(2 * self.frame[points] + self.view[self.owner[points]])
+        return {(key % 2, key // 2): points[members] for key, members in by_picture.items()}
 
     def neighbour(self, step: int) -> np.ndarray:
         """Per point, the index of the one `step` frames on, held at its track's ends."""

@@ -16,12 +16,13 @@ from twinplate.core.media.mask_files import find_masks
 from twinplate.core.media.pixels import Tone
 from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.motion.flow import at, shift_under
-from twinplate.core.motion.poses import Motion, motion_of
+from twinplate.core.motion.poses import Motion
 from twinplate.core.motion.tracks import Tracks
 from twinplate.core.project.model import ImportedMask, Project
 from twinplate.core.project.storage import with_paths
 from twinplate.core.roto.keys import Key
 from twinplate.core.roto.masks import Mask
+from twinplate.core.segment.clusters import Clusters
 
 
 def imported_mask(
@@ -31,12 +32,13 @@ def imported_mask(
     return ImportedMask(naming.short_name(files[0].path), files, invert, grow)
 
 
-def tracks_under(tracks: Tracks, matte: Matte | None, view: int, frame: int) -> np.ndarray:
-    """The tracks that a matte covers in one picture."""
+def tracks_under(tracks: Tracks, matte: Matte | None, view: int, frame: int, *, across: bool = False) -> np.ndarray:
+    """The tracks of one picture that a matte covers; with `across`, a matte in the other eye."""
     alive, points = tracks.at(view, frame)
     if not matte:
         return alive[:0]
-    return alive[at(matte.over(box := matte.box.grown(1)), tracks.points[points, :2] - box[:2]) > 127]
+    places = tracks.points[points, :2] + np.outer(tracks.points[points, 2], (across, 0))
+    return alive[at(matte.over(box := matte.box.grown(1)), places - box[:2]) > 127]
 
 
 def held_still(mask: Mask, shot: Shot) -> Mask:
@@ -50,8 +52,15 @@ def held_still(mask: Mask, shot: Shot) -> Mask:
     return replace(mask, follows="", motion=Motion.fixed(shift))
 
 
-def attached(mask: Mask, tracks: Tracks, name: str, shot: Shot) -> Mask:
-    return replace(mask, follows=name, motion=motion_of(tracks, shot.frames))
+def attached(mask: Mask, clusters: Clusters, number: int, shot: Shot) -> Mask:
+    return replace(mask, follows=clusters.name(number), motion=clusters.fit(number, shot.frames).motion)
+
+
+def tracks_caught(clusters: Clusters, matte: Matte | None, view: int, frame: int) -> np.ndarray:
+    """The tracks under a lasso in one eye, and the other eye's tracks of the same things."""
+    own = tracks_under(clusters.tracks, matte, view, frame)
+    twins = tracks_under(clusters.tracks, matte, 1 - view, frame, across=True)
+    return np.concatenate([own, twins[np.isin(clusters.labels[twins], clusters.labels[own])]])
 
 
 def keyed_mask(mattes: Mapping[int, Matte | None], shot: Shot) -> Mask:

@@ -11,7 +11,7 @@ from twinplate.core.media.layouts import Layout
 from twinplate.core.media.mask_files import MaskFile
 from twinplate.core.media.shot import Footage
 from twinplate.core.roto.masks import Grow, Mask
-from twinplate.core.segment.clusters import Clusters
+from twinplate.core.segment.clusters import Affinity, Clusters
 
 Engine = Literal["auto"]
 Deliverable = Literal["plate", "matte", "patch", "invented", "preview"]
@@ -51,6 +51,7 @@ class Look(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 class Project(Struct, frozen=True, forbid_unknown_fields=True):
     footage: Footage
     engine: Engine = "auto"
+    affinity: Affinity = "auto"
     look: Look = Look()
     outputs: tuple[Output, ...] = ()
     masks: tuple[Mask, ...] = ()

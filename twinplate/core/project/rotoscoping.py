@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 import numpy as np
+from msgspec.structs import replace
 
 from twinplate.core.errors import Untrackable, notices
 from twinplate.core.geometry import Matte
 from twinplate.core.jobs.scheduler import Job
+from twinplate.core.motion.poses import fit_motion
 from twinplate.core.motion.tracks import Tracks
-from twinplate.core.project.edits import attached, held_still, keyed_mask, tracks_under
+from twinplate.core.project.edits import held_still, keyed_mask, tracks_under
 from twinplate.core.project.scene import Scene
 from twinplate.core.project.tracking import track
 from twinplate.core.roto.masks import Mask
@@ -27,7 +29,8 @@ def _recruited(mask: Mask, tracks: Tracks, scene: Scene) -> np.ndarray:
     for reach in range(RECRUIT_EVERY, int(distance.max()) + 1, RECRUIT_EVERY):
         frames = np.array(shot.frames)[distance == reach]
         nearby = chosen & (np.abs(np.subtract.outer(tracks.start, frames)).min(axis=1) <= tracks.length + RECRUIT_EVERY)
-        mask = attached(mask, tracks.select(nearby), "", shot)
+        span = range(max(frames[0] - reach - 1, shot.frames[0]), min(frames[-1] + reach + 1, shot.frames[-1]) + 1)
+        mask = replace(mask, motion=fit_motion(tracks.select(nearby), span).motion)
         for frame in frames.tolist():
             shape = mask.shape(shot.views[0], frame, shot.box)
             core = shape and shape.grown(-max(min(shape.box.size) // 10, 2), shot.box)
@@ -36,13 +39,13 @@ def _recruited(mask: Mask, tracks: Tracks, scene: Scene) -> np.ndarray:
 
 
 def follow_keys(job: Job, scene: Scene, mattes: Mapping[int, Matte | None]) -> Mask:
-    """A mask with these keys, which follows the affine motion of the tracks under them."""
+    """A mask with these keys, which follows the motion of the tracks under them."""
     mask = keyed_mask(mattes, scene.shot)
     try:
         tracks = track(job, scene)
         chosen = _recruited(mask, tracks, scene)
         if chosen.any():
-            return attached(mask, tracks.select(chosen), "Tracks under its keys", scene.shot)
+            return replace(mask, motion=fit_motion(tracks.select(chosen), scene.shot.frames, tracks).motion)
         notices.warning("Nothing under the keys could be tracked, so the mask only blends from key to key.")
     except Untrackable as reason:
         notices.warning(str(reason))

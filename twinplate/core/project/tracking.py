@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from twinplate.core.errors import Untrackable
+import numpy as np
+
+from twinplate.core.errors import Untrackable, notices
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.motion import tracker
 from twinplate.core.motion.tracks import SHORTEST, Tracks
 from twinplate.core.project.scene import Scene, extent, small_picture
-from twinplate.core.segment.clusters import Clusters
+from twinplate.core.segment.clusters import Affinity, Clusters
 
 
 @task
@@ -31,14 +33,17 @@ def tracks(work: Work[Scene]) -> Tracks:
 
 
 @task
-def clusters(work: Work[Scene]) -> Clusters:
-    from twinplate.core.segment.thesis import segment  # scipy is slow to load.
+def clusters(work: Work[Scene], affinity: Affinity) -> Clusters:
+    from twinplate.core.segment.methods import clusters_of  # scipy is slow to load.
 
-    return Clusters.first_cut(*segment(tracks(work), extent(work).reduction, work.check))
+    return clusters_of(tracks(work), affinity, extent(work).reduction, work.check)
 
 
-def _count(work: Work[Scene]) -> int:
-    return len(tracks(work))
+def _travel(work: Work[Scene]) -> float | None:
+    """How far the liveliest tracks get from where they began, or None if there are no tracks."""
+    found = tracks(work)
+    away = np.hypot(*(found.points - found.points[found.offsets[found.owner]])[:, :2].T)
+    return float(np.sort(found.greatest(away))[-3:][0]) if len(found) else None
 
 
 def _follow(job: Job, scene: Scene) -> None:
@@ -48,8 +53,10 @@ def _follow(job: Job, scene: Scene) -> None:
             f"{shot.name} has fewer than {SHORTEST} frames, too few to track. Masks can be keyed by hand."
         )
     job.run("Tracking", sighting.receipt, [(view, frame) for frame in shot.frames for view in shot.views])
-    if not job.result(_count):
+    if (travel := job.result(_travel)) is None:
         raise Untrackable(f"{shot.name} has no texture that can be tracked. Masks can be keyed by hand.")
+    if travel < 0.5:
+        notices.warning(f"Nothing moves in {shot.name}, so clusters can tell little apart. Masks can be keyed by hand.")
 
 
 def track(job: Job, scene: Scene) -> Tracks:
@@ -58,6 +65,9 @@ def track(job: Job, scene: Scene) -> Tracks:
 
 
 def track_and_cluster(job: Job, scene: Scene) -> Clusters:
+    """New tracks and a new tree. If the project has clusters already, they are kept."""
+    from twinplate.core.segment.inheritance import inherited
+
     _follow(job, scene)
-    [result] = job.map("Clustering", clusters, [()])
-    return result
+    [fresh] = job.map("Clustering", clusters, [(scene.project.affinity,)])
+    return inherited(fresh, scene.project.clusters) if scene.project.clusters else fresh

@@ -1,17 +1,21 @@
-"""The artist's cut through the tree. Splitting and merging only relabel tracks."""
+"""The artist's cut through the tree. Splitting, merging and moving only relabel tracks."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from twinplate.core.errors import Fault
-from twinplate.core.motion.tracks import Tracks
+from twinplate.core.motion.poses import Fit, fit_motion
+from twinplate.core.motion.tracks import Tracks, groups
 from twinplate.core.segment.tree import Tree
+
+Affinity = Literal["auto", "thesis"]
 
 
 class Clusters(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True):
@@ -21,24 +25,32 @@ class Clusters(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=T
     tree: Tree
     labels: np.ndarray
     """Per track. A cluster keeps its number, and so its colour, for as long as it exists."""
+    names: tuple[tuple[int, str], ...] = ()
+    """Those that the artist gave, by number."""
 
     def __post_init__(self) -> None:
-        if not (self.labels.shape == self.tree.leaf.shape == (len(self.tracks),) and self.labels.dtype.kind == "i"):
+        fits = self.labels.shape == self.tree.leaf.shape == (len(self.tracks),) and self.labels.dtype.kind == "i"
+        if not (fits and len(self.labels) and 0 <= self.labels.min() <= self.labels.max() < 2**20):
             raise ValueError("there must be one label and one leaf for each track")
 
-    @classmethod
-    def first_cut(cls, tracks: Tracks, tree: Tree) -> Clusters:
-        return cls(tracks, tree, np.zeros(len(tracks), np.int32)).split(0)
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """By number."""
+        return np.bincount(self.labels)
 
     @cached_property
     def numbers(self) -> list[int]:
-        return np.unique(self.labels).tolist()
+        return np.flatnonzero(self.sizes).tolist()
+
+    @property
+    def spare_number(self) -> int:
+        return min(set(range(len(self.numbers) + 1)) - set(self.numbers))
 
     def name(self, number: int) -> str:
-        return f"Cluster {number + 1}"
+        return dict(self.names).get(number) or f"Cluster {number + 1}"
 
     def find(self, text: str) -> int:
-        """The cluster with this name. "3" will do for "Cluster 3"."""
+        """The cluster with this name, or with this number on its marker."""
         for number in self.numbers:
             if text.strip().casefold() in (self.name(number).casefold(), str(number + 1)):
                 return number
@@ -46,6 +58,19 @@ class Clusters(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=T
 
     def members(self, number: int) -> Tracks:
         return self.tracks.select(self.labels == number)
+
+    def fit(self, number: int, frames: range) -> Fit:
+        """A cluster's motion."""
+        return fit_motion(self.members(number), frames, self.tracks)
+
+    def _relabelled(self, labels: np.ndarray) -> Clusters:
+        names = tuple((number, name) for number, name in self.names if number in labels)
+        return (
+            self if np.array_equal(labels, self.labels) else replace(self, labels=labels.astype(np.int32), names=names)
+        )
+
+    def renamed(self, number: int, name: str) -> Clusters:
+        return replace(self, names=tuple(sorted((dict(self.names) | {number: name}).items())))
 
     def offshoot(self, number: int) -> np.ndarray:
         """Per track, whether splitting this cluster would move it to a new one: the smaller side does."""
@@ -55,19 +80,38 @@ class Clusters(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=T
 
     def split(self, number: int) -> Clusters:
         """In two along the tree, in both eyes and over its whole life. A single leaf stays whole."""
-        leaving = self.offshoot(number)
-        return replace(self, labels=np.where(leaving, self.numbers[-1] + 1, self.labels)) if leaving.any() else self
+        return self.moved(self.offshoot(number), self.spare_number)
+
+    def moved(self, tracks: np.ndarray, number: int) -> Clusters:
+        """With some tracks, given by index or by flags, in another cluster or a new one."""
+        labels = self.labels.copy()
+        labels[tracks] = number
+        return self._relabelled(labels)
 
     def merged(self, numbers: Collection[int]) -> Clusters:
-        """As one, under the number of the largest."""
-        members = np.isin(self.labels, list(numbers))
-        return replace(self, labels=np.where(members, int(np.bincount(self.labels[members]).argmax()), self.labels))
+        """As one, which takes the place of one with a name, or else of the largest."""
+        kept = max(numbers, key=lambda number: (number in dict(self.names), self.sizes[number]))
+        return self.moved(np.isin(self.labels, list(numbers)), kept)
+
+    def cut(self, count: int) -> Clusters:
+        """The tree's own cut into so many. Each cluster's number and name go to the one that is most like it."""
+        fresh = self.tree.labels(count)
+        shared = np.zeros((fresh.max() + 1, len(self.sizes)))
+        np.add.at(shared, (fresh, self.labels), 1)
+        number = np.full(len(shared), -1)
+        for new, old in zip(
+            *np.unravel_index(np.argsort(-shared, axis=None)[: np.count_nonzero(shared)], shared.shape), strict=True
+        ):
+            if number[new] < 0 and old not in number:
+                number[new] = old
+        number[number < 0] = np.setdiff1d(np.arange(len(shared) + len(self.sizes)), self.numbers)[: (number < 0).sum()]
+        return self._relabelled(number[fresh])
 
     def centroids(self, view: int, frame: int) -> dict[int, np.ndarray]:
         """Where to mark each cluster in one picture: on its track nearest to the mean, so never in thin air."""
         alive, points = self.tracks.at(view, frame)
-        places, labels, marks = self.tracks.points[points, :2], self.labels[alive], {}
-        for number in np.unique(labels).tolist():
-            own = places[labels == number]
+        marks = {}
+        for number, members in groups(self.labels[alive]).items():
+            own = self.tracks.points[points[members], :2]
             marks[number] = own[np.argmin(((own - own.mean(axis=0)) ** 2).sum(axis=1))]
         return marks

@@ -18,7 +18,7 @@ def _indicator(affinity: np.ndarray, degree: np.ndarray) -> np.ndarray:
     """The second eigenvector of equation 3.14."""
     count, scale = len(degree), degree**-0.5
     trivial = np.sqrt(degree / degree.sum())
-    if count < 150:
+    if count < 700:  # Lanczos is slow on the weak links of a sparse graph, and these are small.
         normalised = affinity * np.outer(scale, scale) - np.outer(trivial, trivial)
         return scale * eigh(normalised, subset_by_index=(count - 1, count - 1))[1][:, 0]
 

@@ -8,8 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from twinplate.core.errors import Fault
-from twinplate.core.motion.camera import velocities, with_steady_disparity
+from twinplate.core.motion.camera import velocities
 from twinplate.core.motion.tracks import Tracks
 from twinplate.core.segment.cuts import coherent_groups
 from twinplate.core.segment.thesis_affinity import thesis_affinity
@@ -51,9 +50,6 @@ def _sample(tracks: Tracks, candidates: np.ndarray) -> np.ndarray:
 
 def labels_of(tracks: Tracks, count: int) -> np.ndarray:
     """One of `count` labels for every track, with no background set aside."""
-    if not 1 <= count <= len(tracks):
-        raise Fault(f"{len(tracks)} tracks cannot form {count} clusters.")
-    tracks = with_steady_disparity(tracks)
     velocity, chosen = velocities(tracks), _sample(tracks, np.ones(len(tracks), bool))
     labels = np.zeros(len(tracks), np.int32)
     labels[chosen] = _tree(tracks.select(chosen), velocity[chosen[tracks.owner]], count, lambda: None).labels(count)
@@ -67,7 +63,7 @@ def labels_of(tracks: Tracks, count: int) -> np.ndarray:
 
 def segment(tracks: Tracks, pixel: float, check: Callable[[], None]) -> tuple[Tracks, Tree]:
     """The tracks that are kept, and their tree. `pixel` is the size of the pixels that they were tracked in."""
-    tracks = with_steady_disparity(without_outliers(tracks))
+    tracks = without_outliers(tracks)
     velocity = velocities(tracks)
     background = background_of(tracks, velocity, pixel)
     moving = _sample(tracks, ~background)

@@ -55,15 +55,21 @@ class Tree(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True)
     def fork(self, members: np.ndarray) -> int:
         """The lowest node that has all of these tracks under it."""
         places = self.spans[self.leaf[members], 0]
-        return int(np.argmax((self.spans[:, 0] <= places.min()) & (self.spans[:, 1] > places.max())))
+        return self.spanning(places.min(), places.max())
+
+    def spanning(self, first: int, last: int) -> int:
+        """The lowest node that has the leaves at these places under it."""
+        return int(np.argmax((self.spans[:, 0] <= first) & (self.spans[:, 1] > last)))
 
     def labels(self, count: int) -> np.ndarray:
-        """Per track, its cluster when the last merges are undone to leave `count` of them."""
+        """Per track, its cluster when the last merges are undone to leave `count` of them, the largest first."""
         nodes = [self.root]
         while len(nodes) < min(count, self.leaves):
             nodes.sort()
             nodes += self.children(nodes.pop())
-        return np.argmax([self.under(node) for node in nodes], axis=0).astype(np.int32)
+        spans = self.spans[nodes][np.argsort(self.spans[nodes, 0])]
+        labels = np.searchsorted(spans[:, 1], self.spans[self.leaf, 0], side="right")
+        return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels].astype(np.int32)
 
     def beside(self, aside: np.ndarray) -> Tree:
         """A tree for more tracks: those marked `aside` form one leaf under the root, and the rest are ours."""

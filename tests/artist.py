@@ -1,0 +1,121 @@
+"""Working the real window with mouse and key events."""
+
+import numpy as np
+from PyQt6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
+from PyQt6.QtGui import QKeySequence, QMouseEvent
+from PyQt6.QtTest import QTest
+from PyQt6.QtWidgets import QApplication, QFileDialog, QLineEdit
+
+LEFT, NO_BUTTON, PLAIN = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+
+
+class Artist:
+    def __init__(self, window):
+        self.window, self.state = window, window.state
+
+    @property
+    def project(self):
+        return self.state.project
+
+    def wait(self, until, seconds=180):
+        for _ in range(seconds * 100):
+            if until():
+                return
+            QTest.qWait(10)
+        raise TimeoutError(self.window.banner.text.text())
+
+    def settle(self):
+        self.wait(lambda: self.state.is_open and not self.window.errands.progress and self.window.viewer.is_current)
+        QApplication.processEvents()
+
+    def press(self, *keys):
+        self.window.activateWindow()
+        self.wait(self.window.isActiveWindow)
+        for key in keys:
+            QTest.keySequence(self.window, QKeySequence(key))
+
+    def type_into(self, field, text):
+        field.setFocus()
+        QTest.keySequence(field, QKeySequence("Ctrl+A"))
+        QTest.keyClicks(field, str(text))
+
+    def click(self, widget, at=None, keys=PLAIN):
+        QTest.mouseClick(widget, LEFT, keys, at or widget.rect().center())
+
+    def answer(self, *replies):
+        """Reply to the next modal dialogs: a path for a file dialog, or a button's text."""
+
+        def reply():
+            dialog = QApplication.activeModalWidget()
+            if not dialog:
+                QTimer.singleShot(20, reply)
+                return
+            if replies[1:]:
+                QTimer.singleShot(20, lambda: self.answer(*replies[1:]))
+            if isinstance(dialog, QFileDialog):
+                self.type_into(field := dialog.findChild(QLineEdit, "fileNameEdit"), replies[0])
+                QTest.keyClick(field, Qt.Key.Key_Return)
+            else:
+                self.click(next(button for button in dialog.buttons() if replies[0] in button.text()))
+
+        QTimer.singleShot(0, reply)
+
+    def open_shot(self, path):
+        self.press("Ctrl+O")
+        dialog = QApplication.activeModalWidget()
+        self.type_into(dialog.path, path)
+        self.wait(dialog.verdict.text)
+        self.click(dialog.open_button)
+        self.settle()
+
+    def go_to(self, frame):
+        self.click(self.window.timeline, QPoint(round(self.window.timeline.x_of(frame)), 30))
+        self.settle()
+
+    def _send(self, kind, pane, position, button, buttons, keys=PLAIN):
+        viewport = self.window.viewer.panes[pane].viewport()
+        QApplication.sendEvent(viewport, QMouseEvent(kind, position, viewport.mapToGlobal(position), button, buttons, keys))
+
+    def drag(self, *pixels, pane=0, keys=PLAIN, button=LEFT):
+        """Through positions in the picture."""
+        points = [self.window.viewer.panes[pane].to_screen.map(QPointF(*map(float, pixel))) for pixel in pixels]
+        self._send(QEvent.Type.MouseButtonPress, pane, points[0], button, button, keys)
+        for point in points[1:]:
+            self._send(QEvent.Type.MouseMove, pane, point, NO_BUTTON, button, keys)
+        self._send(QEvent.Type.MouseButtonRelease, pane, points[-1], button, NO_BUTTON, keys)
+
+    def marker(self, number, pane=0):
+        return self.window.viewer.markers(self.window.viewer.panes[pane])[number]
+
+    def hover(self, number, pane=0):
+        self._send(QEvent.Type.MouseMove, pane, self.marker(number, pane), NO_BUTTON, NO_BUTTON)
+
+    def click_marker(self, number, pane=0):
+        self.click(self.window.viewer.panes[pane].viewport(), self.marker(number, pane).toPoint())
+
+    def fill(self):
+        self.press("Ctrl+R")
+        self.wait(lambda: self.window.fill.progress is None)
+        self.settle()
+
+    def export(self, **paths):
+        self.press("Ctrl+E")
+        dialog = QApplication.activeModalWidget()
+        for what, (tick, field) in dialog.rows.items():
+            if tick.isChecked() != (what in paths):
+                self.click(tick, QPoint(8, tick.height() // 2))
+            if what in paths:
+                self.type_into(field, paths[what])
+        self.click(dialog.export_button)
+        self.settle()
+        return dialog
+
+    def screen(self, pane=0):
+        """What a pane shows, as RGB."""
+        image = self.window.viewer.panes[pane].viewport().grab().toImage()
+        pixels = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8)
+        return pixels.reshape(image.height(), -1, 4)[..., 2::-1]
+
+    def seen_at(self, x, y, pane=0):
+        spot = self.window.viewer.panes[pane].to_screen.map(QPointF(x, y))
+        return self.screen(pane)[int(spot.y()), int(spot.x())]
