@@ -53,8 +53,12 @@ class Artist:
             if replies[1:]:
                 QTimer.singleShot(20, lambda: self.answer(*replies[1:]))
             if isinstance(dialog, QFileDialog):
-                self.type_into(field := dialog.findChild(QLineEdit, "fileNameEdit"), replies[0])
+                field = dialog.findChild(QLineEdit, "fileNameEdit")
+                field.setCompleter(None)  # Its list would take the Return.
+                field.setText(str(replies[0]))
                 QTest.keyClick(field, Qt.Key.Key_Return)
+                if dialog.isVisible():
+                    dialog.reject()
             else:
                 self.click(next(button for button in dialog.buttons() if replies[0] in button.text()))
 
@@ -74,7 +78,9 @@ class Artist:
 
     def _send(self, kind, pane, position, button, buttons, keys=PLAIN):
         viewport = self.window.viewer.panes[pane].viewport()
-        QApplication.sendEvent(viewport, QMouseEvent(kind, position, viewport.mapToGlobal(position), button, buttons, keys))
+        QApplication.sendEvent(
+            viewport, QMouseEvent(kind, position, viewport.mapToGlobal(position), button, buttons, keys)
+        )
 
     def drag(self, *pixels, pane=0, keys=PLAIN, button=LEFT):
         """Through positions in the picture."""

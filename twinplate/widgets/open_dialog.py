@@ -85,8 +85,14 @@ class OpenDialog(QDialog):
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         self.accepted.connect(lambda: self.chosen.emit(self._latest.result()[0]) if self._latest else None)
+        self.finished.connect(self._finish)
         self.path.setText(path)
         self._outdate()
+
+    def _finish(self) -> None:
+        self._pause.stop()
+        self._reader.shutdown(cancel_futures=True)
+        self.deleteLater()
 
     def _outdate(self) -> None:
         self._latest = None

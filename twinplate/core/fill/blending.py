@@ -10,7 +10,7 @@ from twinplate.core.fill.smoothing import spread
 
 NOISE = 0.02
 """A mismatch on the ring smaller than this, as a share of white, says nothing about a source."""
-FADE = 2e-3
+FADE = 1e-4
 """How quickly a correction dies away from the ring: over about 1 / sqrt(FADE) pixels."""
 
 

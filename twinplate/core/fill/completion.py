@@ -67,7 +67,7 @@ def _homography(source: Holed, target: Holed, near: Box, tone: Tone) -> np.ndarr
     window = _Window.over(near.grown(max(frame.size) // 5) & frame)
     (first, first_hidden), (second, second_hidden) = window.read(source, tone), window.read(target, tone)
     first, second = _plain(first, first_hidden), _plain(second, second_hidden)
-    points = klt.corners(first, 7, ~_grown(first_hidden, 5))
+    points = klt.peaks(klt.corner_strength(first), 7, ~_grown(first_hidden, 5))
     moved, kept = klt.follow(first, second, points, points + at(dense_flow(first, second), points))
     kept &= ~at(_grown(second_hidden, 5), moved)
     points, moved = transform(window.to_frame, points[kept]), transform(window.to_frame, moved[kept])

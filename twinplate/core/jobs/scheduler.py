@@ -166,13 +166,7 @@ class Scheduler:
     def _dispatch(self) -> None:
         trimmed = -float(TRIM_SECONDS)
         while request := self._next():
-            try:
-                future = self._start(request)
-            except BrokenExecutor:
-                self._executor.shutdown(wait=False)
-                self._executor = self._new_executor()
-                future = self._start(request)
-            future.add_done_callback(partial(self._finish, request))
+            self._start(request).add_done_callback(partial(self._finish, request))
             if time.monotonic() - trimmed > TRIM_SECONDS:
                 trimmed = time.monotonic()
                 threading.Thread(target=self.cache.trim, daemon=True).start()
@@ -187,7 +181,17 @@ class Scheduler:
 
     def _start(self, request: _Request) -> Future[Any]:
         request.attempts += 1
-        return self._executor.submit(workers.run, request.job.ticket, request.function, *request.args)
+        try:
+            return self._executor.submit(workers.run, request.job.ticket, request.function, *request.args)
+        except BrokenExecutor:
+            self._executor.shutdown(wait=False)
+            self._executor = self._new_executor()
+            request.attempts -= 1
+            return self._start(request)
+        except Exception as error:  # Such as no room for another process. The caller must hear, or it waits for ever.
+            failed: Future[Any] = Future()
+            failed.set_exception(error)
+            return failed
 
     def _finish(self, request: _Request, outcome: Future[Any]) -> None:
         error = outcome.exception()

@@ -13,12 +13,18 @@ FAINTEST = 2e-5
 _PATCH = (np.argwhere(np.ones((7, 7))) - 3).astype(np.float32)
 
 
-def corners(grey: np.ndarray, cell: int, allowed: np.ndarray) -> np.ndarray:
-    """(N, 2): each allowed corner that is the best within a cell. None is compared with far, stronger ones."""
-    strength = cv2.cornerMinEigenVal(grey, 5) * allowed
+def corner_strength(grey: np.ndarray) -> np.ndarray:
+    """Shi and Tomasi's."""
+    strength = cv2.cornerMinEigenVal(grey, 5)
     strength[:2] = strength[-2:] = strength[:, :2] = strength[:, -2:] = 0
-    peaks = strength * (strength == cv2.dilate(strength, np.ones((cell | 1, cell | 1), np.uint8)))
-    return np.argwhere(peaks > FAINTEST)[:, ::-1].astype(np.float32)
+    return strength
+
+
+def peaks(strength: np.ndarray, cell: int, allowed: np.ndarray) -> np.ndarray:
+    """(N, 2): each allowed corner that is the best within a cell. None is compared with far, stronger ones."""
+    strength = strength * allowed
+    best = (strength == cv2.dilate(strength, np.ones((cell | 1, cell | 1), np.uint8))) & (strength > FAINTEST)
+    return np.column_stack(np.divmod(np.flatnonzero(best), best.shape[1])[::-1]).astype(np.float32)
 
 
 def clear_of(points: np.ndarray, shape: tuple[int, ...], distance: int) -> np.ndarray:
@@ -53,7 +59,7 @@ def follow(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where (N, 2) points of the first picture are in the second, and which of them can be trusted."""
     if not len(points):
-        return points, np.zeros(0, bool)
+        return points.copy(), np.zeros(0, bool)
     options = {
         "winSize": (WINDOW, WINDOW),
         "maxLevel": 4 if guess is None else 1,

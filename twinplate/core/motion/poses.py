@@ -68,14 +68,17 @@ def fit_step(before: np.ndarray, after: np.ndarray, model: Model) -> tuple[np.nd
     design = np.array([[one, zero, x, -y, x, y, -x * u, -y * u], [zero, one, y, x, -y, x, -x * v, -y * v]])
     design, terms = design[:, :count].swapaxes(0, 1), np.zeros(8)
     terms[:2] = np.median(moves, axis=1)
-    for _ in range(6):
+    for rounds_left in reversed(range(6)):
         miss = np.hypot(*(moves - np.tensordot(terms[:count], design, 1)))
         noise = float(np.median(miss))
         weighted = (design / (1 + (miss / (2 * noise + 0.1)) ** 2)).reshape(count, -1)
-        stiffness = np.diag(_STIFFNESS[:count] * min(noise / 0.2, 10) ** 2 + 1e-9)
+        # Only at the end does the miss say how noisy the tracks are, and not how poor the first guess was.
+        stiffness = np.diag(_STIFFNESS[:count] * (1e-3 if rounds_left else min(noise / 0.2, 10) ** 2) + 1e-9)
         terms[:count] = np.linalg.solve(weighted @ design.reshape(count, -1).T + stiffness, weighted @ moves.ravel())
     right, down, zoom, turn, stretch, shear, *keystone = terms / radius
-    local = np.array([[1 + zoom + stretch, shear - turn, right], [shear + turn, 1 + zoom - stretch, down], [*keystone, 1]])
+    local = np.array(
+        [[1 + zoom + stretch, shear - turn, right], [shear + turn, 1 + zoom - stretch, down], [*keystone, 1]]
+    )
     from_local = translation(*centre) @ np.diag([radius, radius, 1])
     return from_local @ local @ np.linalg.inv(from_local), noise
 
@@ -104,6 +107,8 @@ def _camera_shift(everything: Tracks | None, frame: int) -> np.ndarray:
     points = everything.at(0, frame)[1]
     if not len(points := points[everything.age[points] > 0]):
         return np.zeros(2)
+    lives = everything.length[everything.owner[points]]
+    points = points[lives >= np.percentile(lives, 70)]  # Not those of a passing thing, however many they are.
     return np.median(everything.points[points, :2] - everything.points[points - 1, :2], axis=0)
 
 
@@ -132,6 +137,10 @@ def fit_motion(tracks: Tracks, frames: range, everything: Tracks | None = None) 
         across = np.outer(in_right[here] * rightward[here], (1, 0))
         if len(here) >= min(MODELS["translation"][1], len(tracks)):
             pairs[frame] = tracks.points[here - 1, :2] - across, tracks.points[here, :2] - across
+    # The last few tracks of an object that is being hidden are those that the occluder drags along.
+    counts = np.bincount(tracks.frame[moved] - frames[0], minlength=len(frames))
+    crowd = np.lib.stride_tricks.sliding_window_view(np.pad(counts, 12), 25).max(axis=1)
+    pairs = {frame: pair for frame, pair in pairs.items() if (counts >= crowd / 8)[frame - frames[0]]}
     if not pairs:
         return Fit(Motion.fixed(), "translation", np.full(len(frames), np.nan))
     model = _supported_model(list(pairs.values()))

@@ -17,9 +17,12 @@ from twinplate.core.motion.tracks import SHORTEST, Tracks
 CELLS = 2200
 """Features are spaced so that about this many would cover a frame, and twice as closely on what moves."""
 RIM = 5
+"""No feature starts within so many pixels of the edge of something that moves."""
 SAME_THING = 0.5
 """A track whose surroundings are less like its memory of them has jumped to an occluder."""
 MEMORY = 0.4
+JOLT = 3.0
+"""So has one that goes from rest to more than so many pixels a frame at once, or back."""
 _AROUND = np.argwhere(np.ones((3, 3))) - 1
 
 
@@ -32,6 +35,8 @@ class Sighting(Struct, frozen=True, eq=False):
     matched: np.ndarray
     """Whether the disparity was confirmed, or is only the dense estimate."""
     dragged: np.ndarray
+    velocity: np.ndarray
+    """Against the background; NaN for a new feature."""
     stray: np.ndarray
     colour: np.ndarray
     memory: np.ndarray
@@ -69,37 +74,42 @@ def _dragged(
     return (np.hypot(*(came_from - before).T) > 0.7) & (still < 1.2 * mismatch(before, after))
 
 
-def _seeds(grey: np.ndarray, taken: np.ndarray, departure: np.ndarray | None) -> np.ndarray:
-    spacing = max(4, round((grey.size / CELLS) ** 0.5 * 0.75))
-    free = klt.clear_of(taken, grey.shape, spacing)
-    if departure is None:
-        return klt.corners(grey, 2 * spacing, free)
-    around = np.ones((2 * RIM + 1,) * 2, np.uint8)
+def _seeds(grey: np.ndarray, taken: np.ndarray, departure: np.ndarray, rounds: int) -> np.ndarray:
+    """`departure` says by how much each pixel's motion differs from the background's."""
+    spacing, around = max(4, round((grey.size / CELLS) ** 0.5 * 0.75)), np.ones((2 * RIM + 1,) * 2, np.uint8)
     # A corner on a silhouette is half background. It would follow the object while lying beside it.
-    rim = cv2.erode(departure, around) + 0.3 < 0.5 * cv2.dilate(departure, around)
-    seeds = klt.corners(grey, 2 * spacing, free & ~rim)
-    moving = departure > max(0.5, np.percentile(departure[::8, ::8], 85))
-    free = moving & ~rim & klt.clear_of(np.vstack([taken, seeds]), grey.shape, max(spacing // 2, 3))
-    return np.vstack([seeds, klt.corners(grey, spacing, free)])
+    clear = cv2.erode(departure, around) + 0.3 >= 0.5 * cv2.dilate(departure, around)
+    moving = clear & (departure > max(0.5, np.percentile(departure[::8, ::8], 85)))
+    points, strength = taken, klt.corner_strength(grey)
+    for allowed, apart in ((clear, spacing), (moving, max(spacing // 2, 3))) * rounds:
+        points = np.vstack([points, klt.peaks(strength, 2 * apart, allowed & klt.clear_of(points, grey.shape, apart))])
+    return points[len(taken) :]
 
 
-def advance(last: Sighting | None, previous: np.ndarray | None, rgb: np.ndarray, others: list[np.ndarray]) -> Sighting:
-    """Follow the last sighting into a picture, start tracks where there is room, and find them in any other eye."""
-    grey, departure, dragged = _grey(rgb), None, np.empty(0, bool)
-    ids, points, stray = np.empty(0, np.int64), np.empty((0, 2), np.float32), np.empty(0, np.float32)
-    memory = klt.patches(grey, points)
-    if last and previous is not None:
-        flow, before = dense_flow(_grey(previous), grey), last.points[:, :2]
-        moved, kept = _match(_grey(previous), grey, flow, before, last.memory.astype(np.float32))
-        ids, points, before = last.ids[kept], moved[kept], before[kept]
-        backward = dense_flow(grey, _grey(previous))
-        grid, step = Box.of(grey.shape[::-1]).grid(), max(min(grey.shape) // 20, 1)
-        plane = dominant_plane(*(places[::step, ::step].reshape(-1, 2) for places in (grid, grid + backward)))
-        departure = cv2.magnitude(*cv2.split(cv2.perspectiveTransform(grid, plane) - grid - backward))
-        dragged = _dragged(previous, rgb, before, points, plane)
-        stray = np.linalg.norm(at(backward, points[:, None] + _AROUND) - (before - points)[:, None], axis=2).min(axis=1)
+def advance(last: Sighting | None, beside: np.ndarray, rgb: np.ndarray, others: list[np.ndarray]) -> Sighting:
+    """Follow the last sighting into a picture, start tracks where there is room, and find them in any other eye.
+
+    `beside` is the last sighting's picture or, at the start of the shot, the next one.
+    """
+    grey = _grey(rgb)
+    backward = dense_flow(grey, _grey(beside))
+    grid, step = Box.of(grey.shape[::-1]).grid(), max(min(grey.shape) // 20, 1)
+    plane = dominant_plane(*(places[::step, ::step].reshape(-1, 2) for places in (grid, grid + backward)))
+    departure = cv2.magnitude(*cv2.split(cv2.perspectiveTransform(grid, plane) - grid - backward))
+    ids, points, stray, dragged = np.empty(0, np.int64), np.empty((0, 2), np.float32), np.empty(0), np.empty(0, bool)
+    memory, velocity = klt.patches(grey, points), points
+    if last:
+        flow, before = dense_flow(_grey(beside), grey), last.points[:, :2]
+        moved, kept = _match(_grey(beside), grey, flow, before, last.memory.astype(np.float32))
+        velocity = transform(plane, moved) - before
+        change, speed, last_speed = np.linalg.norm([velocity - last.velocity, velocity, last.velocity], axis=2)
+        kept &= ~(change > JOLT + 2 * np.minimum(speed, last_speed))
+        ids, points, before, velocity = last.ids[kept], moved[kept], before[kept], velocity[kept]
+        dragged = _dragged(beside, rgb, before, points, plane)
+        misses = at(backward, points[:, None] + _AROUND) - (before - points)[:, None]
+        stray = np.linalg.norm(misses, axis=2).min(axis=1)
         memory = MEMORY * last.memory[kept] + (1 - MEMORY) * klt.patches(grey, points)
-    seeds, first_id = _seeds(grey, points, departure), last.next_id if last else 0
+    seeds, first_id = _seeds(grey, points, departure, 1 if last else 4), last.next_id if last else 0
     points = np.vstack([points, seeds])
     there, matched = points, np.ones(len(points), bool)
     for other in map(_grey, others):  # In two dimensions, since few rigs are perfectly aligned.
@@ -110,6 +120,7 @@ def advance(last: Sighting | None, previous: np.ndarray | None, rgb: np.ndarray,
         np.column_stack([points, there[:, 0] - points[:, 0]]).astype(np.float32),
         matched,
         np.concatenate([dragged, np.zeros(len(seeds), bool)]),
+        np.vstack([velocity, np.full_like(seeds, np.nan)]).astype(np.float32),
         np.concatenate([stray, np.zeros(len(seeds))]).astype(np.float32),
         cv2.cvtColor(colour[None], cv2.COLOR_RGB2Lab)[0, :-1],
         np.rint(np.vstack([memory, klt.patches(grey, seeds)])).clip(-127, 127).astype(np.int8),

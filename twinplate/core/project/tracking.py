@@ -16,13 +16,9 @@ from twinplate.core.segment.clusters import Affinity, Clusters
 @task
 def sighting(work: Work[Scene], view: str, frame: int) -> tracker.Sighting:
     shot = extent(work)
-    picture, others = (
-        small_picture(work, view, frame),
-        [small_picture(work, other, frame) for other in shot.others(view)],
-    )
-    if frame == shot.first:
-        return tracker.advance(None, None, picture, others)
-    return tracker.advance(sighting(work, view, frame - 1), small_picture(work, view, frame - 1), picture, others)
+    last = sighting(work, view, frame - 1) if frame > shot.first else None
+    beside, here = (small_picture(work, view, number) for number in (frame - 1 if last else frame + 1, frame))
+    return tracker.advance(last, beside, here, [small_picture(work, other, frame) for other in shot.others(view)])
 
 
 @task

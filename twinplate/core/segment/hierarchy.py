@@ -31,9 +31,10 @@ WEAKEST = 2e-4
 STRAIN = 8.0
 TELLING_SIZE = 60
 """A group's strain counts half if it has so many tracks, since a few may simply be bad."""
-APART = -9.0
+APART = -7.5
 """Clusters that fit each other worse than this are apart in the first cut."""
 MOST_AT_FIRST = 6
+SMALLEST_AT_FIRST = 0.005
 
 
 def _contracted(graph: sparse.csr_array, group: np.ndarray) -> sparse.csr_array:
@@ -99,8 +100,10 @@ def _relinked(ties: np.ndarray, sizes: np.ndarray, rigidity: Rigidity) -> list[t
     return joins
 
 
-def tree_of(tracks: Tracks, graph: sparse.csr_array, leaves: int, check: Callable[[], None]) -> tuple[Tree, int]:
-    """A tree with at least so many leaves, and how many clusters are plainly apart."""
+def tree_of(
+    tracks: Tracks, graph: sparse.csr_array, leaves: int, check: Callable[[], None]
+) -> tuple[Tree, dict[int, float]]:
+    """A tree with at least so many leaves, and for each of its top nodes how well the two sides fit."""
     leaf, ties = _leaves(graph, max(MOST_LEAVES, 2 * leaves))
     sizes = np.bincount(leaf)
     ties += (GLUE * ties.sum() + 1e-12) * np.outer(sizes, sizes) / len(leaf) ** 2
@@ -120,5 +123,19 @@ def tree_of(tracks: Tracks, graph: sparse.csr_array, leaves: int, check: Callabl
     for kept, gone, _ in joins:
         join(piece == kept, piece == gone)
         piece[piece == gone] = kept
-    apart = max((back for back, (*_, score) in enumerate(reversed(joins), 2) if score < APART), default=1)
-    return Tree(leaf.astype(np.int32), np.array(merges, np.int32).reshape(-1, 2)), min(apart, MOST_AT_FIRST)
+    tree = Tree(leaf.astype(np.int32), np.array(merges, np.int32).reshape(-1, 2))
+    return tree, {tree.root - back: score for back, (*_, score) in enumerate(reversed(joins))}
+
+
+def first_cut(tree: Tree, fits: dict[int, float]) -> np.ndarray:
+    """Peel off the background whatever fits it badly, and leave each such thing whole, limbs and all."""
+    peels, node = [], tree.root
+    while node in fits:
+        fit, (lesser, node) = fits[node], sorted(tree.children(node), key=lambda child: tree.under(child).sum())
+        if tree.under(lesser).mean() >= SMALLEST_AT_FIRST:
+            peels.append((fit, lesser))
+    labels = np.zeros(len(tree.leaf), np.int32)
+    for number, (fit, lesser) in enumerate(sorted(peels)[: MOST_AT_FIRST - 1], 1):
+        if fit < APART or number == 1:
+            labels[tree.under(lesser)] = number
+    return labels

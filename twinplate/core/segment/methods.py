@@ -12,7 +12,7 @@ from twinplate.core.motion.tracks import Tracks
 from twinplate.core.segment import thesis
 from twinplate.core.segment.affinity import affinity_graph
 from twinplate.core.segment.clusters import Affinity, Clusters
-from twinplate.core.segment.hierarchy import tree_of
+from twinplate.core.segment.hierarchy import first_cut, tree_of
 
 
 def clusters_of(
@@ -23,8 +23,8 @@ def clusters_of(
     if affinity == "thesis":
         tracks, tree = thesis.segment(tracks, pixel, check)
         return Clusters(tracks, tree, tree.labels(2))
-    tree, count = tree_of(tracks, affinity_graph(tracks, check), 1, check)
-    return Clusters(tracks, tree, tree.labels(max(count, 2)))
+    tree, fits = tree_of(tracks, affinity_graph(tracks, check), 1, check)
+    return Clusters(tracks, tree, first_cut(tree, fits))
 
 
 def labels_of(tracks: Tracks, count: int, affinity: Affinity) -> np.ndarray:

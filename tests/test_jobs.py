@@ -1,0 +1,119 @@
+import os
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from twinplate.core.errors import Cancelled, Fault
+from twinplate.core.jobs import cache as cache_module
+from twinplate.core.jobs import workers
+from twinplate.core.jobs.cache import Cache
+from twinplate.core.jobs.scheduler import Scheduler
+from twinplate.core.jobs.tasks import Session, Work, fact, task
+
+ran = []
+
+
+@fact
+def number(work, name) -> int:
+    return work.world[name]
+
+
+@task
+def sign(work, name) -> int:
+    ran.append(f"sign {name}")
+    return int(np.sign(number(work, name)))
+
+
+@task
+def picture(work) -> np.ndarray:
+    ran.append("picture")
+    return np.full((40, 40), sign(work, "a") if sign(work, "switch") else sign(work, "b"), np.float32)
+
+
+def ask(cache, **world):
+    ran.clear()
+    return picture(Work(Session({"a": 1, "b": -1, "switch": 1} | world, cache)))[0, 0], list(ran)
+
+
+def test_only_what_an_edit_touches_runs_again():
+    cache = Cache.default()
+    assert ask(cache) == (1, ["picture", "sign switch", "sign a"])
+    assert ask(cache) == (1, [])
+    assert ask(cache, b=5) == (1, [])  # Never read.
+    assert ask(cache, a=7) == (1, ["sign a"])  # Read, but its result is unchanged.
+    assert ask(cache, switch=0) == (-1, ["sign switch", "picture", "sign b"])
+    assert ask(cache) == (1, [])  # Undo finds the old result.
+
+
+@pytest.mark.parametrize("damage", [b"", b"junk", None])
+@pytest.mark.parametrize("kind", ["values", "traces"])
+def test_a_damaged_cache_costs_only_time(kind, damage):
+    cache = Cache.default()
+    ask(cache)
+    time.sleep(0.02)
+    for file in (cache.root / kind).glob("*/*"):
+        file.write_bytes(file.read_bytes()[:-9] + b"\x01" * 9 if damage is None else damage)
+    assert ask(cache)[0] == 1
+
+
+def test_the_cache_drops_its_oldest_files(monkeypatch):
+    cache = Cache.default()
+    names = [cache.store(np.full(10_000, index, np.uint8)) for index in range(5)]
+    for age, name in enumerate(names):
+        os.utime(cache.path("values", name), (age, age))
+    monkeypatch.setattr(cache_module, "MOST_BYTES", 25_000)
+    cache.trim()
+    assert [cache.path("values", name).exists() for name in names] == [False, False, False, True, True]
+
+
+def test_the_most_urgent_call_goes_first():
+    gate, order = threading.Event(), []
+    with Scheduler(1, workers.threads) as scheduler, scheduler.job(None) as job:
+        job.submit(lambda work: gate.wait(), rank=-99)
+        futures = [job.submit(lambda work, frame: order.append(frame), frame, rank=frame) for frame in range(5)]
+        job.rerank(lambda function, frame=None: -99 if frame is None else abs(frame - 3.1))
+        gate.set()
+        for future in futures:
+            future.result()
+    assert order == [3, 4, 2, 1, 0]
+
+
+def spin(work, started):
+    Path(started).touch()
+    while True:
+        work.check()
+        time.sleep(0.01)
+
+
+def die_once(work, marker):
+    if not Path(marker).exists():
+        Path(marker).touch()
+        os._exit(1)
+    return "survived"
+
+
+def die(work):
+    os._exit(1)
+
+
+def test_cancel_reaches_a_running_worker_and_spares_other_jobs(tmp_path):
+    with Scheduler(1) as scheduler:
+        job = scheduler.job(None)
+        job.submit(spin, tmp_path / "started")
+        while not (tmp_path / "started").exists():
+            time.sleep(0.01)
+        threading.Timer(0.05, job.cancel).start()
+        with pytest.raises(Cancelled):
+            job.result(spin, tmp_path / "second")
+        assert scheduler.job(None).result(die_once, tmp_path / "started") == "survived"
+    assert not (tmp_path / "second").exists()
+
+
+def test_a_dead_worker_is_replaced_but_not_for_ever(tmp_path):
+    with Scheduler(1) as scheduler, scheduler.job(None) as job:
+        assert job.result(die_once, tmp_path / "marker") == "survived"
+        with pytest.raises(Fault, match="worker process died"):
+            job.result(die)

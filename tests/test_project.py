@@ -1,0 +1,156 @@
+import contextlib
+import csv
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from footage import pan, read_image, read_parts, run, square, write_image, write_sequence
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+import twinplate
+from twinplate import Fault, Output, Project, Tracks, load_project, open_shot, save_project
+from twinplate.core.export.targets import safe_names
+from twinplate.core.geometry import Matte
+from twinplate.core.project.edits import attached, imported_mask, keyed_mask
+from twinplate.core.project.model import Look
+from twinplate.core.project.storage import VERSION, encode
+from twinplate.core.segment.clusters import Clusters
+from twinplate.core.segment.tree import Tree
+
+FROZEN = Path(__file__).with_name("frozen")
+HOSTILE = '../{car} "1" <b>é</b>'
+
+
+def full_project(folder):
+    """One with something in every field, on a stereo pan of 4 pixels a frame."""
+    for view, start in (("left", 0), ("right", 3)):
+        write_sequence(folder / f"shot/{view}/{{}}.png", pan(start=start))
+    write_image(folder / "drop.png", square(x=5, y=5, side=6))
+    shot = open_shot(folder / "shot")
+    places = np.array([(x - 4 * t, y, -3) for x in (30, 40, 50, 60) for y in (10, 30) for t in range(6)])
+    tracks = Tracks.of(np.zeros(8), np.full(8, 1001), np.full(8, 6), places, 50, 0.25)
+    tree = Tree(np.arange(8, dtype=np.int32) // 4, np.array([(0, 1)], np.int32))
+    clusters = Clusters(tracks, tree, tree.labels(2)).renamed(0, HOSTILE)
+    soft = Matte.trimmed(square(x=40) // 255 * np.arange(100, 164, dtype=np.uint8))
+    mask = attached(replace(keyed_mask({1001: soft}, shot), name=HOSTILE, grow=1), clusters, 0, shot)
+    return Project(
+        shot.footage,
+        affinity="thesis",
+        look=Look("ACEScg", "Raw"),
+        outputs=(Output(str(folder / "out"), "matte", "top-bottom", hard=True),),
+        masks=(mask,),
+        imported=(imported_mask(folder / "drop.png", shot, "left"),),
+        clusters=clusters,
+    )
+
+
+@pytest.fixture
+def saved(tmp_path):
+    save_project(full_project(tmp_path / "job"), tmp_path / "job/a.twinplate")
+    return tmp_path / "job/a.twinplate"
+
+
+def test_a_project_reopens_equal_after_its_folder_has_moved(saved, tmp_path):
+    assert str(tmp_path) not in saved.read_text(encoding="utf-8")
+    (tmp_path / "job").rename(tmp_path / "moved")
+    assert encode(load_project(tmp_path / "moved/a.twinplate")) == encode(full_project(tmp_path / "moved"))
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_every_format_version_opens_whole(tmp_path, version):
+    shutil.copy(FROZEN / f"version-{version}.twinplate", tmp_path / "a.twinplate")
+    old, new = load_project(tmp_path / "a.twinplate"), full_project(tmp_path)
+    assert encode(replace(old, masks=())) == encode(replace(new, masks=()))
+    assert replace(old.masks[0], motion=None, keys=()) == replace(new.masks[0], motion=None, keys=())
+    assert old.masks[0].motion.poses == pytest.approx(new.masks[0].motion.poses, abs=1e-6)
+    assert np.array_equal(old.masks[0].keys[0].matte().alpha, new.masks[0].keys[0].matte().alpha)
+
+
+def test_the_format_has_not_drifted_from_its_frozen_file(saved):
+    def shape(value):
+        if isinstance(value, dict):
+            return {key: shape(item) for key, item in value.items()}
+        return [shape(item) for item in value] if isinstance(value, list) else type(value).__name__
+
+    assert shape(json.loads(saved.read_bytes())) == shape(
+        json.loads((FROZEN / f"version-{VERSION}.twinplate").read_bytes())
+    )
+
+
+def test_a_newer_version_is_refused_by_name(saved):
+    saved.write_text('{"format": "twinplate", "version": 99, "project": {"unheard of": 1}}')
+    with pytest.raises(Fault, match=r"a\.twinplate has format version 99"):
+        load_project(saved)
+
+
+@given(st.data())
+def test_a_damaged_project_is_a_fault_and_never_a_crash(tmp_path, data):
+    text = (FROZEN / f"version-{VERSION}.twinplate").read_bytes()
+    start = data.draw(st.integers(0, len(text)))
+    patch = data.draw(st.sampled_from([b"", b"9", b"-", b"null", b'"', b"\xff", b"[]", b"A"]))
+    (tmp_path / "a.twinplate").write_bytes(text[:start] + patch + text[start + data.draw(st.integers(1, 30)) :])
+    with contextlib.suppress(Fault):
+        assert isinstance(load_project(tmp_path / "a.twinplate"), Project)
+
+
+def test_moved_footage_is_named_and_can_be_relinked(saved, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    for name in ("shot", "drop.png"):
+        (tmp_path / "job" / name).rename(tmp_path / "elsewhere" / name)
+    assert "shot/left/####.png" in run("render", saved).stderr
+    assert run("render", saved, "--footage", tmp_path / "elsewhere/shot").exit_code == 0
+    assert read_image(tmp_path / "job/out/shot.matte.1001.png").shape == (96, 64, 1)
+
+
+def test_changed_footage_is_never_served_from_the_cache(tmp_path):
+    for seed in (0, 1):
+        write_sequence(tmp_path / "in/{}.png", pan(seed=seed))
+        assert np.abs(twinplate.clean(tmp_path / "in", square()) - pan(seed=seed).astype(int)).max() <= 3
+
+
+def test_every_deliverable(saved, tmp_path):
+    out = tmp_path / "out"
+    paths = {"-o": "plate/%V.####.png", "--matte": "matte", "--patch": "patch/%V.####.exr", "--preview": "p.gif"}
+    assert (
+        run("render", saved, *(word for option, path in paths.items() for word in (option, out / path))).exit_code == 0
+    )
+    source = read_image(saved.parent / "shot/left/1003.png") / 255
+    plate, patch = read_image(out / "plate/left.1003.png") / 255, read_image(out / "patch/left.1003.exr")
+    assert np.abs(patch[..., :3] + source * (1 - patch[..., 3:]) - plate).max() < 1 / 255
+    assert np.array_equal(np.rint(255 * patch[..., 3:]), read_image(out / "matte/shot.matte.left.1003.png"))
+    assert read_parts(out / "p.gif")[0][0].width == 128
+
+
+def test_mattes_need_no_fill_and_each_mask_gets_a_safe_name(saved, tmp_path):
+    twinplate.render(
+        saved, *(Output(str(tmp_path / f"out/%V.####.{s}"), "matte", separate=True, hard=True) for s in ("exr", "png"))
+    )
+    [(spec, layers)] = read_parts(tmp_path / "out/left.1001.exr")
+    assert spec.channelnames == ("car_1_b_é_b.alpha", "drop.alpha")
+    assert set(np.unique(layers)) == {0, 1}
+    assert np.array_equal(read_image(tmp_path / "out/drop.left.1001.png")[..., 0], square(x=5, y=5, side=6))
+    assert not (tmp_path / ".cache").exists() or not list((tmp_path / ".cache").glob("*/values/*/*"))
+
+
+@given(st.lists(st.text(max_size=4) | st.sampled_from(["a", "A", "a_2", "left"]), max_size=6))
+def test_safe_names_are_distinct_words(names):
+    words = safe_names(names)
+    assert len({word.casefold() for word in words}) == len(names)
+    assert all(re.fullmatch(r"\w+", word) and word[0].isalpha() for word in words)
+
+
+def test_motion_for_nuke_and_as_csv(saved, tmp_path):
+    assert run("render", saved, "--motion", f"1={tmp_path}/m.nk", "--motion", f"1={tmp_path}/m.csv").exit_code == 0
+    rows = list(csv.DictReader((tmp_path / "m.csv").read_text().splitlines()))
+    assert [float(row["x1"]) for row in rows] == [28 - 4 * t + eye for eye in (0, -3) for t in range(6)]
+    assert (rows[0]["y1"], rows[0]["y3"]) == ("32.0", "8.0")
+    script = (tmp_path / "m.nk").read_text()
+    assert script.count("CornerPin2D {") == 2
+    assert " from1 {28.500 15.500}" in script
+    assert " to1 {{curve x1001 28.500 x1002 24.500 " in script
+    assert re.findall("name (.*)", script) == ["car_1_b_b_left", "car_1_b_b_right"]

@@ -1,0 +1,338 @@
+"""The real window, worked with mouse and key events."""
+
+import multiprocessing
+import shutil
+import sys
+import threading
+
+import numpy as np
+import pytest
+from artist import LEFT, Artist
+from footage import pan, psnr, square, write_image, write_sequence
+from PyQt6.QtCore import QPoint, QPointF, Qt
+from PyQt6.QtGui import QWheelEvent
+from PyQt6.QtTest import QTest
+from PyQt6.QtWidgets import QApplication
+
+from twinplate import Fault, open_shot
+from twinplate.app.demo_job import on_object
+from twinplate.app.launch import dress
+from twinplate.app.window import Window
+from twinplate.core.geometry import Box, coverage
+from twinplate.core.project.storage import encode, load_project
+
+ALT, CONTROL = Qt.KeyboardModifier.AltModifier, Qt.KeyboardModifier.ControlModifier
+
+
+@pytest.fixture(scope="module")
+def dressed(qapp):
+    dress(qapp)
+
+
+@pytest.fixture
+def new_artist(dressed, monkeypatch):
+    """Opens windows. Only a Fault may reach the exception hook, and nothing may outlive them."""
+    windows, crashes, threads = [], [], set(threading.enumerate())
+
+    def hook(kind, error, trace):
+        windows[-1].report(error) if isinstance(error, Fault) else crashes.append(error)
+
+    def make():
+        windows.append(Window())
+        windows[-1].show()
+        return Artist(windows[-1])
+
+    monkeypatch.setattr(sys, "excepthook", hook)
+    yield make
+    for window in windows:
+        if window.isVisible():
+            window.shut_down()
+            window.hide()
+    QApplication.processEvents()
+    for error in crashes:
+        raise error
+    assert not multiprocessing.active_children()
+    assert not {thread.name for thread in set(threading.enumerate()) - threads} & {"pictures", "scheduler"}
+
+
+@pytest.fixture
+def artist(new_artist):
+    return new_artist()
+
+
+@pytest.fixture
+def on_pan(artist, tmp_path):
+    """With a small stereo shot open, whose right eye sees everything 6 pixels further left."""
+    for view, start in (("left", 0), ("right", 6)):
+        write_sequence(tmp_path / f"pan/{view}/{{}}.png", pan(8, 96, 128, start=start))
+    artist.open_shot(tmp_path / "pan")
+    return artist
+
+
+@pytest.fixture
+def tracked(artist, demo):
+    artist.open_shot(demo / "shot")
+    artist.press("T")
+    artist.settle()
+    return artist
+
+
+def matte(artist, view, frame):
+    box = artist.state.shot.box
+    return coverage(artist.project.masks[0].matte(view, frame, box), box) > 127
+
+
+def walker_box(demo, frame):
+    figure = np.argwhere(open_shot(demo / "walker").read("left", frame)[..., 0])[:, ::-1]
+    box, middle = Box.around(figure), np.median(figure[:, 0])
+    return (middle - 0.33 * box.size[1], box.y0 - 6), (middle + 0.33 * box.size[1], box.y1 + 6)
+
+
+def test_the_main_job(tracked, new_artist, demo, tmp_path):
+    artist, window = tracked, tracked.window
+    assert "Twinplate" in window.windowTitle()
+    artist.press("Space")
+    artist.wait(lambda: artist.state.view.frame > 1005)
+    artist.press("K", "Home")
+    artist.settle()
+
+    first = artist.project.clusters
+    number = int(np.bincount(first.labels[on_object(first.tracks, open_shot(demo / "walker"))]).argmax())
+    artist.press("S")
+    artist.click_marker(0, pane=1)
+    split = artist.project.clusters
+    assert split.tree is first.tree
+    assert set(split.tracks.view[split.labels == first.spare_number]) == {0, 1}
+    artist.go_to(int(np.median(split.members(first.spare_number).frame)))
+    artist.press("G")
+    artist.click_marker(0)
+    artist.click_marker(first.spare_number)
+    assert np.array_equal(artist.project.clusters.labels == number, first.labels == number)
+    assert len(artist.project.clusters.numbers) == len(first.numbers)
+    artist.press("Ctrl+Z")
+    assert artist.project.clusters is split
+    artist.press("Ctrl+Z", "V")
+    assert artist.project.clusters is first
+
+    artist.go_to(1004)
+    artist.click_marker(number)
+    artist.press("R")
+    artist.drag(*walker_box(demo, 1004))
+    assert artist.project.masks[0].follows == first.name(number)
+    artist.go_to(1033)
+    artist.drag(*walker_box(demo, 1033))
+    walker = open_shot(demo / "walker")
+    for view in walker.views:
+        for frame in walker.frames:
+            figure = walker.read(view, frame)[..., 0] > 127
+            assert (figure & ~matte(artist, view, frame)).sum() <= 0.02 * figure.sum() + 5, (view, frame)
+
+    artist.go_to(1010)
+    artist.press("O")
+    before = artist.screen().copy()
+    artist.fill()
+    assert {window.fill.state_of(frame) for frame in walker.frames} == {"done"}
+    assert (artist.screen() != before).any()
+    artist.export(plate=tmp_path / "clean", matte=tmp_path / "matte")
+    shots = [open_shot(path) for path in (demo / "shot", demo / "plate", tmp_path / "clean", tmp_path / "matte")]
+    assert shots[2].frames == shots[0].frames
+    for view in walker.views:
+        shot, truth, clean, mattes = (np.array([one.read(view, f) for f in one.frames]) for one in shots)
+        masked = mattes[..., 0] > 0
+        assert np.array_equal(clean[~masked], shot[~masked])
+        assert psnr(clean[:10], truth[:10], masked[:10]) > 27  # Before the van, which the mask covers too.
+
+    artist.answer(tmp_path / "job.twinplate")
+    artist.press("Ctrl+S")
+    assert window.close()
+    again = new_artist()
+    again.answer(tmp_path / "job.twinplate")
+    again.press("Ctrl+Shift+O")
+    again.settle()
+    assert encode(again.project) == encode(artist.project)
+
+
+def test_working_with_clusters(tracked):
+    artist, panel, first = tracked, tracked.window.clusters, tracked.project.clusters
+    artist.go_to(1008)
+    artist.press("S")
+    before = artist.screen(1).copy()
+    artist.hover(0)
+    assert (artist.screen(1) != before).any()
+    assert artist.project.clusters is first
+
+    def click_row(number):
+        panel.tree.scrollToItem(panel.items[number])
+        artist.click(panel.tree.viewport(), panel.tree.visualItemRect(panel.items[number]).center())
+
+    click_row(1)
+    assert artist.state.view.cluster == 1
+    artist.wait(panel.motion.text)
+    QTest.keyClick(panel.tree, Qt.Key.Key_F2)
+    artist.type_into(QApplication.focusWidget(), "<b>Hero</b>")
+    QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Return)
+    artist.wait(lambda: artist.project.clusters.name(1) == "<b>Hero</b>")
+
+    named, steps, middle = artist.project.clusters, artist.window.document.history.count(), panel.slider.height() // 2
+    handle = QPoint(6 + (panel.slider.width() - 12) * (panel.slider.value() - 1) // 39, middle)
+    QTest.mousePress(panel.slider, LEFT, pos=handle)
+    for x in (30, 45, 60):
+        QTest.mouseMove(panel.slider, handle + QPoint(x, 0))
+    QTest.mouseRelease(panel.slider, LEFT, pos=handle + QPoint(60, 0))
+    assert len(artist.project.clusters.numbers) == panel.slider.value() > len(first.numbers)
+    assert artist.window.document.history.count() == steps + 1
+    artist.press("Ctrl+Z")
+    assert artist.project.clusters is named
+
+    click_row(1)
+    artist.press("W")
+    artist.drag((20, 40), (90, 40), (90, 110), (20, 110), (20, 45))
+    moved = artist.project.clusters.labels != named.labels
+    assert set(artist.project.clusters.labels[moved]) == {1}
+    assert set(named.tracks.view[moved]) == {0, 1}
+
+    artist.press("R")
+    artist.drag((100, 100), (140, 160))
+    edited = artist.project
+    artist.press("T")
+    artist.settle()
+    assert artist.project.masks == edited.masks
+    assert artist.project.clusters.name(1) == "<b>Hero</b>"
+    assert (artist.project.clusters.labels == edited.clusters.labels).mean() > 0.99
+
+
+@pytest.mark.parametrize(
+    ("keys", "pane", "view"), [("Shift+3", 1, "right"), ("Shift+2", 0, "right"), ("Shift+5", 0, "left")]
+)
+def test_painting_lands_on_the_right_pixels_and_reaches_the_other_eye(on_pan, keys, pane, view):
+    on_pan.press(keys, "R")
+    on_pan.settle()
+    on_pan.drag((40, 30), (69, 59), pane=pane)
+    assert np.array_equal(matte(on_pan, view, 1001), square(96, 128, 40, 30, 30) > 0)
+    other, x = ("left", 46) if view == "right" else ("right", 34)
+    assert np.array_equal(matte(on_pan, other, 1005), square(96, 128, x, 30, 30) > 0)
+
+
+def test_brush_eraser_and_lasso(on_pan):
+    on_pan.press("B", "]")
+    radius = on_pan.state.view.radius
+    on_pan.drag((20, 20), (60, 20))
+    assert matte(on_pan, "left", 1001)[:, 40].sum() == pytest.approx(2 * radius, abs=1.5)
+    on_pan.press("E")
+    on_pan.drag((30, 10), (30, 30))
+    on_pan.press("P")
+    on_pan.drag((20, 50), (80, 50), (20, 90))
+    on_pan.drag((15, 45), (35, 45), (35, 60), (15, 60), keys=ALT)
+    painted = matte(on_pan, "left", 1001)
+    assert [painted[y, x] for x, y in ((45, 20), (30, 20), (45, 60), (70, 85), (25, 55))] == [1, 0, 1, 0, 0]
+    on_pan.press("B")
+    on_pan.drag((50, 50), (60, 50), keys=CONTROL)
+    assert on_pan.state.view.radius == pytest.approx(radius + 10)
+    on_pan.press(*["Ctrl+Z"] * 4)
+    assert not on_pan.project.masks
+
+
+def test_pan_and_zoom_are_linked_and_show_the_true_pixels(on_pan):
+    left, right = on_pan.window.viewer.panes
+    spot = left.to_screen.map(QPointF(50, 40))
+    plain = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase, False
+    QApplication.sendEvent(left.viewport(), QWheelEvent(spot, spot, QPoint(), QPoint(0, 600), *plain))
+    assert (left.to_screen.map(QPointF(50, 40)) - spot).manhattanLength() < 0.01
+    on_pan.drag((50, 40), (55, 42), button=Qt.MouseButton.MiddleButton)
+    assert right.zoom == left.zoom > 8
+    for pane, view in enumerate(("left", "right")):
+        assert np.array_equal(on_pan.seen_at(52, 41, pane), on_pan.state.shot.read(view, 1001)[41, 52])
+
+
+def test_the_frame_on_screen_fills_first_and_cancel_stops_the_rest(artist, demo):
+    artist.open_shot(demo / "shot")
+    artist.go_to(1030)
+    artist.press("R")
+    artist.drag((60, 100), (120, 200))
+    artist.press("Ctrl+R")
+    fill = artist.window.fill
+    artist.wait(lambda: fill.state_of(1030) == "done")
+    artist.press("Esc")
+    assert fill.state_of(1001) == "none"
+    done = [fill.state_of(frame) for frame in artist.state.shot.frames]
+    QTest.qWait(500)
+    assert done == [fill.state_of(frame) for frame in artist.state.shot.frames]
+    artist.drag((200, 100), (220, 120))
+    assert fill.state_of(1030) == "none"
+
+
+def test_the_fill_follows_edits_and_survives_the_loss_of_its_cache(on_pan, tmp_path):
+    on_pan.press("R", "O")
+    on_pan.drag((40, 30), (60, 50))
+    on_pan.fill()
+    before = on_pan.window.fill.digest("left", 1001)
+    on_pan.drag((55, 30), (75, 50))
+    assert on_pan.window.fill.digest("left", 1001) is None
+    on_pan.wait(lambda: on_pan.window.fill.progress is None)
+    assert on_pan.window.fill.digest("left", 1001) not in (None, before)
+    on_pan.settle()
+    shutil.rmtree(tmp_path / ".cache", ignore_errors=True)
+    on_pan.press("Shift+5")
+    on_pan.wait(lambda: on_pan.window.viewer.is_current and on_pan.window.fill.progress is None)
+    assert on_pan.window.fill.state_of(1001) == "done"
+
+
+def test_bad_input_is_named_and_leaves_the_project_alone(on_pan, tmp_path):
+    on_pan.press("R")
+    on_pan.drag((40, 30), (60, 50))
+    project, banner = on_pan.project, on_pan.window.banner
+    on_pan.press("Ctrl+O")
+    dialog = QApplication.activeModalWidget()
+    on_pan.type_into(dialog.path, tmp_path / "nothing.mov")
+    on_pan.wait(dialog.verdict.text)
+    assert "nothing.mov does not exist" in dialog.verdict.text()
+    assert not dialog.open_button.isEnabled()
+    QTest.keyClick(dialog, Qt.Key.Key_Escape)
+
+    on_pan.answer(write_image(tmp_path / "left_mask.png", square()))
+    on_pan.press("Ctrl+I")
+    assert "left_mask.png is 64x48 pixels, but the shot is 128x96" in banner.text.text()
+    (tmp_path / "bad.twinplate").write_text("{")
+    on_pan.answer(tmp_path / "bad.twinplate")
+    on_pan.press("Ctrl+Shift+O")
+    assert "bad.twinplate is not a Twinplate project" in banner.text.text()
+    dialog = on_pan.export(plate=tmp_path / "pan")
+    assert "source footage" in dialog.verdict.text()
+    QTest.keyClick(dialog, Qt.Key.Key_Escape)
+    assert on_pan.project is project
+
+
+def test_closing_asks_about_unsaved_work(on_pan, tmp_path):
+    on_pan.press("N")
+    on_pan.answer("Cancel")
+    assert not on_pan.window.close()
+    on_pan.answer("Save", tmp_path / "take.v2")
+    assert on_pan.window.close()
+    assert len(load_project(tmp_path / "take.v2.twinplate").masks) == 1
+    assert not list((tmp_path / ".home/autosave").glob("*.twinplate"))
+
+
+def test_unsaved_work_is_recovered_after_a_crash(on_pan, new_artist, tmp_path):
+    on_pan.press("R")
+    on_pan.drag((40, 30), (60, 50))
+    folder = tmp_path / ".home/autosave"
+    on_pan.wait(lambda: list(folder.glob("[!.]*.twinplate")))
+    second = new_artist()
+    second.window.filing.offer_recovery()  # The first window is alive, so its copy is not on offer.
+    assert not second.state.is_open
+    shutil.copy(next(folder.glob("[!.]*.twinplate")), folder / "crashed.twinplate")
+    second.answer("Recover")
+    second.window.filing.offer_recovery()
+    assert encode(second.project) == encode(on_pan.project)
+    assert second.window.document.modified
+
+
+def test_moved_footage_is_relinked(on_pan, tmp_path):
+    on_pan.press("N")
+    on_pan.answer(tmp_path / "job")
+    on_pan.press("Ctrl+S")
+    (tmp_path / "pan").rename(tmp_path / "moved")
+    on_pan.answer(tmp_path / "job.twinplate", "Locate", tmp_path / "moved/right/1003.png")
+    on_pan.press("Ctrl+Shift+O")
+    assert on_pan.project.footage.paths == tuple(str(tmp_path / f"moved/{view}/####.png") for view in ("left", "right"))
+    assert len(on_pan.project.masks) == 1
