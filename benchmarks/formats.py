@@ -3,6 +3,7 @@
 python benchmarks/formats.py
 """
 
+import itertools
 import tempfile
 import time
 from collections.abc import Callable
@@ -20,7 +21,7 @@ from twinplate.core.media.encoders import ENCODERS, options_for
 from twinplate.core.media.movie_writer import MovieWriter
 from twinplate.core.media.pixels import convert
 from twinplate.core.media.sequences import read_still
-from twinplate.core.media.still_writer import write_still
+from twinplate.core.media.still_writer import STILL_FORMATS, write_still
 from twinplate.core.media.stills import Still
 from twinplate.resources.demo import Demo
 
@@ -28,7 +29,8 @@ STILLS = [(".exr", "float16"), (".exr", "float32"), (".dpx", "uint16"), (".tif",
 STILLS += [(".png", "uint8"), (".png", "uint16"), (".jpg", "uint8")]
 MOVIES = [(".mp4", "h264", "yuv420p"), (".mov", "hevc", "yuv420p10le"), (".mov", "prores", "yuv422p10le")]
 MOVIES += [(".mkv", "ffv1", "yuv420p"), (".webm", "vp9", "yuv420p"), (".avi", "mjpeg", "yuvj420p")]
-LENGTH = 24
+LENGTH = 48
+NAMES = itertools.count()
 
 
 def race(ours: Callable[[], object], bare: Callable[[], object], runs: int, frames: int = 1) -> str:
@@ -43,18 +45,19 @@ def race(ours: Callable[[], object], bare: Callable[[], object], runs: int, fram
 
 
 def still(folder: Path, picture: np.ndarray, suffix: str, dtype: str) -> str:
-    pixels, path = convert(picture, dtype), folder / f"{dtype}{suffix}"
+    pixels, path = convert(picture, dtype), folder / f"{dtype}-in{suffix}"
     write_still(Still.of(pixels), path)
     shot, source = twinplate.open_shot(path), read_still(path)
     spec = oiio.ImageSpec(source.parts[0].spec)
-    spec.attribute("compression", {".png": "pngfast", ".jpg": "jpeg:100", ".tif": "zip:1"}.get(suffix, "zip"))
+    spec.attribute("compression", STILL_FORMATS[suffix].compression)
+    spec.attribute("png:filter", 16)
 
     def bare_write() -> None:
-        file = oiio.ImageOutput.create(name := str(folder / f"bare{suffix}"))
+        file = oiio.ImageOutput.create(name := str(folder / f"bare{next(NAMES)}{suffix}"))
         assert file.open(name, spec) and file.write_image(source.parts[0].data) and file.close()
 
     reading = race(lambda: shot.read("main", 1), lambda: oiio.ImageInput.open(str(path)).read_image(spec.format), 9)
-    return reading + race(lambda: write_still(source, folder / f"ours{suffix}"), bare_write, 7)
+    return reading + race(lambda: write_still(source, folder / f"ours{next(NAMES)}{suffix}"), bare_write, 7)
 
 
 def mpo(folder: Path, picture: np.ndarray) -> str:
@@ -92,7 +95,7 @@ def movie(folder: Path, pictures: list[np.ndarray], suffix: str, codec: str, pix
     writer = MovieWriter(folder / f"ours{suffix}", clip.frames, clip)
     planes = [picture.frames["main"] for picture in loaded]
     writing = race(lambda: writer.write(loaded), lambda: bare_write(planes, folder / f"bare{suffix}"), 1, LENGTH)
-    return race(our_read, bare_read, 5, LENGTH) + writing
+    return race(our_read, bare_read, 3, LENGTH) + writing
 
 
 def main() -> None:

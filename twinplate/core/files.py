@@ -1,6 +1,8 @@
 """Reading and writing files without losing anything."""
 
+import errno
 import os
+import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -45,6 +47,15 @@ def check_writable(path: Path) -> None:
     with reporting("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()
+
+
+def check_room(path: Path, size: int) -> None:
+    """Raise OSError unless a file could grow to this size."""
+    if hasattr(os, "posix_fallocate"):
+        with path.open("r+b") as file:
+            os.posix_fallocate(file.fileno(), 0, size)
+    elif shutil.disk_usage(path).free < size:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def stamp(path: Path) -> str:

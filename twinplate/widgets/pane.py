@@ -47,6 +47,7 @@ class Pane(pg.GraphicsView):
         super().__init__(background=BACKDROP)
         self.views: tuple[str, ...] = ()
         self.addItem(self._image)
+        self._image.setCacheMode(self._image.CacheMode.DeviceCoordinateCache)  # Overlays change far more often.
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setAcceptDrops(False)

@@ -29,7 +29,9 @@ def storable(array: np.ndarray) -> np.ndarray:
 def _write(eyes: np.ndarray, views: tuple[str, ...], frames: range, folder: Path) -> tuple[str, ...]:
     for view, pictures in zip(views, eyes, strict=True):
         for frame, pixels in zip(frames, pictures, strict=True):
-            write_still(Still.of(storable(pixels)), folder / view / f"{frame:04}.tif")
+            still = Still.of(storable(pixels))
+            still.parts[0].spec.attribute("compression", "none")
+            write_still(still, folder / view / f"{frame:04}.tif")
     return tuple(for_view(pattern_in(folder), view) for view in views)
 
 

@@ -12,6 +12,7 @@ import av
 import av.container
 import numpy as np
 from av.sidedata.sidedata import Type as SideData
+from av.video.frame import PictureType
 
 from twinplate.core.errors import notices
 from twinplate.core.files import atomic
@@ -57,6 +58,7 @@ class MovieWriter:
                         sound = self._inherit(stack.enter_context(open_movie(self.source.path)), output, stream)
                 frame = self._frame(picture)
                 frame.pts, frame.time_base = self._time(number), self._time_base
+                frame.pict_type = PictureType.NONE  # Or the encoder copies the source's choices.
                 durations[frame.pts] = self._time(number + 1) - frame.pts
                 self._mux(output, stream.encode(frame), durations)
                 if sound and self.source:

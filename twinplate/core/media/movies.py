@@ -25,7 +25,7 @@ from twinplate.core.media.layouts import Layout
 from twinplate.core.media.naming import LEFT, MONO, RIGHT
 from twinplate.core.media.pixels import upright
 from twinplate.core.media.stills import Still
-from twinplate.core.media.yuv import YuvPicture, blank_like, depth_of, is_yuv, planes_of
+from twinplate.core.media.yuv import YuvPicture, depth_of, is_yuv
 
 RECENT_BYTES = 96 * 2**20
 """Of frames decoded on the way to another, kept because stepping backwards asks for them next."""
@@ -201,12 +201,7 @@ class Movie:
             raise Fault(f"{self.path} changes size at frame {frame}.")
         if not is_yuv(first):
             return Still.of(upright(_rgb_pixels(first), self.orientation).copy())
-        # The decoder may still predict from its own frames, so the caller gets copies.
-        copies = {view: blank_like(first, (first.width, first.height)) for view in views}
-        for view, copy in copies.items():
-            for source, target in zip(planes_of(views[view]), planes_of(copy), strict=True):
-                target[:] = source
-        return YuvPicture(copies, self.orientation)
+        return YuvPicture(views, self.orientation)
 
     def _views(self, position: int) -> Views:
         if position in self._recent:

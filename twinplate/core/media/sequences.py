@@ -35,14 +35,23 @@ def _read_part(file: oiio.ImageInput, path: Path, index: int) -> np.ndarray:
     return data
 
 
-def _read_mpo(path: Path) -> Still:
+def _read_eye(path: Path, index: int) -> np.ndarray:
     import imageio.v3 as iio
 
     with reporting("read", path):
-        decoded = iio.imiter(path, plugin="pillow", rotate=True)
-        images = [Still.of(np.array(image).reshape(*image.shape[:2], -1)) for image in decoded]
-    stereo = len(images) > 1 and images[0].parts[0].size == images[1].parts[0].size  # Or it is a thumbnail.
-    return Still.multiview({LEFT: images[0], RIGHT: images[1]}) if stereo else images[0]
+        image = iio.imread(path, index=index, plugin="pillow")
+    return image.reshape(*image.shape[:2], -1)
+
+
+def _read_mpo(path: Path, first: Part) -> Still:
+    import imageio.v3 as iio
+
+    with reporting("read", path):
+        count = iio.improps(path, index=..., plugin="pillow").n_images or 1
+        shapes = [iio.improps(path, index=index, plugin="pillow").shape for index in range(min(count, 2))]
+    if len(shapes) < 2 or shapes[0] != shapes[1]:  # Then the second is a thumbnail.
+        return Still([first])
+    return Still.multiview({LEFT: Still([first]), RIGHT: Still([Part(first.spec, partial(_read_eye, path, 1))])})
 
 
 def read_still(path: Path) -> Still:
@@ -62,7 +71,7 @@ def read_still(path: Path) -> Still:
         if spec.deep:
             raise _unreadable(path, "deep images are not supported")
         parts.append(Part(spec, partial(_read_part, file, path, len(parts))))
-    return _read_mpo(path) if path.suffix.lower() == ".mpo" else Still(parts)
+    return _read_mpo(path, parts[0]) if path.suffix.lower() == ".mpo" else Still(parts)
 
 
 def _format(still: Still, path: Path) -> Format:

@@ -9,7 +9,7 @@ import numpy as np
 import OpenImageIO as oiio
 
 from twinplate.core.errors import Fault
-from twinplate.core.files import atomic
+from twinplate.core.files import atomic, check_room
 from twinplate.core.media.naming import MONO
 from twinplate.core.media.pixels import colour_of, convert
 from twinplate.core.media.sequences import LOSSY_EXR
@@ -25,7 +25,7 @@ class StillFormat(NamedTuple):
 
 
 _EXR = StillFormat(("float16", "float64", "uint32", "float32"), "zip")
-_TIFF = StillFormat(("uint8", "uint16", "float32"), "zip:1")
+_TIFF = StillFormat(("uint8", "uint16", "float32"), "lzw")
 _JPEG = StillFormat(("uint8",), "jpeg:100", alpha=False, lossy=True)
 STILL_FORMATS = {
     ".exr": _EXR,
@@ -33,12 +33,12 @@ STILL_FORMATS = {
     ".tif": _TIFF,
     ".tiff": _TIFF,
     ".dpx": StillFormat(("uint8", "uint16")),
-    ".png": StillFormat(("uint8", "uint16"), "pngfast"),
+    ".png": StillFormat(("uint8", "uint16"), "rle"),
     ".jpg": _JPEG,
     ".jpeg": _JPEG,
     ".tga": StillFormat(("uint8",), "rle"),
 }
-_KEPT_COMPRESSIONS = {_EXR: ("none", "rle", "zips", "zip", "piz"), _TIFF: ("none", "lzw", "packbits")}
+_KEPT_COMPRESSIONS = {_EXR: ("none", "rle", "zips", "zip", "piz"), _TIFF: ("none", "lzw", "packbits", "zip")}
 
 
 def holds_views(path: str | Path) -> bool:
@@ -72,6 +72,8 @@ def _prepared(part: Part, kind: StillFormat) -> tuple[oiio.ImageSpec, np.ndarray
     if kind is _EXR and spec.tile_width:
         for attribute in ("textureformat", "openexr:levelmode"):  # Only the top of a MIP map is written.
             spec.erase_attribute(attribute)
+    if kind is STILL_FORMATS[".png"]:
+        spec.attribute("png:filter", 16)  # Trying every filter takes three times as long.
     spec.attribute("oiio:UnassociatedAlpha", int(kind is not _TIFF or "tiff:UnassociatedAlpha" in spec))
     return spec, np.ascontiguousarray(data)
 
@@ -83,6 +85,8 @@ def write_still(still: Still, path: Path, pixel_aspect: float | None = None) -> 
     for spec, _ in images if pixel_aspect else ():
         spec.attribute("PixelAspectRatio", float(pixel_aspect or 1))
     with atomic(path) as draft:
+        if kind is _JPEG:  # libjpeg ends the process when a write fails.
+            check_room(draft, images[0][1].nbytes)
         file = oiio.ImageOutput.create(str(draft))
         specs = tuple(spec for spec, _ in images)
         written = file.open(str(draft), specs if len(specs) > 1 else specs[0])

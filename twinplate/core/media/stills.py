@@ -65,7 +65,8 @@ class Part:
 
     def selected(self, indices: list[int], names: list[str]) -> Part:
         """Some of the channels, under new names and belonging to no view."""
-        part = Part(self.spec, lambda: self.data[..., indices])
+        whole = indices == list(range(self.spec.nchannels))
+        part = Part(self.spec, lambda: self.data if whole else self.data[..., indices])
         spec = part.spec
         if spec.channelformats:
             spec.channelformats = tuple(self.spec.channelformats[index] for index in indices)

@@ -126,7 +126,11 @@ class YuvPicture:
         return upright(values.astype(np.float16) if depth_of(frame) == 8 else values, self.orientation)
 
     def paste(self, patch: Patch, view: str = MONO) -> None:
-        frame = self.frames[view]
+        shared = self.frames[view]  # The decoder may still predict from it.
+        frame = blank_like(shared, (shared.width, shared.height))
+        for source, copy in zip(planes_of(shared), planes_of(frame), strict=True):
+            copy[:] = source
+        self.frames = {name: frame if one is shared else one for name, one in self.frames.items()}
         box, alpha, values = self._as_stored(patch, frame)
         codes = cv2.transform(values, codes_of(frame)[:-1])
         for index, plane in enumerate(planes_of(frame)):
