@@ -17,7 +17,7 @@ from twinplate import Fault, Output, Project, Tracks, load_project, open_shot, s
 from twinplate.core.export.targets import safe_names
 from twinplate.core.geometry import Matte
 from twinplate.core.project.edits import attached, imported_mask, keyed_mask
-from twinplate.core.project.model import Look
+from twinplate.core.project.model import CleanFrame, Fill, Look, MoverMask
 from twinplate.core.project.storage import VERSION, encode
 from twinplate.core.segment.clusters import Clusters
 from twinplate.core.segment.tree import Tree
@@ -31,6 +31,7 @@ def full_project(folder):
     for view, start in (("left", 0), ("right", 3)):
         write_sequence(folder / f"shot/{view}/{{}}.png", pan(start=start))
     write_image(folder / "drop.png", square(x=5, y=5, side=6))
+    write_image(folder / "paint.png", pan()[1])
     shot = open_shot(folder / "shot")
     places = np.array([(x - 4 * t, y, -3) for x in (30, 40, 50, 60) for y in (10, 30) for t in range(6)])
     tracks = Tracks.of(np.zeros(8), np.full(8, 1001), np.full(8, 6), places, 50, 0.25)
@@ -43,8 +44,10 @@ def full_project(folder):
         affinity="thesis",
         look=Look("ACEScg", "Raw"),
         outputs=(Output(str(folder / "out"), "matte", "top-bottom", hard=True),),
-        masks=(mask,),
-        imported=(imported_mask(folder / "drop.png", shot, "left"),),
+        fill=Fill(
+            iterations=2, sources=(1001, 1005), clean_frames=(CleanFrame("left", 1002, str(folder / "paint.png")),)
+        ),
+        masks=(mask, imported_mask(folder / "drop.png", shot, "left"), MoverMask(name="m", role="avoid", feather=2)),
         clusters=clusters,
     )
 
@@ -65,7 +68,7 @@ def test_a_project_reopens_equal_after_its_folder_has_moved(saved, tmp_path):
 def test_every_format_version_opens_whole(tmp_path, version):
     shutil.copy(FROZEN / f"version-{version}.twinplate", tmp_path / "a.twinplate")
     old, new = load_project(tmp_path / "a.twinplate"), full_project(tmp_path)
-    assert encode(replace(old, masks=())) == encode(replace(new, masks=()))
+    assert encode(replace(old, masks=old.masks[1:])) == encode(replace(new, masks=new.masks[1:]))
     assert replace(old.masks[0], motion=None, keys=()) == replace(new.masks[0], motion=None, keys=())
     assert old.masks[0].motion.poses == pytest.approx(new.masks[0].motion.poses, abs=1e-6)
     assert np.array_equal(old.masks[0].keys[0].matte().alpha, new.masks[0].keys[0].matte().alpha)
@@ -100,7 +103,7 @@ def test_a_damaged_project_is_a_fault_and_never_a_crash(tmp_path, data):
 
 def test_moved_footage_is_named_and_can_be_relinked(saved, tmp_path):
     (tmp_path / "elsewhere").mkdir()
-    for name in ("shot", "drop.png"):
+    for name in ("shot", "drop.png", "paint.png"):
         (tmp_path / "job" / name).rename(tmp_path / "elsewhere" / name)
     assert "shot/left/####.png" in run("render", saved).stderr
     assert run("render", saved, "--footage", tmp_path / "elsewhere/shot").exit_code == 0
@@ -126,15 +129,15 @@ def test_every_deliverable(saved, tmp_path):
     assert read_parts(out / "p.gif")[0][0].width == 128
 
 
-def test_mattes_need_no_fill_and_each_mask_gets_a_safe_name(saved, tmp_path):
+def test_mattes_need_no_fill_and_each_mask_gets_a_safe_name(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr("twinplate.core.fill.engines._ENGINES", {})
     twinplate.render(
         saved, *(Output(str(tmp_path / f"out/%V.####.{s}"), "matte", separate=True, hard=True) for s in ("exr", "png"))
     )
     [(spec, layers)] = read_parts(tmp_path / "out/left.1001.exr")
-    assert spec.channelnames == ("car_1_b_é_b.alpha", "drop.alpha")
+    assert spec.channelnames == ("car_1_b_é_b.alpha", "drop.alpha", "m.alpha")
     assert set(np.unique(layers)) == {0, 1}
     assert np.array_equal(read_image(tmp_path / "out/drop.left.1001.png")[..., 0], square(x=5, y=5, side=6))
-    assert not (tmp_path / ".cache").exists() or not list((tmp_path / ".cache").glob("*/values/*/*"))
 
 
 @given(st.lists(st.text(max_size=4) | st.sampled_from(["a", "A", "a_2", "left"]), max_size=6))

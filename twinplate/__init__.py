@@ -14,8 +14,10 @@ if TYPE_CHECKING:
         Runner,
         Shot,
         Tracks,
+        background,
         clean,
         cluster,
+        compare,
         export_motion,
         load_project,
         open_shot,
@@ -25,8 +27,8 @@ if TYPE_CHECKING:
         track,
     )
 
-__all__ = ["Fault", "Output", "Project", "Runner", "Shot", "Tracks", "clean", "cluster", "export_motion"]
-__all__ += ["load_project", "open_shot", "render", "roto", "save_project", "track"]
+__all__ = ["Fault", "Output", "Project", "Runner", "Shot", "Tracks", "background", "clean", "cluster", "compare"]
+__all__ += ["export_motion", "load_project", "open_shot", "render", "roto", "save_project", "track"]
 
 
 def __getattr__(name: str) -> object:

@@ -7,10 +7,12 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
+from twinplate.core import quality
 from twinplate.core.errors import Fault
 from twinplate.core.export.corner_pin import write_motion
 from twinplate.core.export.render import render as render_scene
@@ -26,8 +28,8 @@ from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.motion.track_files import read_tracks, write_tracks
 from twinplate.core.motion.tracks import Tracks
 from twinplate.core.project import tracking
-from twinplate.core.project.edits import imported_mask
-from twinplate.core.project.model import Output, Project
+from twinplate.core.project.edits import checked, clean_frame, imported_mask
+from twinplate.core.project.model import Engine, Fill, ImportedMask, MoverMask, Output, Project
 from twinplate.core.project.rotoscoping import follow_keys
 from twinplate.core.project.scene import Scene
 from twinplate.core.project.storage import load_project, save_project
@@ -85,30 +87,88 @@ def _render(scene: Scene, frames: Frames, runner: Runner | None, inputs: Sequenc
         render_scene(job, scene, chosen, inputs)
 
 
+def _filled(
+    shot: Shot | Place | np.ndarray,
+    project: Project,
+    opened: Shot,
+    out: Place | Output | None,
+    scratch: Path,
+    **how: Any,
+) -> np.ndarray | None:
+    output = _output(out or arrays.pattern_in(scratch / "out"))
+    _render(Scene(replace(project, outputs=(output,)), opened), **how)
+    if out:
+        return None
+    result = arrays.read_frames(output.path, opened.views)
+    if isinstance(shot, np.ndarray):
+        return result.astype(shot.dtype)[..., 0] if shot.ndim == 3 else result.astype(shot.dtype)
+    return result
+
+
+def _imported(mask: Place | np.ndarray, shot: Shot, folder: Path, eye: str | None, **fields: Any) -> ImportedMask:
+    place = arrays.write_masks(mask, shot, folder) if isinstance(mask, np.ndarray) else os.fspath(mask)
+    return replace(imported_mask(place, shot, eye), **fields)
+
+
 def clean(
     shot: Shot | Place | np.ndarray,
     mask: Place | np.ndarray,
     out: Place | Output | None = None,
     *,
+    keep: Place | np.ndarray | None = None,
+    avoid: Place | np.ndarray | None = None,
     mask_eye: str | None = None,
     invert: bool = False,
     grow: int = 0,
+    feather: int = 0,
+    engine: Engine = "auto",
+    iterations: int = 1,
+    sources: str | None = None,
+    plates: Mapping[int, Place] | None = None,
     frames: Frames = None,
     runner: Runner | None = None,
 ) -> np.ndarray | None:
     """Remove what is white in the mask. With no `out`, the frames are returned as one array."""
     with _opened(shot) as (opened, scratch):
-        if isinstance(mask, np.ndarray):
-            mask = arrays.write_masks(mask, opened, scratch / "mask")
-        output = _output(out or arrays.pattern_in(scratch / "out"))
-        masks = (imported_mask(os.fspath(mask), opened, mask_eye, invert, grow),)
-        _render(Scene(Project(opened.footage, imported=masks, outputs=(output,)), opened), frames, runner)
-        if out:
-            return None
-        result = arrays.read_frames(output.path, opened.views)
-        if isinstance(shot, np.ndarray):
-            return result.astype(shot.dtype)[..., 0] if shot.ndim == 3 else result.astype(shot.dtype)
-        return result
+        masks = [_imported(mask, opened, scratch / "mask", mask_eye, invert=invert, grow=grow, feather=feather)]
+        for role, other in (("keep", keep), ("avoid", avoid)):
+            if other is not None:
+                masks.append(_imported(other, opened, scratch / role, mask_eye, role=role))
+        span = naming.parse_frames(sources, opened.frames) if sources else None
+        painted = tuple(clean_frame(frame, os.fspath(file), opened) for frame, file in (plates or {}).items())
+        fill = checked(Fill(engine, iterations, (span[0], span[-1]) if span else None, painted))
+        project = Project(opened.footage, fill, masks=tuple(masks))
+        return _filled(shot, project, opened, out, scratch, frames=frames, runner=runner)
+
+
+def background(
+    shot: Shot | Place | np.ndarray,
+    out: Place | Output | None = None,
+    *,
+    grow: int = 0,
+    engine: Engine = "auto",
+    frames: Frames = None,
+    runner: Runner | None = None,
+) -> np.ndarray | None:
+    """Remove whatever moves against the background."""
+    with _opened(shot) as (opened, scratch):
+        project = Project(opened.footage, checked(Fill(engine)), masks=(MoverMask(name="What moves", grow=grow),))
+        return _filled(shot, project, opened, out, scratch, frames=frames, runner=runner)
+
+
+def compare(
+    result: Shot | Place | np.ndarray,
+    truth: Shot | Place | np.ndarray,
+    mask: Place | np.ndarray,
+    *,
+    mask_eye: str | None = None,
+    runner: Runner | None = None,
+) -> dict[int, quality.Score]:
+    """Score each frame of a result against the truth, inside the mask."""
+    with _opened(result) as (made, _), _opened(truth) as (wanted, scratch):
+        scene = Scene(Project(wanted.footage, masks=(_imported(mask, wanted, scratch / "mask", mask_eye),)), wanted)
+        with (runner or Runner()).job(scene) as job:
+            return quality.scores(job, wanted, made)
 
 
 def _key_matte(key: Place | np.ndarray, shot: Shot) -> Matte | None:

@@ -11,7 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from twinplate.app.options import eye_options, takes_runner, takes_shot, writes_frames
+from twinplate.app.options import (
+    engine_option,
+    eye_options,
+    files_by_frame,
+    mask_eye_option,
+    takes_runner,
+    takes_shot,
+    writes_frames,
+)
 
 if TYPE_CHECKING:
     from twinplate.api import Runner
@@ -130,18 +138,60 @@ def info(shot: Shot, as_json: bool) -> None:
 @takes_shot
 @click.option("--mask", required=True, metavar="MASKS", help="White means remove.")
 @click.option("-o", "--out", required=True, metavar="OUT")
-@click.option("--mask-eye", type=click.Choice(["left", "right", "both"]), help="For masks that do not name their eye.")
+@mask_eye_option
 @click.option("--invert", is_flag=True, help="Black means remove.")
 @click.option(
     "--grow", default=0, type=click.IntRange(-500, 500), metavar="PIXELS", help="Grow the mask, or shrink it."
 )
-@click.option("--engine", type=click.Choice(["auto"]), default="auto", show_default=True)
+@click.option("--feather", default=0, type=click.IntRange(0, 500), metavar="PIXELS", help="Add a soft edge outside it.")
+@click.option("--keep", metavar="MASKS", help="What is in front: it stays, and is never copied.")
+@click.option("--avoid", metavar="MASKS", help="What is never copied.")
+@click.option("--sources", metavar="RANGE", help="Copy only from these frames.")
+@click.option(
+    "--plate", "plates", multiple=True, callback=files_by_frame, metavar="FRAME=FILE", help="A frame painted clean."
+)
+@engine_option
+@click.option(
+    "--iterations", type=click.IntRange(1, 2), default=1, help="2 runs the planar engine again on its result."
+)
 @writes_frames
-def clean(shot: Shot, mask: str, out: str, out_layout: Any, codec: Any, engine: str, **options: Any) -> None:
+def clean(shot: Shot, mask: str, out: str, out_layout: Any, codec: Any, **options: Any) -> None:
     """Remove what a mask covers."""
     from twinplate import api
 
     api.clean(shot, mask, api.Output(out, layout=out_layout, codec=codec), **options)
+
+
+@main.command()
+@takes_shot
+@click.option("-o", "--out", required=True, metavar="OUT")
+@click.option("--grow", default=0, type=click.IntRange(-500, 500), metavar="PIXELS", help="Grow what is found.")
+@engine_option
+@writes_frames
+def background(shot: Shot, out: str, out_layout: Any, codec: Any, **options: Any) -> None:
+    """Remove whatever moves, with no mask."""
+    from twinplate import api
+
+    api.background(shot, api.Output(out, layout=out_layout, codec=codec), **options)
+
+
+@main.command()
+@click.argument("result")
+@click.argument("truth")
+@click.option("--mask", required=True, metavar="MASKS", help="Where to compare.")
+@mask_eye_option
+@click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Also draw it, as .png, .svg or .pdf.")
+@click.option("--json", "as_json", is_flag=True, help="For programs.")
+@takes_runner
+def compare(result: str, truth: str, mask: str, plot: Path | None, as_json: bool, **options: Any) -> None:
+    """Score a result against the truth: PSNR, MSSIM and MSSIM3D."""
+    from twinplate import api
+    from twinplate.app import report
+
+    scores = api.compare(result, truth, mask, **options)
+    click.get_current_context().obj.say(json.dumps(report.as_json(scores)) if as_json else report.table(scores))
+    if plot:
+        report.plot(scores, plot, [result, truth, mask])
 
 
 @main.command()
@@ -183,17 +233,6 @@ def cluster(progress: Any, files: tuple[Path, ...], clusters: int, out: Path, af
         progress("Clustering", done, len(files))
 
 
-def _keys(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[int, str]:
-    keys = {}
-    for text in texts:
-        if not (match := re.fullmatch(r"\s*(\d{1,9})\s*=\s*(.+)", text)):
-            raise click.BadParameter(f"'{text}' is not FRAME=FILE, such as 1001=key.png.")
-        if int(match[1]) in keys:
-            raise click.BadParameter(f"frame {int(match[1])} has two keys.")
-        keys[int(match[1])] = str(Path(match[2]).expanduser())
-    return keys
-
-
 @main.command()
 @takes_shot
 @click.option(
@@ -201,7 +240,7 @@ def _keys(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict
     "keys",
     required=True,
     multiple=True,
-    callback=_keys,
+    callback=files_by_frame,
     metavar="FRAME=FILE",
     help="A mask for one frame of the left eye.",
 )

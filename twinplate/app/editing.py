@@ -70,16 +70,16 @@ class Editing:
 
     def _put(self, name: str, mask: Mask | ImportedMask | None, *, new: bool = False) -> None:
         """Add a mask, or replace or remove the current one."""
-        masks = list(self._state.project.all_masks)
+        masks = list(self._state.project.masks)
         place = slice(len(masks), None) if new else slice(self._state.view.mask, self._state.view.mask + 1)
         masks[place] = [mask] if mask else []
         project = self._state.project.with_masks(masks)
         self._document.edit(name, project)
         if new:
-            self._state.change(mask=next(row for row, one in enumerate(project.all_masks) if one is mask))
+            self._state.change(mask=next(row for row, one in enumerate(project.masks) if one is mask))
 
     def _blank_mask(self) -> Mask:
-        taken = {mask.name for mask in self._state.project.all_masks}
+        taken = {mask.name for mask in self._state.project.masks}
         return Mask(name=next(name for count in itertools.count(1) if (name := f"Mask {count}") not in taken))
 
     def new_mask(self) -> None:

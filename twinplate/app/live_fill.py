@@ -11,7 +11,7 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from twinplate.core.fill.auto import filled, groundwork
 from twinplate.core.jobs.scheduler import Job, Scheduler
-from twinplate.core.media.pixels import Patch
+from twinplate.core.media.patch import Patch
 from twinplate.core.project.scene import Scene
 from twinplate.widgets.state import State, View
 from twinplate.widgets.timeline import FillState
@@ -91,7 +91,7 @@ class LiveFill(QObject):
 
     def _follow_edit(self) -> None:
         project = self._state.project
-        before, self._inputs = self._inputs, (project.all_masks, project.engine)
+        before, self._inputs = self._inputs, (project.masks, project.engine)
         if self._inputs != before:
             self.recover()
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,6 +14,12 @@ Command = Callable[..., None]
 
 LAYOUTS = ("mono", "side-by-side", "half-side-by-side", "top-bottom", "half-top-bottom")
 CODECS = ("prores", "ffv1", "h264", "hevc", "vp9", "mjpeg")
+ENGINES = ("auto", "exemplar", "planar")
+
+engine_option = click.option("--engine", type=click.Choice(ENGINES), default="auto", show_default=True)
+mask_eye_option = click.option(
+    "--mask-eye", type=click.Choice(["left", "right", "both"]), help="For masks that do not name their eye."
+)
 
 
 def _with(command: Command, *decorators: Callable[[Any], Any]) -> Command:
@@ -74,3 +82,14 @@ def writes_frames(command: Command) -> Command:
             help="For a movie.  [default: SHOT's, or the best that OUT's suffix takes]",
         ),
     )
+
+
+def files_by_frame(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[int, str]:
+    files = {}
+    for text in texts:
+        if not (match := re.fullmatch(r"\s*(\d{1,9})\s*=\s*(.+)", text)):
+            raise click.BadParameter(f"'{text}' is not FRAME=FILE, such as 1001=key.png.")
+        if int(match[1]) in files:
+            raise click.BadParameter(f"frame {int(match[1])} is given twice.")
+        files[int(match[1])] = str(Path(match[2]).expanduser())
+    return files

@@ -198,7 +198,7 @@ class Window(QMainWindow):
         project = self.state.project
         if self.fill.is_on:
             return "D compares the fill with the original, and Ctrl+E exports."
-        if project.all_masks:
+        if project.masks:
             return "Ctrl+R fills."
         return "Then paint over it, such as with R." if project.clusters else ""
 

@@ -18,5 +18,10 @@ class WhichEye(Fault):
     """A mask for a stereo shot does not say which eye it is for."""
 
 
+class NothingToCopy(Fault):
+    def __str__(self) -> str:
+        return f"The mask covers all of frame {self.args[0]}, and no other frame shows what is under it."
+
+
 class Cancelled(Exception):
     """The job was stopped on purpose."""

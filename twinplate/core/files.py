@@ -31,7 +31,6 @@ def atomic(path: Path, *, durable: bool = False) -> Iterator[Path]:
     try:
         with reporting("write", path):
             path.parent.mkdir(parents=True, exist_ok=True)
-            draft.touch()
             yield draft
             if durable:
                 with draft.open("r+b") as file:
@@ -52,9 +51,9 @@ def check_writable(path: Path) -> None:
 def check_room(path: Path, size: int) -> None:
     """Raise OSError unless a file could grow to this size."""
     if hasattr(os, "posix_fallocate"):
-        with path.open("r+b") as file:
+        with path.open("ab") as file:
             os.posix_fallocate(file.fileno(), 0, size)
-    elif shutil.disk_usage(path).free < size:
+    elif shutil.disk_usage(path.parent).free < size:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 

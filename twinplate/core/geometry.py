@@ -101,6 +101,15 @@ def disc(radius: int) -> np.ndarray:
     return (x * x + y * y <= radius * (radius + 1)).astype(np.uint8)
 
 
+def scaling(factor: float) -> np.ndarray:
+    """From the pixels of a reduced picture to those of one `factor` times as large."""
+    return translation((factor - 1) / 2, (factor - 1) / 2) @ np.diag([factor, factor, 1])
+
+
+def dilated(flags: np.ndarray, by: int) -> np.ndarray:
+    return cv2.dilate(flags.view(np.uint8), disc(by)) > 0
+
+
 class Matte(Struct, frozen=True, eq=False):
     """Coverage from 0 to 255, kept only in the box where it is above 0."""
 
@@ -124,6 +133,19 @@ class Matte(Struct, frozen=True, eq=False):
 
     def over(self, box: Box) -> np.ndarray:
         return reframe(self.alpha, self.box, box)
+
+    def less(self, other: Matte | None) -> Matte | None:
+        return Matte.trimmed(np.minimum(self.alpha, 255 - other.over(self.box)), *self.box[:2]) if other else self
+
+    def feathered(self, width: int, limit: Box) -> Matte | None:
+        if not width:
+            return self
+        box = self.box.grown(width) & limit
+        alpha = self.over(box)
+        near = (1 - cv2.distanceTransform((alpha < 128).view(np.uint8), cv2.DIST_L2, 5) / (width + 1)).clip(0, 1)
+        return Matte.trimmed(
+            np.maximum(alpha, np.rint(255 * near**2 * (3 - 2 * near) * (alpha < 128)).astype(np.uint8)), *box[:2]
+        )
 
     def grown(self, by: int, limit: Box) -> Matte | None:
         """Grown by so many pixels, or shrunk if that is negative, and kept inside `limit`."""

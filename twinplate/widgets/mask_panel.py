@@ -57,7 +57,7 @@ class MaskPanel(QWidget):
         self._show()
 
     def _show(self) -> None:
-        masks, mask = self._state.project.all_masks, self._state.mask
+        masks, mask = self._state.project.masks, self._state.mask
         with QSignalBlocker(self.list), QSignalBlocker(self.grow):
             while self.list.count() > len(masks):
                 self.list.takeItem(len(masks))

@@ -14,7 +14,7 @@ from twinplate.core.errors import Fault
 from twinplate.core.geometry import Matte
 from twinplate.core.media.display import to_screen
 from twinplate.core.media.layouts import anaglyph
-from twinplate.core.media.pixels import Patch
+from twinplate.core.media.patch import Patch
 from twinplate.core.project.model import ImportedMask, Look
 from twinplate.core.project.scene import Scene
 

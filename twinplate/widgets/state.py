@@ -60,7 +60,7 @@ class State(QObject):
     def show(self, project: Project) -> None:
         self.project, clusters = project, project.clusters
         cluster = self.view.cluster if clusters and self.view.cluster in clusters.numbers else None
-        self.view = replace(self.view, cluster=cluster, mask=max(min(self.view.mask, len(project.all_masks) - 1), 0))
+        self.view = replace(self.view, cluster=cluster, mask=max(min(self.view.mask, len(project.masks) - 1), 0))
         self.edited.emit()
 
     def change(self, **changes: Any) -> None:
@@ -73,7 +73,7 @@ class State(QObject):
 
     @property
     def mask(self) -> Mask | ImportedMask | None:
-        masks = self.project.all_masks
+        masks = self.project.masks
         return masks[self.view.mask] if self.view.mask < len(masks) else None
 
     @property

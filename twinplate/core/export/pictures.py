@@ -7,17 +7,19 @@ from pathlib import Path
 import numpy as np
 
 from twinplate.core.export.targets import Target, safe_names
-from twinplate.core.fill.auto import filled
+from twinplate.core.fill.engines import filled
 from twinplate.core.geometry import Matte, coverage
 from twinplate.core.jobs.tasks import Work
 from twinplate.core.media.clip import Picture
 from twinplate.core.media.layouts import PACKINGS, anaglyph, rescaled
 from twinplate.core.media.naming import MONO
-from twinplate.core.media.pixels import Patch, colour_of, convert, from_float, to_float
+from twinplate.core.media.patch import Patch
+from twinplate.core.media.pixels import colour_of, convert, from_float, to_float
 from twinplate.core.media.shot import Shot
 from twinplate.core.media.still_writer import holds_views
 from twinplate.core.media.stills import Still
-from twinplate.core.project.scene import Scene, matte
+from twinplate.core.project.mattes import layer, matte
+from twinplate.core.project.scene import Scene
 
 Makings = dict[str, Patch | list[Matte | None] | None]
 """For each view, the small things from which a frame is made."""
@@ -27,9 +29,8 @@ def makings(work: Work[Scene], target: Target, frame: int) -> Makings:
     """The costly part of a frame, for workers."""
     if target.output.what != "matte":
         return {view: filled(work, view, frame) for view in target.views}
-    masks = [work.world.project.all_masks[index] for index in target.masks]
     return {
-        view: [work.world.matte_of(mask, view, frame) for mask in masks] or [matte(work, view, frame)]
+        view: [layer(work, index, view, frame) for index in target.masks] or [matte(work, view, frame)]
         for view in target.views
     }
 
@@ -51,7 +52,7 @@ def _matte_picture(target: Target, scene: Scene, mattes: list[Matte | None]) -> 
     alpha = (alpha > 127) * np.uint8(255) if target.output.hard else alpha
     if not holds_views(target.path):
         return Still.of(alpha)
-    layers = safe_names([mask.name for mask in scene.project.all_masks])
+    layers = safe_names([mask.name for mask in scene.project.masks])
     names = tuple(f"{layers[index]}.alpha" for index in target.masks)
     # Compositors look for a lone matte in the alpha, and viewers in the colour.
     return Still.of(convert(alpha if names else alpha.repeat(4, axis=2), np.float16), names=names)

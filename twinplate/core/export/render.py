@@ -14,13 +14,14 @@ from twinplate.core.errors import Fault, notices
 from twinplate.core.export.pictures import as_still, compose, keeps_arrangement, makings, scale_of
 from twinplate.core.export.targets import Target, targets_of
 from twinplate.core.files import atomic, check_writable
-from twinplate.core.fill.auto import groundwork
+from twinplate.core.fill.engines import groundwork
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Work
 from twinplate.core.media.clip import Picture
 from twinplate.core.media.naming import LEFT
 from twinplate.core.media.still_writer import STILL_FORMATS, write_still
-from twinplate.core.project.scene import Scene, matte
+from twinplate.core.project.mattes import matte
+from twinplate.core.project.scene import Scene
 
 PREVIEW_WIDTH, PREVIEW_FRAMES = 720, 150
 
@@ -100,7 +101,7 @@ def _warn_of_losses(target: Target, scene: Scene) -> None:
 
 
 def _warn_of_coverage(shares: list[float], scene: Scene) -> None:
-    names = ", ".join(mask.name for mask in scene.project.all_masks)
+    names = ", ".join(mask.name for mask in scene.project.masks if mask.role == "remove")
     if not any(shares):
         notices.warning(f"Nothing is masked{f' by {names}' if names else ''}, so the frames pass through unchanged.")
     elif (typical := np.median([share for share in shares if share])) > 0.5:

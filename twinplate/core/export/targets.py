@@ -118,9 +118,9 @@ def _per_mask(target: Target, project: Project) -> Iterator[Target]:
     if not (output.separate and output.what == "matte"):
         yield target
     elif holds_views(path):
-        yield Target(output, target.path, target.views, target.layout, tuple(range(len(project.all_masks))))
+        yield Target(output, target.path, target.views, target.layout, tuple(range(len(project.masks))))
     else:
-        for index, name in enumerate(safe_names([mask.name for mask in project.all_masks])):
+        for index, name in enumerate(safe_names([mask.name for mask in project.masks])):
             yield Target(output, str(path.with_name(f"{name}.{path.name}")), target.views, target.layout, (index,))
 
 
@@ -146,8 +146,9 @@ def refuse_to_replace_sources(files: Sequence[Path], project: Project, shot: Sho
     existing = {identity: file for file in files if (identity := _identity(file))}
     if not existing:
         return
-    clips = [*shot.clips, *(open_clip(file.path) for mask in project.imported for file in mask.files)]
-    for source in (*also, *(file for clip in clips for file in files_of(clip))):
+    clips = [*shot.clips, *(open_clip(file.path) for file in project.mask_files)]
+    painted = (Path(one.path) for one in project.fill.clean_frames)
+    for source in (*also, *painted, *(file for clip in clips for file in files_of(clip))):
         if (identity := _identity(source)) in existing:
             raise Fault(f"{existing[identity]} is source footage, which is never replaced. Choose another output.")
 

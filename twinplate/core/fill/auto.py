@@ -13,9 +13,11 @@ from twinplate.core.fill.patches import invent
 from twinplate.core.fill.sampling import REACH, sample
 from twinplate.core.geometry import Box, reframe
 from twinplate.core.jobs.tasks import Work, task
-from twinplate.core.media.pixels import Patch, colour_of, to_float
+from twinplate.core.media.patch import Patch, Record
+from twinplate.core.media.pixels import colour_of, to_float
 from twinplate.core.motion.tracks import groups
-from twinplate.core.project.scene import Scene, extent, matte, picture, tone
+from twinplate.core.project.mattes import matte
+from twinplate.core.project.scene import Scene, extent, picture, tone
 
 OTHER_EYE = 1.0
 """How much the other eye counts, where the next frame counts 1."""
@@ -62,7 +64,7 @@ def _inherited(work: Work[Scene], reach: Reach, view: str, frame: int) -> Candid
     hidden = reach.steps == HIDDEN
     box = Box.around(reach.places[hidden]).grown(REACH) & extent(work).box
     plate = to_float(picture(work, view, frame)[box.slices])
-    if patch := filled(work, view, frame):
+    if patch := fill(work, view, frame):
         covered = patch.matte.over(box) > 0
         plate[covered] = reframe(patch.values, patch.box, box)[covered]
     values = np.zeros((*hidden.shape, plate.shape[2]), np.float32)
@@ -83,7 +85,7 @@ def _invented(work: Work[Scene], view: str, frame: int, box: Box, plate: np.ndar
 
 
 @task
-def filled(work: Work[Scene], view: str, frame: int) -> Patch | None:
+def fill(work: Work[Scene], view: str, frame: int) -> Patch | None:
     removed, ringed = matte(work, view, frame), hole(work, view, frame)
     if not (removed and ringed):
         return None
@@ -104,4 +106,8 @@ def filled(work: Work[Scene], view: str, frame: int) -> Patch | None:
     if missing.any():
         plate = _invented(work, view, frame, box, plate, missing)
     inside = removed.box.within(box)
-    return Patch(removed, plate[inside], invented[inside])
+    return Patch(
+        removed,
+        plate[inside],
+        Record(1 - invented[inside].view(np.uint8), *np.zeros((2, *removed.box.shape), np.uint8)),
+    )

@@ -22,6 +22,11 @@ class Candidate(NamedTuple):
     """0 where the source has nothing."""
 
 
+def relit(values: np.ndarray, plate: np.ndarray, ring: np.ndarray) -> np.ndarray:
+    """Poisson blending: the values keep their gradients, and meet the plate on the ring."""
+    return values + spread(plate - values, ring) if ring.any() else values
+
+
 def blend(candidates: list[Candidate], plate: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The candidates' mean, favouring those that fit the known pixels, lit to meet them; and where it exists."""
     total, weights = np.zeros_like(plate), np.zeros(known.shape, np.float32)

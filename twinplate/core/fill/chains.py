@@ -9,11 +9,13 @@ from __future__ import annotations
 import numpy as np
 from msgspec import Struct
 
-from twinplate.core.fill.completion import Holed, completed_motion
+from twinplate.core.fill.completion import completed_motion
+from twinplate.core.fill.site import holed
 from twinplate.core.geometry import Box, Matte
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.kernels import kernel
-from twinplate.core.project.scene import Scene, extent, matte, picture, tone
+from twinplate.core.project.mattes import hidden
+from twinplate.core.project.scene import Scene, extent, tone
 
 RING = 2
 """The hole is followed with a ring of known pixels around it, which shows how well a source fits.
@@ -34,7 +36,7 @@ class Reach(Struct, frozen=True, eq=False):
 @task
 def hole(work: Work[Scene], view: str, frame: int) -> Matte | None:
     """The matte, made solid, with its ring."""
-    removed = matte(work, view, frame)
+    removed = hidden(work, view, frame)
     return removed and Matte(removed.box, (removed.alpha > 0) * np.uint8(255)).grown(RING, extent(work).box)
 
 
@@ -43,7 +45,7 @@ def link(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int) 
     """One step from a picture's hole into another picture."""
     if not (start := hole(work, view, frame)):
         return None
-    source, target = (Holed(picture(work, *at), matte(work, *at)) for at in ((view, frame), (to_view, to_frame)))
+    source, target = (holed(work, *at) for at in ((view, frame), (to_view, to_frame)))
     places = completed_motion(source, target, start.box, tone(work))
     x, y = np.moveaxis(np.rint(places.clip(-1e6, 1e6)).astype(np.int32), 2, 0)
     width, height = extent(work).box.size

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from twinplate.core.fill.site import Holed
 from twinplate.core.fill.smoothing import spread
-from twinplate.core.geometry import Box, Matte, coverage, disc, transform, translation
+from twinplate.core.geometry import Box, coverage, dilated, scaling, transform, translation
 from twinplate.core.media.pixels import Tone
 from twinplate.core.motion import klt
 from twinplate.core.motion.flow import at, dense_flow
@@ -16,13 +17,6 @@ from twinplate.core.motion.masked_flow import masked_flow
 
 MOST_PIXELS = 160_000
 """Motion is measured on a crop reduced to about this size."""
-
-
-class Holed(NamedTuple):
-    """A picture, and the part of it that must not be looked at."""
-
-    pixels: np.ndarray
-    hole: Matte | None
 
 
 class _Window(NamedTuple):
@@ -38,8 +32,7 @@ class _Window(NamedTuple):
 
     @property
     def to_frame(self) -> np.ndarray:
-        centre = (self.step - 1) / 2
-        return translation(self.box.x0 + centre, self.box.y0 + centre) @ np.diag([self.step, self.step, 1])
+        return translation(*self.box[:2]) @ scaling(self.step)
 
     def reduced(self, crop: np.ndarray) -> np.ndarray:
         return cv2.resize(crop, None, fx=1 / self.step, fy=1 / self.step, interpolation=cv2.INTER_AREA)
@@ -50,15 +43,12 @@ class _Window(NamedTuple):
         return self.reduced(tone.grey(picture.pixels[self.box.slices])), hidden
 
 
-def _grown(mask: np.ndarray, by: int) -> np.ndarray:
-    return cv2.dilate(mask.view(np.uint8), disc(by)) > 0
-
-
-def _plain(grey: np.ndarray, hidden: np.ndarray) -> np.ndarray:
-    """With the hole smoothed over, so that the object and its edge pull on nothing."""
+def smoothed_over(picture: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """An 8-bit picture with its hole smoothed over, so that the object and its edge pull on nothing."""
     if not hidden.any():
-        return grey
-    return np.where(hidden, spread(grey[..., None], ~hidden)[..., 0], grey).astype(np.uint8)
+        return picture
+    layers = picture.reshape(*hidden.shape, -1)
+    return np.where(hidden[..., None], spread(layers, ~hidden), layers).astype(np.uint8).reshape(picture.shape)
 
 
 def _homography(source: Holed, target: Holed, near: Box, tone: Tone) -> np.ndarray:
@@ -66,10 +56,10 @@ def _homography(source: Holed, target: Holed, near: Box, tone: Tone) -> np.ndarr
     frame = Box.of(source.pixels.shape[1::-1])
     window = _Window.over(near.grown(max(frame.size) // 5) & frame)
     (first, first_hidden), (second, second_hidden) = window.read(source, tone), window.read(target, tone)
-    first, second = _plain(first, first_hidden), _plain(second, second_hidden)
-    points = klt.peaks(klt.corner_strength(first), 7, ~_grown(first_hidden, 5))
+    first, second = smoothed_over(first, first_hidden), smoothed_over(second, second_hidden)
+    points = klt.peaks(klt.corner_strength(first), 7, ~dilated(first_hidden, 5))
     moved, kept = klt.follow(first, second, points, points + at(dense_flow(first, second), points))
-    kept &= ~at(_grown(second_hidden, 5), moved)
+    kept &= ~at(dilated(second_hidden, 5), moved)
     points, moved = transform(window.to_frame, points[kept]), transform(window.to_frame, moved[kept])
     if not len(points):
         return np.eye(3)

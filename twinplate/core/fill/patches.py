@@ -34,7 +34,7 @@ def _cost(image: np.ndarray, x: int, y: int, u: int, v: int, limit: float) -> fl
 
 @kernel
 def _search(
-    image: np.ndarray, targets: np.ndarray, usable: np.ndarray, match: np.ndarray, reach: int, seed: int
+    image: np.ndarray, targets: np.ndarray, usable: np.ndarray, match: np.ndarray, reach: int, apart: int, seed: int
 ) -> np.ndarray:
     """Improve each target's match in place, by its neighbours' and by chance, and return the costs."""
     height, width = usable.shape
@@ -55,7 +55,7 @@ def _search(
                     v = match[y, x, 1] + (state >> 30) % (2 * radius + 1) - radius
                     radius //= 2
                 trial += 1
-                if 0 <= u < width and 0 <= v < height and usable[v, u]:
+                if 0 <= u < width and 0 <= v < height and usable[v, u] and max(abs(u - x), abs(v - y)) >= apart:
                     cost = _cost(image, x, y, u, v, best)
                     if cost < best:
                         best, match[y, x, 0], match[y, x, 1] = cost, u, v
@@ -120,10 +120,21 @@ def _matches(image: np.ndarray, hole: np.ndarray, check: Callable[[], None]) -> 
     targets = np.argwhere(cv2.dilate(hole.view(np.uint8), np.ones((2 * RADIUS + 1,) * 2, np.uint8)))
     for seed in range(rounds if rounds > 3 or hole.sum() < MOST_SEARCHED else 0):
         check()
-        costs = _search(image, targets, usable, match, max(hole.shape) if rounds > 3 or not seed else 8, seed)
+        costs = _search(image, targets, usable, match, max(hole.shape) if rounds > 3 or not seed else 8, 0, seed)
         trust = np.exp(-np.minimum(costs / (np.percentile(costs[hole], 75) + 1e-9), 20)).astype(np.float32)
         _vote(image, hole, match, trust, RADIUS)
     return match, trust
+
+
+def self_similarity(look: np.ndarray, hole: np.ndarray, apart: int) -> np.ndarray:
+    """(N, 2): from each known patch, the offset to the most similar one that is at least so far away."""
+    usable = _usable(hole)
+    targets, match = np.argwhere(usable), np.zeros((*hole.shape, 2), np.int64)
+    match[usable] = np.random.default_rng(0).permutation(targets)[:, ::-1]
+    for seed in range(2):
+        _search(np.ascontiguousarray(look), targets, usable, match, max(hole.shape), apart, seed)
+    offsets = match[usable] - targets[:, ::-1]
+    return offsets[np.abs(offsets).max(axis=1) >= apart]
 
 
 def invent(values: np.ndarray, look: np.ndarray, hole: np.ndarray, check: Callable[[], None]) -> np.ndarray:

@@ -14,7 +14,7 @@ from twinplate.core.errors import Fault
 from twinplate.core.geometry import Box, Size
 from twinplate.core.media.layouts import Layout
 from twinplate.core.media.naming import MONO
-from twinplate.core.media.pixels import Patch
+from twinplate.core.media.patch import Patch
 
 LONGEST_SIDE = 16_384
 MOST_FRAMES = 200_000

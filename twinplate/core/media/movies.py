@@ -58,6 +58,7 @@ def open_movie(path: str) -> av.container.InputContainer:
         raise Fault(f"{path} holds no video that can be decoded.")
     stream = container.streams.video[0]
     check_size(path, (stream.width, stream.height))
+    stream.thread_type, stream.codec_context.thread_count = "AUTO", 2
     if stream.disposition & _MULTILAYER:
         stream.codec_context.options = {"view_ids": "-1"}
     return container

@@ -9,8 +9,6 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from twinplate.core.geometry import Box, Matte
-
 LARGEST_HALF = 65504.0
 
 
@@ -70,12 +68,24 @@ class Tone(Struct, frozen=True):
             return cls(float(2 ** np.round(np.log2(2 * np.median(values)))), linear)
         return cls(float(2 ** np.ceil(np.log2(min(np.percentile(values, 99.9), 1)))), linear)
 
+    def curve(self, values: np.ndarray) -> np.ndarray:
+        """Float values from 0 to 1."""
+        values = np.maximum(values, 0) / np.float32(self.level)
+        return np.sqrt(values / (1 + values)) if self.linear else np.minimum(values, 1)
+
     def apply(self, pixels: np.ndarray) -> np.ndarray:
         """Grey or colour pixels of any depth, as uint8."""
         if pixels.dtype == np.uint8 and self == Tone():
             return pixels
-        values = np.maximum(to_float(pixels), 0) / self.level
-        return from_float(np.sqrt(values / (1 + values)) if self.linear else values, np.uint8)
+        return from_float(self.curve(to_float(pixels)), np.uint8)
+
+    def working(self, values: np.ndarray) -> np.ndarray:
+        """Like `curve`, but it clips nothing and `from_working` undoes it."""
+        values = values / np.float32(self.level)
+        return np.sign(values) * np.abs(values) ** 0.4 / 2 if self.linear else values
+
+    def from_working(self, values: np.ndarray) -> np.ndarray:
+        return (np.sign(values) * np.abs(2 * values) ** 2.5 if self.linear else values) * np.float32(self.level)
 
     def grey(self, pixels: np.ndarray) -> np.ndarray:
         return self.apply(luma(pixels))
@@ -93,23 +103,3 @@ def mix(old: np.ndarray, new: np.ndarray, alpha: np.ndarray) -> None:
     covered = alpha > 0
     weight = to_float(alpha[covered]).reshape(-1, *[1] * (old.ndim - 2))
     old[covered] = from_float(to_float(old[covered]) * (1 - weight) + new[covered] * weight, old.dtype)
-
-
-class Patch(Struct, frozen=True, eq=False):
-    """What replaces the pixels under a matte."""
-
-    matte: Matte
-    values: np.ndarray
-    """float32 over the matte's box, with the footage's own channels and range."""
-    invented: np.ndarray
-    """True where no frame of either eye showed the pixel."""
-
-    @property
-    def box(self) -> Box:
-        return self.matte.box
-
-    def moved(self, x: int, y: int) -> Patch:
-        return Patch(Matte(self.box.moved(x, y), self.matte.alpha), self.values, self.invented)
-
-    def lay_over(self, pixels: np.ndarray) -> None:
-        mix(pixels[self.box.slices], self.values, self.matte.alpha)

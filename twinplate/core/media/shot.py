@@ -16,7 +16,7 @@ from twinplate.core.media import naming
 from twinplate.core.media.clip import Clip, Picture
 from twinplate.core.media.layouts import PACKINGS, Layout
 from twinplate.core.media.naming import LEFT, MONO, RIGHT
-from twinplate.core.media.pixels import Patch
+from twinplate.core.media.patch import Patch
 
 
 class Footage(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

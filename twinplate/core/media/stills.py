@@ -10,7 +10,8 @@ import OpenImageIO as oiio
 
 from twinplate.core.geometry import Box, Size, reframe
 from twinplate.core.media.naming import MONO
-from twinplate.core.media.pixels import Patch, mix, upright
+from twinplate.core.media.patch import Patch
+from twinplate.core.media.pixels import mix, upright
 
 TYPES = {"uint8": "uint8", "uint16": "uint16", "uint32": "uint32", "float16": "half", "float32": "float"}
 _CHANNELS = {1: ("Y",), 2: ("Y", "A"), 3: ("R", "G", "B"), 4: ("R", "G", "B", "A")}

@@ -11,7 +11,8 @@ import numpy as np
 
 from twinplate.core.geometry import Box, Size, reframe
 from twinplate.core.media.naming import MONO
-from twinplate.core.media.pixels import Patch, to_float, to_rgb, upright
+from twinplate.core.media.patch import Patch
+from twinplate.core.media.pixels import to_float, to_rgb, upright
 from twinplate.core.media.stills import Still
 
 TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")

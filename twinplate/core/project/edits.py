@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -18,18 +19,39 @@ from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.motion.flow import at, shift_under
 from twinplate.core.motion.poses import Motion
 from twinplate.core.motion.tracks import Tracks
-from twinplate.core.project.model import ImportedMask, Project
+from twinplate.core.project.model import CleanFrame, Fill, ImportedMask, Project
+from twinplate.core.project.scene import read_clean_frame
 from twinplate.core.project.storage import with_paths
 from twinplate.core.roto.keys import Key
 from twinplate.core.roto.masks import Mask
 from twinplate.core.segment.clusters import Clusters
 
 
-def imported_mask(
-    path: str | Path, shot: Shot, eye: str | None = None, invert: bool = False, grow: int = 0
-) -> ImportedMask:
+def imported_mask(path: str | Path, shot: Shot, eye: str | None = None) -> ImportedMask:
     files = find_masks(path, shot, eye)
-    return ImportedMask(naming.short_name(files[0].path), files, invert, grow)
+    return ImportedMask(name=naming.short_name(files[0].path), files=files)
+
+
+def clean_frame(frame: int, path: str, shot: Shot, view: str | None = None) -> CleanFrame:
+    """A painted picture, for the first eye unless its name says otherwise."""
+    path = naming.absolute(path)
+    if frame not in shot.frames:
+        raise Fault(f"{path} is for frame {frame}, but the shot has {shot.frames[0]}-{shot.frames[-1]}.")
+    named = naming.eye_named_in(path)
+    painted = CleanFrame(view or (named if named and named in shot.views else shot.views[0]), frame, path)
+    read_clean_frame(painted, shot)
+    return painted
+
+
+def checked(fill: Fill) -> Fill:
+    """Settings that a script gave, or a `Fault`."""
+    try:
+        msgspec.convert(msgspec.to_builtins(fill), Fill)
+    except msgspec.ValidationError as error:
+        raise Fault(f"The fill's settings are not valid: {error}.") from error
+    if fill.clean_frames and fill.engine != "auto":
+        raise Fault(f"Clean frames need the auto engine, not {fill.engine}.")
+    return fill
 
 
 def tracks_under(tracks: Tracks, matte: Matte | None, view: int, frame: int, *, across: bool = False) -> np.ndarray:

@@ -2,30 +2,51 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Meta, Struct
 
 from twinplate.core.media.layouts import Layout
 from twinplate.core.media.mask_files import MaskFile
 from twinplate.core.media.shot import Footage
-from twinplate.core.roto.masks import Grow, Mask
+from twinplate.core.roto.masks import Layer, Mask
 from twinplate.core.segment.clusters import Affinity, Clusters
 
-Engine = Literal["auto"]
+Engine = Literal["auto", "exemplar", "planar"]
 Deliverable = Literal["plate", "matte", "patch", "invented", "preview"]
 Codec = Literal["prores", "ffv1", "h264", "hevc", "vp9", "mjpeg"]
 OutputLayout = Layout | Literal["anaglyph"]
 
 
-class ImportedMask(Struct, frozen=True, forbid_unknown_fields=True):
+class ImportedMask(Layer, frozen=True, kw_only=True, tag="imported"):
     """A mask that was made elsewhere."""
 
-    name: str
     files: tuple[MaskFile, ...]
     invert: bool = False
-    grow: Grow = 0
+
+
+class MoverMask(Layer, frozen=True, kw_only=True, tag="movers"):
+    """Whatever moves against the background."""
+
+
+AnyMask = Mask | ImportedMask | MoverMask
+
+
+class CleanFrame(Struct, frozen=True, forbid_unknown_fields=True):
+    """A picture that the artist has painted clean in another program."""
+
+    view: str
+    frame: int
+    path: str
+
+
+class Fill(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    engine: Engine = "auto"
+    iterations: Annotated[int, Meta(ge=1, le=2)] = 1
+    """Of the planar engine."""
+    sources: tuple[int, int] | None = None
+    """The first and last frames that pixels may be taken from."""
+    clean_frames: tuple[CleanFrame, ...] = ()
 
 
 class Output(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -50,18 +71,13 @@ class Look(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
 class Project(Struct, frozen=True, forbid_unknown_fields=True):
     footage: Footage
-    engine: Engine = "auto"
+    fill: Fill = Fill()
     affinity: Affinity = "auto"
     look: Look = Look()
     outputs: tuple[Output, ...] = ()
-    masks: tuple[Mask, ...] = ()
-    imported: tuple[ImportedMask, ...] = ()
+    masks: tuple[AnyMask, ...] = ()
     clusters: Clusters | None = None
 
     @property
-    def all_masks(self) -> tuple[Mask | ImportedMask, ...]:
-        return self.masks + self.imported
-
-    def with_masks(self, masks: list[Mask | ImportedMask]) -> Project:
-        painted = tuple(mask for mask in masks if isinstance(mask, Mask))
-        return replace(self, masks=painted, imported=tuple(m for m in masks if isinstance(m, ImportedMask)))
+    def mask_files(self) -> list[MaskFile]:
+        return [file for mask in self.masks if isinstance(mask, ImportedMask) for file in mask.files]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -10,14 +11,15 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinplate.core.geometry import Box, Matte
+from twinplate.core.errors import Fault
+from twinplate.core.geometry import Box
 from twinplate.core.jobs.scheduler import Job, Progress, Scheduler
 from twinplate.core.jobs.tasks import Work, fact, task
 from twinplate.core.media.mask_files import MaskFile, MaskReader
-from twinplate.core.media.pixels import Tone, to_float, to_rgb
-from twinplate.core.media.shot import Shot
-from twinplate.core.project.model import ImportedMask, Project
-from twinplate.core.roto.masks import Mask
+from twinplate.core.media.pixels import Tone, luma, to_float, to_rgb
+from twinplate.core.media.shot import Footage, Shot, open_clip
+from twinplate.core.media.naming import MONO, is_still
+from twinplate.core.project.model import CleanFrame, Project
 
 ANALYSIS_SIDE = 1300
 """Whole frames are tracked no larger than this."""
@@ -28,6 +30,7 @@ class Scene:
 
     def __init__(self, project: Project, shot: Shot | None = None) -> None:
         self.project, self._readers = project, dict[MaskFile, MaskReader]()
+        self._others: dict[Footage, Shot] = {}
         if shot:
             self.shot = shot
 
@@ -46,17 +49,24 @@ class Scene:
             self._readers[file] = MaskReader(file, self.shot)
         return self._readers[file]
 
-    def matte_of(self, mask: Mask | ImportedMask, view: str, frame: int) -> Matte | None:
-        if isinstance(mask, Mask):
-            return mask.matte(view, frame, self.shot.box)
-        matte = Matte.union(self.reader(file).read(view, frame, invert=mask.invert) for file in mask.files)
-        return matte and matte.grown(mask.grow, self.shot.box)
+    def other_shot(self, footage: Footage) -> Shot:
+        if footage not in self._others:
+            self._others[footage] = Shot(footage)
+        return self._others[footage]
 
-    def recipe_of(self, mask: Mask | ImportedMask, view: str, frame: int) -> object:
-        """All that `matte_of` depends on."""
-        if isinstance(mask, Mask):
-            return mask.grow, mask.carried(view, frame)
-        return mask.grow, mask.invert, [self.reader(file).stamp(view, frame) for file in mask.files]
+
+def read_clean_frame(painted: CleanFrame, shot: Shot) -> np.ndarray:
+    """As float32 with the shot's own channels, whatever the painting program saved."""
+    if not (is_still(painted.path) and Path(painted.path).is_file()):
+        raise Fault(f"The clean frame {painted.path} is missing, or is not a still.")
+    still = open_clip(painted.path)
+    if still.format.size != shot.size:
+        sizes = [f"{width}x{height}" for width, height in (still.format.size, shot.size)]
+        raise Fault(f"The clean frame {painted.path} is {sizes[0]} pixels, but the shot is {sizes[1]}.")
+    values = to_float(still.load(still.frames[0]).pixels(painted.view if len(still.format.views) > 1 else MONO))
+    colour = to_rgb(values) if shot.format.channels > 2 else luma(values)[..., None]
+    alpha = values[..., -1] if values.shape[2] % 2 == 0 else np.ones_like(values[..., 0])
+    return colour if shot.format.channels % 2 else np.dstack([colour, alpha])
 
 
 class Extent(Struct, frozen=True):
@@ -94,23 +104,11 @@ def _picture_stamp(work: Work[Scene], view: str, frame: int) -> Any:
     return work.world.shot.stamp(view, frame)
 
 
-@fact
-def _matte_recipes(work: Work[Scene], view: str, frame: int) -> Any:
-    return work.world.shot.box, [work.world.recipe_of(mask, view, frame) for mask in work.world.project.all_masks]
-
-
 @task
 def picture(work: Work[Scene], view: str, frame: int) -> np.ndarray:
     """A decoded frame. In the cache it is mapped, so later tasks pay only for the crops that they read."""
     _picture_stamp(work, view, frame)
     return work.world.shot.values(view, frame)
-
-
-@task
-def matte(work: Work[Scene], view: str, frame: int) -> Matte | None:
-    """All that is to be removed from one picture."""
-    _matte_recipes(work, view, frame)
-    return Matte.union(work.world.matte_of(mask, view, frame) for mask in work.world.project.all_masks)
 
 
 @task

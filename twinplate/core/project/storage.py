@@ -15,7 +15,8 @@ from msgspec.structs import replace
 
 from twinplate.core.errors import Fault
 from twinplate.core.files import atomic, reporting
-from twinplate.core.project.model import Project
+from twinplate.core.project.model import ImportedMask, Project
+from twinplate.core.roto.masks import Mask
 
 SUFFIX = ".twinplate"
 VERSION = 1
@@ -60,9 +61,14 @@ def with_paths(project: Project, change: Callable[[str], str]) -> Project:
         project,
         footage=replace(project.footage, paths=tuple(map(change, project.footage.paths))),
         outputs=tuple(replace(output, path=change(output.path)) for output in project.outputs),
-        imported=tuple(
+        fill=replace(
+            project.fill, clean_frames=tuple(replace(one, path=change(one.path)) for one in project.fill.clean_frames)
+        ),
+        masks=tuple(
             replace(mask, files=tuple(replace(file, path=change(file.path)) for file in mask.files))
-            for mask in project.imported
+            if isinstance(mask, ImportedMask)
+            else mask
+            for mask in project.masks
         ),
     )
 
@@ -98,7 +104,7 @@ def load_project(path: str | Path) -> Project:
         for version in range(file.version, VERSION):
             file.project = UPGRADES[version](file.project)
         project = msgspec.convert(file.project, Project, dec_hook=_unpacked)
-        if not all(key.is_sound for mask in project.masks for key in mask.keys):
+        if not all(key.is_sound for mask in project.masks if isinstance(mask, Mask) for key in mask.keys):
             raise ValueError("a key's picture is damaged")
     except (msgspec.DecodeError, ValueError, zlib.error, RecursionError) as error:
         raise Fault(f"{path} is not a Twinplate project, or is damaged: {error}.") from error

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
@@ -16,11 +16,25 @@ from twinplate.core.roto.strokes import Stroke
 
 MOST_GROW = 500
 Grow = Annotated[int, Meta(ge=-MOST_GROW, le=MOST_GROW)]
+Role = Literal["remove", "keep", "avoid"]
+"""What to keep stays in front of the fill. Neither that nor what to avoid is ever copied from."""
 
 
-class Mask(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Layer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="kind"):
+    """What every kind of mask has."""
+
     name: str
+    role: Role = "remove"
     grow: Grow = 0
+    feather: Annotated[int, Meta(ge=0, le=MOST_GROW)] = 0
+    """The width of a soft edge, which is added outside so that the object stays wholly covered."""
+
+    def finished(self, shape: Matte | None, frame: Box) -> Matte | None:
+        grown = shape and shape.grown(self.grow, frame)
+        return grown and grown.feathered(self.feather, frame)
+
+
+class Mask(Layer, frozen=True, kw_only=True, tag="painted"):
     both_eyes: bool = True
     hero: str = ""
     """The eye that was painted first. Its keys carry to the other eye, whose own keys stay there."""
@@ -49,8 +63,7 @@ class Mask(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return render(self.carried(view, frame), box)
 
     def matte(self, view: str, frame: int, box: Box) -> Matte | None:
-        shape = self.shape(view, frame, box)
-        return shape and shape.grown(self.grow, box)
+        return self.finished(self.shape(view, frame, box), box)
 
     def with_key(self, key: Key) -> Mask:
         keys = [*self.without_key(key.view, key.frame).keys, key]

@@ -43,8 +43,4 @@ class Stroke(NamedTuple):
 
     def applied_to(self, matte: Matte | None, limit: Box) -> Matte | None:
         mark = self.matte(limit)
-        if not self.erase:
-            return Matte.union([matte, mark])
-        if not (matte and mark):
-            return matte
-        return Matte.trimmed(np.minimum(matte.alpha, 255 - mark.over(matte.box)), *matte.box[:2])
+        return (matte and matte.less(mark)) if self.erase else Matte.union([matte, mark])

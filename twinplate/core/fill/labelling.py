@@ -1,0 +1,80 @@
+"""Choosing a source for each pixel so that the seams between sources do not show (alpha-expansion)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+FORBIDDEN = 1e4
+"""The cost of a source that has nothing at a pixel."""
+
+
+def neighbours_in(region: np.ndarray) -> np.ndarray:
+    """(2, edges): the pairs of 4-neighbours in a region, whose pixels are numbered in reading order."""
+    number = np.cumsum(region).reshape(region.shape) - 1
+    across, down = region[:, :-1] & region[:, 1:], region[:-1] & region[1:]
+    return np.hstack([[number[:, :-1][across], number[:, 1:][across]], [number[:-1][down], number[1:][down]]])
+
+
+def seam_cost(colours: np.ndarray, edges: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Equation 5 of Ebdelli et al.: how much two sources differ at the two ends of each edge."""
+    cost, seams = np.zeros(edges.shape[1], np.float32), np.flatnonzero(first != second)
+    for end in edges[:, seams]:
+        cost[seams] += ((colours[first[seams], end] - colours[second[seams], end]) ** 2).sum(axis=1)
+    return cost
+
+
+def _expand(
+    costs: np.ndarray, colours: np.ndarray, edges: np.ndarray, labels: np.ndarray, label: int, seams: float
+) -> np.ndarray:
+    """Let any set of pixels switch to one label, by a minimum cut."""
+    import maxflow
+
+    free = (labels != label) & (costs[label] < FORBIDDEN)
+    nodes, edges = np.flatnonzero(free), edges[:, free[edges].any(axis=0)]
+    if not len(nodes):
+        return labels
+    (p, q), now = edges, labels[edges]
+    then = np.where(free[edges], label, now)
+    stay, only_p, only_q, both = (
+        seams * seam_cost(colours, edges, *ends) for ends in (now, (then[0], now[1]), (now[0], then[1]), then)
+    )
+    rise = costs[label] - costs[labels, np.arange(len(labels))]
+    rise = (rise + np.bincount(p, only_p - stay, len(labels)) + np.bincount(q, both - only_p, len(labels)))[nodes]
+    # Squared differences are no metric, so some edges cannot be cut exactly; they are left out.
+    weight, number = only_p + only_q - stay - both, np.cumsum(free) - 1
+    inner = free[p] & free[q] & (weight > 0)
+    graph = maxflow.Graph[float](len(nodes), int(inner.sum()))
+    ids = graph.add_nodes(len(nodes))
+    graph.add_grid_tedges(ids, np.maximum(rise, 0), np.maximum(-rise, 0))
+    graph.add_edges(number[p[inner]], number[q[inner]], weight[inner], np.zeros(inner.sum()))
+    graph.maxflow()
+    result = labels.copy()
+    result[nodes[graph.get_grid_segments(ids)]] = label
+    return result
+
+
+def energy(costs: np.ndarray, colours: np.ndarray, edges: np.ndarray, labels: np.ndarray, seams: float) -> float:
+    """Equation 3."""
+    data = costs[labels, np.arange(len(labels))].sum(dtype=float)
+    return float(data + seams * seam_cost(colours, edges, *labels[edges]).sum(dtype=float))
+
+
+def best_labels(
+    costs: np.ndarray, colours: np.ndarray, region: np.ndarray, seams: float, rounds: int, check: Callable[[], None]
+) -> np.ndarray:
+    """A source for each pixel of a region, given (sources, pixels) costs and (sources, pixels, channels) colours."""
+    edges, labels = neighbours_in(region), costs.argmin(axis=0)
+    order = np.argsort(-np.bincount(labels, minlength=len(costs)), kind="stable")
+    least = energy(costs, colours, edges, labels, seams)
+    for _ in range(rounds):
+        before = least
+        for label in order:
+            check()
+            trial = _expand(costs, colours, edges, labels, label, seams)
+            if (trial != labels).any() and (lower := energy(costs, colours, edges, trial, seams)) < least:
+                labels, least = trial, lower
+        if least > 0.99 * before:
+            break
+    return labels

@@ -1,0 +1,77 @@
+"""What a fill makes: new values under a matte, and a record of where each came from."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+import numpy as np
+from msgspec import Struct
+
+from twinplate.core.geometry import Box, Matte
+from twinplate.core.media.pixels import mix
+
+
+class Origin(IntEnum):
+    INVENTED = 0
+    THIS_EYE = 1
+    OTHER_EYE = 2
+    CLEAN_FRAME = 3
+
+
+class Record(Struct, frozen=True, eq=False):
+    """Per pixel, its main source and how sure the fill is."""
+
+    origin: np.ndarray
+    frames: np.ndarray
+    """How many frames later its source is; negative for earlier."""
+    confidence: np.ndarray
+    """From 0 to 255."""
+
+    @classmethod
+    def invented(cls, shape: tuple[int, ...]) -> Record:
+        return cls(np.zeros(shape, np.uint8), np.zeros(shape, np.int32), np.zeros(shape, np.uint8))
+
+    def took(
+        self, where: np.ndarray, frames: np.ndarray | int, origin: np.ndarray | int, sure: np.ndarray | float
+    ) -> None:
+        self.origin[where], self.frames[where], self.confidence[where] = origin, frames, np.rint(255 * sure)
+
+
+class Patch(Struct, frozen=True, eq=False):
+    """What replaces the pixels under a matte. Its arrays cover the matte's box."""
+
+    matte: Matte
+    values: np.ndarray
+    """float32, with the footage's own channels and range."""
+    record: Record
+
+    @classmethod
+    def assembled(cls, matte: Matte, parts: list[tuple[Box, Box, np.ndarray, Record]]) -> Patch:
+        """From each piece of the matte, with the box that its values and record cover."""
+        values, record = (
+            np.zeros((*matte.box.shape, parts[0][2].shape[2]), np.float32),
+            Record.invented(matte.box.shape),
+        )
+        for piece, box, own_values, own in parts:
+            wholes, owns = (
+                (values, record.origin, record.frames, record.confidence),
+                (own_values, own.origin, own.frames, own.confidence),
+            )
+            for whole, part in zip(wholes, owns, strict=True):
+                whole[piece.within(matte.box)] = part[piece.within(box)]
+        return cls(matte, values, record)
+
+    @property
+    def box(self) -> Box:
+        return self.matte.box
+
+    @property
+    def invented(self) -> np.ndarray:
+        """True where no frame of either eye showed the pixel."""
+        return (self.record.origin == Origin.INVENTED) & (self.matte.alpha > 0)
+
+    def moved(self, x: int, y: int) -> Patch:
+        return Patch(Matte(self.box.moved(x, y), self.matte.alpha), self.values, self.record)
+
+    def lay_over(self, pixels: np.ndarray) -> None:
+        mix(pixels[self.box.slices], self.values, self.matte.alpha)
