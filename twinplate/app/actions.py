@@ -63,11 +63,11 @@ def _choice(
     )
 
 
-def _switch(title: str, keys: str, icon: str, field: str) -> Action:
+def _switch(title: str, keys: str, icon: str, field: str, on: bool | str = True) -> Action:
     def is_on(w: Window) -> bool:
-        return getattr(w.state.view, field)
+        return getattr(w.state.view, field) == on
 
-    return Action(title, keys, icon, lambda w: w.state.change(**{field: not is_on(w)}), checked=is_on)
+    return Action(title, keys, icon, lambda w: w.state.change(**{field: type(on)() if is_on(w) else on}), checked=is_on)
 
 
 _BRUSH = "[ and ] or Ctrl-drag set the size."
@@ -168,6 +168,11 @@ MENUS: dict[str, dict[str, Action]] = {
     },
     "F&ill": {
         "fill": Action("Fill", "Ctrl+R", "auto-fix", lambda w: w.start_fill(), _masked),
+        "movers": Action("Remove whatever moves", "", "run", lambda w: w.remove_movers()),
+        "send_out": Action("Export this frame to paint...", "", "image-edit-outline", lambda w: w.painting.send_out(), _masked),
+        "bring_in": Action("Use a painted frame here...", "", "image-plus", lambda w: w.painting.bring_in(), _masked),
+        "drop_painted": Action("Stop using this clean frame", "", "image-remove", lambda w: w.painting.drop(), lambda w: _open(w) and w.painting.is_on_one),
+        "next_doubt": Action("Next frame that needs a look", "Q", "", lambda w: w.go_to_doubt()),
         "cancel": Action(
             "Cancel",
             "Esc",
@@ -182,6 +187,8 @@ MENUS: dict[str, dict[str, Action]] = {
         "pair": _choice("Side by side", "Shift+3; #", "view-column-outline", _stereo, arrangement="pair"),
         "anaglyph": _choice("Anaglyph", "Shift+5; %", "glasses", _stereo, arrangement="anaglyph"),
         "result": _switch("Show the fill", "D", "compare", "result"),
+        "sources": _switch("Show where the fill came from", "Shift+D", "map-marker-path", "tint", "sources"),
+        "confidence": _switch("Show how sure the fill is", "Shift+C", "gauge", "tint", "confidence"),
         "tracks": _switch("Show tracks", "C", "scatter-plot-outline", "tracks"),
         "masks": _switch("Show masks", "M", "vector-square", "masks"),
         "matte": _switch("Show the matte alone", "A", "contrast-box", "matte"),

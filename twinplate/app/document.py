@@ -71,5 +71,10 @@ class Document(QObject):
         return not self.history.isClean()
 
     @property
+    def stem(self) -> Path:
+        """Where this project's own files go by default: beside it, or else in the home folder."""
+        return self.path.with_suffix("") if self.path else Path.home() / self.name
+
+    @property
     def name(self) -> str:
         return self.path.stem if self.path else self.state.shot.name

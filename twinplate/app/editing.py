@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from twinplate.app.document import Document
 from twinplate.core.errors import notices
 from twinplate.core.project import edits
-from twinplate.core.project.model import ImportedMask, Look
+from twinplate.core.project.model import AnyMask, Fill, ImportedMask, Look, MoverMask
 from twinplate.core.roto.masks import Mask
 from twinplate.core.roto.strokes import Stroke
 from twinplate.core.segment.clusters import Affinity, Clusters
@@ -54,7 +54,7 @@ class Editing:
         if clusters := self._state.project.clusters:
             old = clusters.name(number)
             masks = tuple(
-                replace(mask, follows=name) if mask.follows == old else mask for mask in self._state.project.masks
+                replace(mask, follows=name) if isinstance(mask, Mask) and mask.follows == old else mask for mask in self._state.project.masks
             )
             self._change("Rename cluster", clusters=clusters.renamed(number, name), masks=masks)
 
@@ -68,15 +68,14 @@ class Editing:
                 self._change("Move tracks", clusters=clusters.moved(caught, number))
                 state.change(cluster=number)
 
-    def _put(self, name: str, mask: Mask | ImportedMask | None, *, new: bool = False) -> None:
+    def _put(self, name: str, mask: AnyMask | None, *, new: bool = False) -> None:
         """Add a mask, or replace or remove the current one."""
         masks = list(self._state.project.masks)
         place = slice(len(masks), None) if new else slice(self._state.view.mask, self._state.view.mask + 1)
         masks[place] = [mask] if mask else []
-        project = self._state.project.with_masks(masks)
-        self._document.edit(name, project)
+        self._change(name, masks=tuple(masks))
         if new:
-            self._state.change(mask=next(row for row, one in enumerate(project.masks) if one is mask))
+            self._state.change(mask=len(masks) - 1)
 
     def _blank_mask(self) -> Mask:
         taken = {mask.name for mask in self._state.project.masks}
@@ -87,6 +86,13 @@ class Editing:
 
     def import_mask(self, mask: ImportedMask) -> None:
         self._put("Import mask", mask, new=True)
+
+    def mask_movers(self) -> None:
+        if not any(isinstance(mask, MoverMask) for mask in self._state.project.masks):
+            self._put("Mask what moves", MoverMask(name="What moves"), new=True)
+
+    def set_fill(self, name: str, fill: Fill) -> None:
+        self._change(name, fill=fill)
 
     def delete_mask(self) -> None:
         self._put("Delete mask", None)

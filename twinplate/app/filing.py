@@ -118,11 +118,6 @@ class Filing:
             elif answer == "Discard":
                 orphan.discard()
 
-    @property
-    def _stem(self) -> Path:
-        """Where this project's own files go by default: beside it, or else in the home folder."""
-        return self._document.path.with_suffix("") if self._document.path else Path.home() / self._document.name
-
     def save(self) -> bool:
         if not self._document.path:
             return self.save_as()
@@ -130,7 +125,7 @@ class Filing:
         return True
 
     def save_as(self) -> bool:
-        dialog = QFileDialog(self._window, "Save the project", f"{self._stem}{SUFFIX}", PROJECT_FILTER)
+        dialog = QFileDialog(self._window, "Save the project", f"{self._document.stem}{SUFFIX}", PROJECT_FILTER)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(SUFFIX)
         if not dialog.exec():
@@ -158,7 +153,7 @@ class Filing:
                 editing.import_mask(imported_mask(path, self._state.shot, eye))
 
     def choose_export(self) -> None:
-        dialog = ExportDialog(self._window, self._state, Path(f"{self._stem}-export"))
+        dialog = ExportDialog(self._window, self._state, Path(f"{self._document.stem}-export"))
         dialog.chosen.connect(self._export)
         dialog.open()
 

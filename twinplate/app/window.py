@@ -14,6 +14,7 @@ from PyQt6.QtWidgets import (
     QProgressBar,
     QStackedWidget,
     QStatusBar,
+    QTabWidget,
     QVBoxLayout,
     QWidget,
 )
@@ -25,6 +26,7 @@ from twinplate.app.editing import Editing
 from twinplate.app.errands import Errands
 from twinplate.app.filing import Filing
 from twinplate.app.live_fill import LiveFill
+from twinplate.app.painting import Painting
 from twinplate.app.playback import Playback
 from twinplate.core.errors import Fault, notices
 from twinplate.core.jobs.scheduler import Scheduler
@@ -32,9 +34,11 @@ from twinplate.core.project.scene import Scene
 from twinplate.core.project.tracking import track_and_cluster
 from twinplate.widgets.banner import Banner
 from twinplate.widgets.cluster_panel import ClusterPanel
+from twinplate.widgets.fill_panel import FillPanel
 from twinplate.widgets.look_panel import LookPanel
 from twinplate.widgets.mask_panel import MaskPanel
 from twinplate.widgets.pictures import Pictures
+from twinplate.widgets.provenance import LEGENDS
 from twinplate.widgets.start_screen import StartScreen
 from twinplate.widgets.state import State, View
 from twinplate.widgets.style import label
@@ -54,6 +58,7 @@ class Window(QMainWindow):
     fill: LiveFill
     viewer: Viewer
     playback: Playback
+    painting: Painting
 
     def __init__(self, scheduler: Scheduler | None = None) -> None:
         super().__init__()
@@ -61,15 +66,17 @@ class Window(QMainWindow):
         self.state, self.editing = self.document.state, Editing(self.document)
         self.errands, self.fill = Errands(self.scheduler), LiveFill(self.state, self.scheduler)
         self.filing = Filing(self, self.document, self.errands, self._say)
-        self.pictures = Pictures(self.fill.load)
+        self.pictures = Pictures(self.scheduler.cache)
+        self.painting = Painting(self, self.document, self.errands, self._say)
         self.viewer = Viewer(self.state, self.pictures, self.fill.digest)
         self.playback = Playback(self.state, lambda: self.viewer.is_current)
-        self.timeline, self.banner = Timeline(self.state, self.fill.state_of), Banner()
+        self.timeline, self.banner = Timeline(self.state, self.fill.state_of, self.fill.doubtful), Banner()
         self.chrome = Chrome(self)
         self.masks = MaskPanel(
             self.state, self.chrome.pick("new_mask import_mask attach detach delete_key delete_mask")
         )
         self.clusters = ClusterPanel(self.state)
+        self.settings = FillPanel(self.state, self.chrome.pick("send_out bring_in drop_painted"))
         self.look = LookPanel(self.state)
         self._lay_out()
         self._connect()
@@ -106,7 +113,7 @@ class Window(QMainWindow):
             column.setSpacing(0)
         self.setCentralWidget(centre)
 
-        looks = "left right pair anaglyph | result tracks masks matte | fit"
+        looks = "left right pair anaglyph | result sources confidence | tracks masks matte | fit"
         top = self.chrome.tool_bar(
             "Steps", f"open_shot save | undo redo | track fill export ~ {looks}", "track fill export"
         )
@@ -114,14 +121,18 @@ class Window(QMainWindow):
         self.addToolBar(top)
         self.addToolBar(Qt.ToolBarArea.LeftToolBarArea, tools)
         self._when_open: list[QWidget] = [top, tools]
-        for title, panel in (("Clusters", self.clusters), ("Masks", self.masks), ("Display", self.look)):
-            dock = QDockWidget(title)
+        panels = {"Clusters": self.clusters, "Masks": self.masks, "Fill": self.settings, "Display": self.look}
+        self.docks = {title: QDockWidget(title) for title in panels}
+        for title, dock in self.docks.items():
             dock.setObjectName(title)
-            dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetMovable)
-            dock.setWidget(panel)
+            dock.setTitleBarWidget(QWidget() if title != "Masks" else None)
+            dock.setFeatures(QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
+            dock.setWidget(panels[title])
             self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
             self._when_open.append(dock)
-        self.look.setFixedHeight(self.look.sizeHint().height())
+        self.setTabPosition(Qt.DockWidgetArea.RightDockWidgetArea, QTabWidget.TabPosition.North)
+        self.tabifyDockWidget(self.docks["Clusters"], self.docks["Fill"])
+        self.tabifyDockWidget(self.docks["Fill"], self.docks["Display"])
         for part in self._when_open:
             part.hide()
 
@@ -137,6 +148,9 @@ class Window(QMainWindow):
         self.clusters.affinity_chosen.connect(self.editing.set_affinity)
         self.clusters.fitted.connect(self.timeline.plot)
         self.masks.changed.connect(self.editing.change_mask)
+        self.settings.changed.connect(self.editing.set_fill)
+        self.fill.foreseen.connect(self.settings.predict)
+        self.painting.saved.connect(self.fill.recover)
         self.look.chosen.connect(self.editing.set_look)
         self.pictures.failed.connect(self.banner.tell)
         self.pictures.fill_lost.connect(self.fill.recover)
@@ -155,11 +169,21 @@ class Window(QMainWindow):
 
     def track(self) -> None:
         scene = Scene(self.state.project, self.state.shot)
+        self.docks["Clusters"].raise_()
         self.errands.start("Tracking", scene, lambda job: track_and_cluster(job, scene), self.editing.set_clusters)
 
     def start_fill(self) -> None:
         self.state.change(result=True, tracks=False, matte=False)
+        self.docks["Fill"].raise_()
         self.fill.start()
+
+    def remove_movers(self) -> None:
+        self.editing.mask_movers()
+        self.start_fill()
+
+    def go_to_doubt(self) -> None:
+        frames, here = self.fill.doubtful(), self.state.view.frame
+        self.state.go_to(min(frames, key=lambda frame: (frame <= here, frame), default=here))
 
     def cancel(self) -> None:
         self.errands.cancel()
@@ -182,6 +206,7 @@ class Window(QMainWindow):
         self._pages.setCurrentIndex(1)
         for part in self._when_open:
             part.show()
+        self.docks["Clusters"].raise_()
 
     def _follow_view(self, before: View) -> None:
         if before.tool != self.state.view.tool and self.state.view.tool in ("select", "split", "merge", "gather"):
@@ -224,7 +249,7 @@ class Window(QMainWindow):
             if untouched
             else ACTIONS[self.state.view.tool].hint
         )
-        self.hint.setText(f"  {first}  {self._next_step()}")
+        self.hint.setText("  " + LEGENDS.get(self.state.view.tint, f"{first}  {self._next_step()}"))
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
         if event and (data := event.mimeData()) and any(url.isLocalFile() for url in data.urls()):
@@ -249,6 +274,7 @@ class Window(QMainWindow):
         if self.state.is_open:
             self.playback.play(0)
         self.fill.stop()
+        self.painting.stop()
         self.errands.close()
         self.clusters.stop_fitting()
         self.pictures.close()

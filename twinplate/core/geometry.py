@@ -159,3 +159,11 @@ class Matte(Struct, frozen=True, eq=False):
 def coverage(matte: Matte | None, box: Box) -> np.ndarray:
     """A matte's values over a box; no matte covers nothing."""
     return matte.over(box) if matte else np.zeros(box.shape, np.uint8)
+
+
+def covers(matte: Matte | None, places: np.ndarray) -> np.ndarray:
+    """Whether each of (..., 2) positions lies on a matte."""
+    if not matte:
+        return np.zeros(places.shape[:-1], bool)
+    x, y = (np.rint(places[..., axis] - matte.box[axis]).clip(-1, matte.box.size[axis]).astype(np.intp) for axis in (0, 1))
+    return np.pad(matte.alpha, (0, 1))[y, x] > 0

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from twinplate.core.errors import Fault
 from twinplate.core.geometry import Matte
+from twinplate.core.jobs.cache import Cache
+from twinplate.core.jobs.tasks import Session, Work
 from twinplate.core.media.display import to_screen
 from twinplate.core.media.layouts import anaglyph
 from twinplate.core.media.patch import Patch
-from twinplate.core.project.model import ImportedMask, Look
+from twinplate.core.project.mattes import layer
+from twinplate.core.project.model import AnyMask, Look
 from twinplate.core.project.scene import Scene
+from twinplate.widgets.provenance import tint
 
 MOST_BYTES = 1200 * 2**20
 
@@ -28,14 +32,16 @@ class Wish(NamedTuple):
     views: tuple[str, ...]
     fills: tuple[str | None, ...]
     """For each view, the digest of its fill, if that is to be shown."""
-    imported: tuple[ImportedMask, ...]
+    computed: tuple[AnyMask, ...]
+    """The masks that are not painted."""
+    tint: str
     look: Look
 
 
 class Screened(NamedTuple):
     rgb: np.ndarray
-    imported: Matte | None
-    """The first view's imported masks. They are read from disk, so they come with the picture."""
+    computed: list[Matte | None]
+    """The first view's mattes of the masks that are not painted. They are slow, so they come with the picture."""
 
 
 class Pictures(QObject):
@@ -43,9 +49,9 @@ class Pictures(QObject):
     failed = pyqtSignal(str)
     fill_lost = pyqtSignal()
 
-    def __init__(self, load_fill: Callable[[str], Patch | None]) -> None:
+    def __init__(self, cache: Cache) -> None:
         super().__init__()
-        self._load_fill = load_fill
+        self._cache = cache
         self._scene: Scene | None = None
         self._ready: OrderedDict[Wish, Screened] = OrderedDict()
         self._wishes: list[Wish] = []
@@ -96,7 +102,7 @@ class Pictures(QObject):
             self.failed.emit(
                 str(error) if isinstance(error, Fault) else f"Frame {wish.frame} cannot be shown: {error!r}"
             )
-            picture = Screened(np.full((*scene.shot.box.shape, 3), (60, 20, 20), np.uint8), None)
+            picture = Screened(np.full((*scene.shot.box.shape, 3), (60, 20, 20), np.uint8), [None] * len(wish.computed))
         with self._changed:
             if scene is self._scene:
                 self._ready[wish] = picture
@@ -109,8 +115,13 @@ class Pictures(QObject):
         eyes = []
         for view, fill in zip(wish.views, wish.fills, strict=True):
             pixels = scene.shot.read(view, wish.frame)
-            if patch := fill and self._load_fill(fill):
+            patch = self._cache.load(fill, Patch | None) if fill else None
+            if patch:
                 patch.lay_over(pixels := pixels.copy())
             eyes.append(to_screen(pixels, scene.shot.format.encoding, wish.look.colour_space, wish.look.view))
-        imported = Matte.union(scene.matte_of(mask, wish.views[0], wish.frame) for mask in wish.imported)
-        return Screened(anaglyph(*eyes) if len(eyes) == 2 else eyes[0], imported)
+            if patch and wish.tint:
+                tint(eyes[-1], patch, wish.tint)
+        scene.project = replace(scene.project, masks=wish.computed)
+        work = Work(Session(scene, self._cache, scene.scope))
+        mattes = [layer(work, index, wish.views[0], wish.frame) for index in range(len(wish.computed))]
+        return Screened(anaglyph(*eyes) if len(eyes) == 2 else eyes[0], [m and Matte(m.box, m.alpha.copy()) for m in mattes])

@@ -8,8 +8,7 @@ from typing import Any, Literal
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from twinplate.core.media.shot import Shot
-from twinplate.core.project.model import ImportedMask, Project
-from twinplate.core.roto.masks import Mask
+from twinplate.core.project.model import AnyMask, Project
 
 Arrangement = Literal["pair", "left", "right", "anaglyph"]
 ToolName = Literal["select", "split", "merge", "gather", "brush", "eraser", "rectangle", "lasso"]
@@ -33,6 +32,7 @@ class View:
     overlays: bool = True
     matte: bool = False
     result: bool = True
+    tint: Literal["", "sources", "confidence"] = ""
 
 
 class State(QObject):
@@ -72,7 +72,7 @@ class State(QObject):
         self.change(frame=min(max(frame, self.shot.frames[0]), self.shot.frames[-1]))
 
     @property
-    def mask(self) -> Mask | ImportedMask | None:
+    def mask(self) -> AnyMask | None:
         masks = self.project.masks
         return masks[self.view.mask] if self.view.mask < len(masks) else None
 

@@ -14,6 +14,8 @@ DIM = QColor("#8a8a8a")
 MASK = QColor("#ff4d6a")
 KEY = QColor("#ffc94d")
 DONE = QColor("#4cc38a")
+DOUBT = QColor("#ff9d3c")
+ROLE_COLOURS = {"remove": MASK, "keep": DONE, "avoid": ACCENT}
 FAILED = QColor("#e5484d")
 
 

@@ -14,7 +14,7 @@ from PyQt6.QtWidgets import QWidget
 from twinplate.core.roto.masks import Mask
 from twinplate.widgets.overlays import pen, polygon
 from twinplate.widgets.state import State
-from twinplate.widgets.style import ACCENT, DIM, DONE, FAILED, KEY, translucent
+from twinplate.widgets.style import ACCENT, DIM, DONE, DOUBT, FAILED, KEY, translucent
 
 FillState = Literal["none", "queued", "done", "failed"]
 _COLOURS = {"none": QColor("#333333"), "queued": QColor("#6b6248"), "done": DONE, "failed": FAILED}
@@ -22,9 +22,9 @@ MARGIN = 20
 
 
 class Timeline(QWidget):
-    def __init__(self, state: State, fill_state: Callable[[int], FillState]) -> None:
+    def __init__(self, state: State, fill_state: Callable[[int], FillState], doubtful: Callable[[], list[int]]) -> None:
         super().__init__()
-        self._state, self._fill_state = state, fill_state
+        self._state, self._fill_state, self._doubtful = state, fill_state, doubtful
         self._errors: tuple[np.ndarray, QColor] | None = None
         self.setFixedHeight(68)
         self.setMinimumWidth(200)
@@ -72,6 +72,8 @@ class Timeline(QWidget):
         for fill, run in itertools.groupby(frames[::stride], self._fill_state):
             first, *rest = run
             painter.fillRect(QRectF(self.x_of(first - 0.5), 56, step * stride * (1 + len(rest)), 6), _COLOURS[fill])
+        for frame in self._doubtful():
+            painter.fillRect(QRectF(self.x_of(frame - 0.5), 63, max(step, 2), 3), DOUBT)
         font = painter.font()
         font.setPixelSize(11)
         painter.setFont(font)

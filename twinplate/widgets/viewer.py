@@ -11,13 +11,14 @@ from PyQt6.QtWidgets import QHBoxLayout, QWidget
 
 from twinplate.core.geometry import Matte
 from twinplate.core.project.scene import Scene
+from twinplate.core.roto.masks import Mask
 from twinplate.core.roto.strokes import Stroke
 from twinplate.widgets import overlays
 from twinplate.widgets.gesture import Gesture, Shape
 from twinplate.widgets.pane import Camera, Pane
 from twinplate.widgets.pictures import Pictures, Screened, Wish
 from twinplate.widgets.state import State
-from twinplate.widgets.style import DIM, MASK
+from twinplate.widgets.style import ROLE_COLOURS, translucent
 
 READ_AHEAD = 8
 PAINT_SHAPES: dict[str, Shape] = {"brush": "brush", "eraser": "brush", "rectangle": "rectangle", "lasso": "lasso"}
@@ -64,9 +65,10 @@ class Viewer(QWidget):
 
     def _wishes(self, frame: int) -> list[Wish]:
         state, result = self._state, self._state.view.result
+        computed = tuple(mask for mask in state.project.masks if not isinstance(mask, Mask))
         fills = [tuple(self._fill_of(view, frame) if result else None for view in views) for views in state.panes]
         return [
-            Wish(frame, *pane, state.project.imported, state.project.look)
+            Wish(frame, *pane, computed, state.view.tint, state.project.look)
             for pane in zip(state.panes, fills, strict=True)
         ]
 
@@ -119,8 +121,9 @@ class Viewer(QWidget):
         place = wish.views[0], wish.frame
         if view.matte or (view.overlays and view.masks):
             if place not in self._mattes:
-                self._mattes[place] = [mask.matte(*place, state.shot.box) for mask in state.project.masks]
-            self._draw_mattes(painter, [*self._mattes[place], picture.imported], filled=bool(wish.fills[0]))
+                ready, box = dict(zip(wish.computed, picture.computed, strict=True)), state.shot.box
+                self._mattes[place] = [m.matte(*place, box) if isinstance(m, Mask) else ready.get(m) for m in state.project.masks]
+            self._draw_mattes(painter, self._mattes[place], filled=bool(wish.fills[0]))
         pointer = self._pointer[1] if self._pointer and self._pointer[0] is pane else None
         if clusters and view.overlays and view.tracks and not view.matte:
             # Hovering with the split tool shows the split as it would be.
@@ -142,12 +145,12 @@ class Viewer(QWidget):
         view, size = self._state.view, self._state.shot.size
         if view.matte:
             painter.fillRect(QRectF(-0.5, -0.5, *size), QColor("black"))
-        for index, matte in enumerate(mattes):
-            if matte and view.matte:
+        for index, (mask, matte) in enumerate(zip(self._state.project.masks, mattes, strict=True)):
+            if matte and view.matte and mask.role == "remove":
                 overlays.draw_matte(painter, matte, QColor("white"), 1, outline=False)
             elif matte:  # Over a finished fill only the outline is drawn, so that the fill can be judged.
-                current = min(view.mask, len(mattes) - 1) == index
-                overlays.draw_matte(painter, matte, MASK if current else DIM, 0 if filled else 0.35)
+                colour = translucent(ROLE_COLOURS[mask.role], 255 if index == view.mask else 120)
+                overlays.draw_matte(painter, matte, colour, 0 if filled else 0.35 * colour.alphaF())
 
     def _press(self, pane: Pane, event: QMouseEvent) -> None:
         if pane not in self._shown:

@@ -12,14 +12,16 @@ import numpy as np
 
 from twinplate.core.errors import Fault, notices
 from twinplate.core.export.pictures import as_still, compose, keeps_arrangement, makings, scale_of
-from twinplate.core.export.targets import Target, targets_of
+from twinplate.core.export.targets import Target, refuse_to_replace_sources, targets_of
 from twinplate.core.files import atomic, check_writable
-from twinplate.core.fill.engines import groundwork
+from twinplate.core.fill.auto.forecast import forecast
+from twinplate.core.fill.engines import filled, groundwork
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Work
 from twinplate.core.media.clip import Picture
 from twinplate.core.media.naming import LEFT
 from twinplate.core.media.still_writer import STILL_FORMATS, write_still
+from twinplate.core.media.stills import Still
 from twinplate.core.project.mattes import matte
 from twinplate.core.project.scene import Scene
 
@@ -90,6 +92,18 @@ def _write_preview(job: Job, scene: Scene, target: Target, frames: Sequence[int]
         )
 
 
+def write_for_painting(job: Job, scene: Scene, view: str, frame: int, path: Path) -> None:
+    """One eye's picture at full depth, with its fill as a start."""
+    if path.suffix.lower() not in STILL_FORMATS:
+        raise Fault(f"Cannot write {path}: the suffix must be one of {' '.join(STILL_FORMATS)}.")
+    refuse_to_replace_sources([path], scene.project, scene.shot)
+    pixels = scene.shot.read(view, frame).copy()
+    [patch] = job.map("Filling the frame", filled, [(view, frame)])
+    if patch:
+        patch.lay_over(pixels)
+    write_still(Still.of(pixels), path)
+
+
 def _warn_of_losses(target: Target, scene: Scene) -> None:
     kind, source = STILL_FORMATS[Path(target.path).suffix.lower()], scene.shot.format
     if kind.lossy:
@@ -123,6 +137,8 @@ def render(job: Job, scene: Scene, frames: Sequence[int] | None = None, inputs: 
     if any(target.output.what != "matte" for target in targets):
         pictures = [(view, frame) for frame in frames for view in scene.shot.views]
         _warn_of_coverage(list(job.map("Measuring motion", _prepare, pictures)), scene)
+        if scene.project.fill.engine == "auto" and (expected := forecast(job, scene.shot.views, frames)).share >= 0.05:
+            notices.warning(str(expected))
     job.run("Writing frames", _write_frame, [(t, frame) for frame in frames for t in targets if t.is_stills])
     for target in targets:
         if not target.is_stills:

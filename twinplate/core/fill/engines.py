@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from twinplate.core.fill import auto
+from twinplate.core.fill.auto import engine as auto
 from twinplate.core.fill.exemplar import engine as exemplar
 from twinplate.core.fill.planar import engine as planar
 from twinplate.core.jobs.tasks import Work, fact, task

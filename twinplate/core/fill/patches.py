@@ -7,13 +7,14 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from twinplate.core.fill.matching import blurred
 from twinplate.core.fill.smoothing import spread
 from twinplate.core.kernels import kernel
 
 RADIUS = 3
 MOST_SEARCHED = 60_000
 """Pixels of hole. Finer levels take their matches from the one above, and only copy."""
-TEXTURE_WEIGHT = 2.0
+TEXTURE_WEIGHT = 5.0
 """Matching local contrast too keeps a smooth first guess from attracting smooth patches."""
 
 
@@ -143,5 +144,7 @@ def invent(values: np.ndarray, look: np.ndarray, hole: np.ndarray, check: Callab
         return np.where(hole[..., None], spread(values, ~hole), values)
     match, trust = _matches(_features(look, hole), hole, check)
     result = values.copy()
-    _vote(result, hole, match, trust, 1)  # A narrow vote keeps the texture crisp.
+    _vote(result, hole, match, trust, 0)  # Each pixel's own match alone keeps the texture crisp.
+    _vote(calm := values.copy(), hole, match, trust, RADIUS)
+    result[hole] += blurred(calm - result, 1.5)[hole]  # And the wide vote hides its seams.
     return result

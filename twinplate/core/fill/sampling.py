@@ -10,7 +10,7 @@ from twinplate.core.media.pixels import to_float
 
 REACH = 2
 """How far from a position its sample reads."""
-_SHARPNESS = -0.65
+_SHARPNESS = -0.8
 
 
 @kernel

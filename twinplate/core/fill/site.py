@@ -34,10 +34,16 @@ def holed(work: Work[Scene], view: str, frame: int) -> Holed:
 
 
 @fact
+def source_frames(work: Work[Scene]) -> tuple[int, int]:
+    """The first and last frames that pixels may be taken from."""
+    frames = work.world.shot.frames
+    first, last = work.world.project.fill.sources or (frames[0], frames[-1])
+    return max(first, frames[0]), min(last, frames[-1])
+
+
 def is_source(work: Work[Scene], frame: int) -> bool:
-    """Whether pixels may be taken from a frame."""
-    span = work.world.project.fill.sources
-    return frame in work.world.shot.frames and (not span or span[0] <= frame <= span[1])
+    first, last = source_frames(work)
+    return first <= frame <= last
 
 
 def crop(

@@ -64,3 +64,19 @@ def spread(values: np.ndarray, weight: np.ndarray, guide: np.ndarray | None = No
     for ties, axis in ((across[:, :-1], 1), (down[:-1], 0)):
         ties[:] = 1 if guide is None else 1e-3 + np.exp(-np.abs(np.diff(guide, axis=axis)).mean(axis=2) / edge)
     return _solve((values * weight[..., None]).astype(np.float32), weight, across, down, 4)
+
+
+def smoothed_over(picture: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """An 8-bit picture with its hole smoothed over, so that the object and its edge pull on nothing."""
+    if not hidden.any():
+        return picture
+    result, layers = picture.copy(), picture.reshape(*hidden.shape, -1)
+    x, y, width, height = cv2.boundingRect(hidden.view(np.uint8))
+    crop = np.s_[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
+    result.reshape(layers.shape)[crop][hidden[crop]] = spread(layers[crop], ~hidden[crop])[hidden[crop]].round()
+    return result
+
+
+def relit(values: np.ndarray, plate: np.ndarray, ring: np.ndarray) -> np.ndarray:
+    """Poisson blending: the values keep their gradients, and meet the plate on the ring."""
+    return values + spread(plate - values, ring) if ring.any() else values

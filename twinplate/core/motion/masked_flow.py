@@ -15,14 +15,14 @@ PATCH, STRIDE, BORDER = 8, 4, 8
 FEWEST_PIXELS = 20
 NOISE = 2.0
 """In 8-bit levels."""
-SMOOTHNESS = 0.4
+SMOOTHNESS = 0.12
 BREAK = 0.5
 """Between neighbouring patches, a step of more than so many pixels is taken for the edge of a layer."""
 EDGE = 20.0
 """And so is a step of more than so many levels in the guide."""
 LEAK = 0.02
 MOST_TRUST = 10.0
-SWEEPS = 40
+SWEEPS = 32
 
 
 @kernel

@@ -19,8 +19,8 @@ from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.motion.flow import at, shift_under
 from twinplate.core.motion.poses import Motion
 from twinplate.core.motion.tracks import Tracks
+from twinplate.core.project.clean_frames import read_clean_frame
 from twinplate.core.project.model import CleanFrame, Fill, ImportedMask, Project
-from twinplate.core.project.scene import read_clean_frame
 from twinplate.core.project.storage import with_paths
 from twinplate.core.roto.keys import Key
 from twinplate.core.roto.masks import Mask

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -11,15 +10,13 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinplate.core.errors import Fault
 from twinplate.core.geometry import Box
 from twinplate.core.jobs.scheduler import Job, Progress, Scheduler
 from twinplate.core.jobs.tasks import Work, fact, task
 from twinplate.core.media.mask_files import MaskFile, MaskReader
-from twinplate.core.media.pixels import Tone, luma, to_float, to_rgb
-from twinplate.core.media.shot import Footage, Shot, open_clip
-from twinplate.core.media.naming import MONO, is_still
-from twinplate.core.project.model import CleanFrame, Project
+from twinplate.core.media.pixels import Tone, to_float, to_rgb
+from twinplate.core.media.shot import Footage, Shot
+from twinplate.core.project.model import Project
 
 ANALYSIS_SIDE = 1300
 """Whole frames are tracked no larger than this."""
@@ -41,8 +38,12 @@ class Scene:
     def shot(self) -> Shot:
         return Shot(self.project.footage)
 
+    @property
+    def scope(self) -> str:
+        return repr(self.project.footage)
+
     def job(self, scheduler: Scheduler, progress: Progress | None = None) -> Job:
-        return scheduler.job(self, repr(self.project.footage), progress)
+        return scheduler.job(self, self.scope, progress)
 
     def reader(self, file: MaskFile) -> MaskReader:
         if file not in self._readers:
@@ -53,20 +54,6 @@ class Scene:
         if footage not in self._others:
             self._others[footage] = Shot(footage)
         return self._others[footage]
-
-
-def read_clean_frame(painted: CleanFrame, shot: Shot) -> np.ndarray:
-    """As float32 with the shot's own channels, whatever the painting program saved."""
-    if not (is_still(painted.path) and Path(painted.path).is_file()):
-        raise Fault(f"The clean frame {painted.path} is missing, or is not a still.")
-    still = open_clip(painted.path)
-    if still.format.size != shot.size:
-        sizes = [f"{width}x{height}" for width, height in (still.format.size, shot.size)]
-        raise Fault(f"The clean frame {painted.path} is {sizes[0]} pixels, but the shot is {sizes[1]}.")
-    values = to_float(still.load(still.frames[0]).pixels(painted.view if len(still.format.views) > 1 else MONO))
-    colour = to_rgb(values) if shot.format.channels > 2 else luma(values)[..., None]
-    alpha = values[..., -1] if values.shape[2] % 2 == 0 else np.ones_like(values[..., 0])
-    return colour if shot.format.channels % 2 else np.dstack([colour, alpha])
 
 
 class Extent(Struct, frozen=True):

@@ -9,6 +9,7 @@ from msgspec import Struct
 from twinplate.core.errors import NothingToCopy
 from twinplate.core.fill.completion import completed_motion
 from twinplate.core.fill.exemplar.search import FLOW_STEP, RADIUS, Volume, fill_first
+from twinplate.core.fill.matching import colour_match
 from twinplate.core.fill.site import crop, earlier, holed, is_source, pieces
 from twinplate.core.geometry import Box, dilated, reframe
 from twinplate.core.jobs.tasks import Work, task
@@ -46,7 +47,7 @@ def _linked(work: Work[Scene], view: str, frame: int) -> list[Picture | None]:
 def _repaired(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int) -> np.ndarray:
     """Motion or disparity over the whole frame, completed under the hole (6.1.3), every FLOW_STEP pixels."""
     box = extent(work).box
-    places = completed_motion(holed(work, view, frame), holed(work, to_view, to_frame), box, tone(work))
+    places = completed_motion(holed(work, view, frame), holed(work, to_view, to_frame), box, tone(work)).places(box)
     return (places - box.grid())[::FLOW_STEP, ::FLOW_STEP]
 
 
@@ -69,20 +70,8 @@ def _eye_match(work: Work[Scene], view: str, frame: int, other: str) -> np.ndarr
     (own, own_known), (theirs, their_known) = crop(work, view, frame, box), crop(work, other, frame, box)
     both = at(own_known, points) & at(np.pad(their_known, 1), places + 1)
     return colour_match(
-        *(tone(work).working(colour_of(v)) for v in (at(theirs, places)[both][None], at(own, points)[both][None]))
+        *(tone(work).working(colour_of(v)) for v in (at(theirs, places)[both], at(own, points)[both]))
     )
-
-
-def colour_match(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """(2, channels): the gain and offset that give corresponding pixels the target's quantiles."""
-    match = np.array([np.ones(source.shape[-1]), np.zeros(source.shape[-1])], np.float32)
-    if source.size:
-        have, want = (
-            np.quantile(v.reshape(-1, v.shape[-1]), np.linspace(0.05, 0.95, 19), axis=0) for v in (source, target)
-        )
-        match[0] = (want.std(axis=0) + 1e-3) / (have.std(axis=0) + 1e-3)
-        match[1] = want.mean(axis=0) - match[0] * have.mean(axis=0)
-    return match
 
 
 def _crops(work: Work[Scene], start: Picture, piece: Box) -> dict[Picture, Box]:

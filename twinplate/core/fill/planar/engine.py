@@ -8,12 +8,11 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from twinplate.core.fill.blending import relit
-from twinplate.core.fill.completion import smoothed_over
 from twinplate.core.fill.labelling import FORBIDDEN, best_labels
 from twinplate.core.fill.offsets import stitched
 from twinplate.core.fill.planar import energy, registration
 from twinplate.core.fill.site import crop, earlier, invented, is_source, look_of, pieces
+from twinplate.core.fill.smoothing import relit, smoothed_over
 from twinplate.core.geometry import Box, coverage, dilated, reframe, scaling, transform, translation
 from twinplate.core.jobs.tasks import Work, fact, task
 from twinplate.core.media.patch import Origin, Patch, Record

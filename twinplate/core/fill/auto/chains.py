@@ -1,4 +1,4 @@
-"""Following a hole's pixels through time until they come into view.
+"""Following a hole's pixels along the completed motion until they come into view.
 
 Chains are cached in hops of 1, 2, 4... frames from frames at multiples of that stride, so any frame
 reaches the end of the shot in a logarithmic number of hops, and an edit spoils only the hops across it.
@@ -7,61 +7,33 @@ reaches the end of the shot in a logarithmic number of hops, and an edit spoils 
 from __future__ import annotations
 
 import numpy as np
-from msgspec import Struct
 
-from twinplate.core.fill.completion import completed_motion
-from twinplate.core.fill.site import holed
-from twinplate.core.geometry import Box, Matte
+from twinplate.core.fill.auto.paths import HIDDEN, LOST, Reach, fates, field, hole
+from twinplate.core.fill.site import source_frames
+from twinplate.core.geometry import dilated
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.kernels import kernel
-from twinplate.core.project.mattes import hidden
-from twinplate.core.project.scene import Scene, extent, tone
+from twinplate.core.project.scene import Scene, extent
 
-RING = 2
-"""The hole is followed with a ring of known pixels around it, which shows how well a source fits.
-No source is read that near to its own hole, where the object's halo lies."""
-
-HIDDEN, LOST = 0, -1
-
-
-class Reach(Struct, frozen=True, eq=False):
-    """Where the pixels of a box have got to."""
-
-    box: Box
-    places: np.ndarray
-    steps: np.ndarray
-    """After how many frames each came into view, or HIDDEN if it has not yet, or LOST if it left the picture."""
-
-
-@task
-def hole(work: Work[Scene], view: str, frame: int) -> Matte | None:
-    """The matte, made solid, with its ring."""
-    removed = hidden(work, view, frame)
-    return removed and Matte(removed.box, (removed.alpha > 0) * np.uint8(255)).grown(RING, extent(work).box)
+MARGIN = 12
+"""Around a hole, the first step is kept for all that it brings into view: that shows a source's grain and sharpness."""
 
 
 @task
 def link(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int) -> Reach | None:
     """One step from a picture's hole into another picture."""
-    if not (start := hole(work, view, frame)):
+    start, motion = hole(work, view, frame), field(work, view, frame, to_view, to_frame)
+    if not (start and motion):
         return None
-    source, target = (holed(work, *at) for at in ((view, frame), (to_view, to_frame)))
-    places = completed_motion(source, target, start.box, tone(work))
-    x, y = np.moveaxis(np.rint(places.clip(-1e6, 1e6)).astype(np.int32), 2, 0)
-    width, height = extent(work).box.size
-    steps = np.where((x >= 0) & (x < width) & (y >= 0) & (y < height) & (start.alpha > 0), 1, LOST).astype(np.int32)
-    if end := hole(work, to_view, to_frame):
-        covered = np.pad(end.alpha, 1)[
-            (y - end.box.y0 + 1).clip(0, end.box.size[1] + 1), (x - end.box.x0 + 1).clip(0, end.box.size[0] + 1)
-        ]
-        steps[(covered > 0) & (steps > 0)] = HIDDEN
-    return Reach(start.box, places, steps)
+    box = start.box.grown(MARGIN) & extent(work).box
+    steps = fates(work, to_view, to_frame, places := motion.places(box))
+    # Pixels just outside the hole are followed too, as a chain of several hops may land a little wide.
+    steps[motion.cut | ((steps == HIDDEN) & ~dilated(start.over(box) > 0, 2))] = LOST
+    return Reach(box, places, steps)
 
 
 @kernel
-def _extend(
-    places: np.ndarray, steps: np.ndarray, taken: int, onward: np.ndarray, more: np.ndarray, x0: int, y0: int
-) -> None:
+def _extend(places: np.ndarray, steps: np.ndarray, taken: int, onward: np.ndarray, more: np.ndarray, x0: int, y0: int) -> None:
     height, width = more.shape
     for n in range(len(steps)):
         if steps[n] != HIDDEN:
@@ -110,10 +82,10 @@ def stride_at(index: int) -> int:
 
 
 def chain(work: Work[Scene], view: str, frame: int, way: int) -> Reach | None:
-    """A hole followed forwards (`way` 1) or backwards (-1) until all of it is seen or the shot ends."""
-    shot, here, reach = extent(work), frame, None
-    while (room := shot.last - here if way > 0 else here - shot.first) and (not reach or (reach.steps == HIDDEN).any()):
-        stride = way * min(stride_at(here - shot.first), 1 << room.bit_length() - 1)
+    """A hole followed forwards (`way` 1) or backwards (-1) until all of it is seen or the sources end."""
+    first, end, here, reach = extent(work).first, source_frames(work)[way > 0], frame, None
+    while (room := (end - here) * way) > 0 and (not reach or (reach.steps == HIDDEN).any()):
+        stride = way * min(stride_at(here - first), 1 << room.bit_length() - 1)
         onward = hop(work, view, here, stride)
         reach = _extended(reach, abs(here - frame), onward) if reach else onward
         here += stride

@@ -1,0 +1,1 @@
+"""The default engine: real pixels from other frames and the other eye, and invention only for the rest."""

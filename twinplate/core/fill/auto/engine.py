@@ -1,0 +1,168 @@
+"""One picture's fill: pull what can be seen, inherit what was invented elsewhere, and invent the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import cv2
+import numpy as np
+
+from twinplate.core.fill.auto import fusion
+from twinplate.core.fill.auto.chains import MARGIN, chain, hop, link, stride_at
+from twinplate.core.fill.auto.fusion import Candidate, Canvas
+from twinplate.core.fill.auto.layers import along_plane, with_momentum
+from twinplate.core.fill.auto.paths import HIDDEN, LOST, RING, Reach
+from twinplate.core.fill.matching import grain_of, like_this_eye, regrained
+from twinplate.core.fill.patches import invent
+from twinplate.core.fill.sampling import REACH, sample
+from twinplate.core.fill.site import crop, invented, look_of, pieces
+from twinplate.core.fill.window import Window
+from twinplate.core.geometry import Box, dilated, reframe
+from twinplate.core.jobs.tasks import Work, task
+from twinplate.core.media.patch import Origin, Patch, Record
+from twinplate.core.media.pixels import colour_of
+from twinplate.core.motion.flow import at
+from twinplate.core.motion.tracks import groups
+from twinplate.core.project.clean_frames import first_eye, is_painted, source_picture
+from twinplate.core.project.mattes import matte
+from twinplate.core.project.scene import Scene, extent, tone
+
+UNBACKED = 4
+PLANE = 0.5
+"""How much the background's plane counts, where the other ways to a source count 1."""
+
+
+def groundwork(work: Work[Scene], view: str, frame: int) -> None:
+    for neighbour in (frame - 1, frame + 1):
+        if neighbour in extent(work).frames:
+            link(work, view, frame, view, neighbour)
+
+
+def _pulled(work: Work[Scene], reach: Reach, wanted: np.ndarray, view: str, frame: int, way: int, worth: float) -> Candidate:
+    steps = np.where(wanted, reach.steps, 0).clip(0)
+    values = np.zeros((steps.size, source_picture(work, view, frame).shape[2]), np.float32)
+    origin = np.full(steps.size, Origin.THIS_EYE if way else Origin.OTHER_EYE, np.uint8)
+    seen = np.flatnonzero(steps)
+    for step, members in groups(steps.ravel()[seen]).items():
+        source, here = (view, frame + way * step), seen[members]
+        values[here] = sample(source_picture(work, *source), reach.places.reshape(-1, 2)[here])
+        if is_painted(work, *source):
+            origin[here] = Origin.CLEAN_FRAME
+    weight = worth * (steps > 0) / np.maximum(steps, 1)
+    return Candidate(values.reshape(*steps.shape, -1), weight.astype(np.float32), way * steps, origin.reshape(steps.shape), way)
+
+
+def _seen(work: Work[Scene], view: str, frame: int, canvas: Canvas, hole: np.ndarray, chains: dict[int, Reach]) -> list[Candidate]:
+    box, wanted, candidates = canvas.box, dilated(hole, RING), []
+    reaches = {way: reach.over(box) for way, reach in chains.items()}
+    longest = {way: 99 if (reach.steps[hole] == HIDDEN).any() else 3 + 2 * reach.steps.max() for way, reach in reaches.items()}
+    families = (
+        (1.0, reaches),
+        (1.0, {way: with_momentum(work, view, frame, way, box, longest[way]) for way in chains}),
+        (PLANE, {way: along_plane(work, view, frame, way, box) for way in chains}),
+    )
+    # Where the motion around the hole never brings a pixel into view, a limb that flew in is no guide for long.
+    revealed = np.any([reach.steps > 0 for reach in reaches.values()], axis=0)
+    for reach in families[1][1].values():
+        reach.steps[~revealed & (reach.steps > UNBACKED)] = LOST
+    for worth, family in families:
+        pair = [_pulled(work, reach, wanted, view, frame, way, worth) for way, reach in family.items()]
+        candidates += fusion.bridged(*pair, canvas) if len(pair) == 2 and worth == 1 else pair
+    for other in extent(work).others(view):
+        if reach := link(work, view, frame, other, frame):
+            eye = _pulled(work, reach.over(box), np.ones_like(hole), other, frame, 0, 1.0)
+            values = like_this_eye(eye.values, eye.weight > 0, canvas.plate, canvas.known)
+            candidates.append(replace(eye, values=values, weight=eye.weight * wanted))
+    return [candidate for candidate in candidates if candidate.weight[hole].any()]
+
+
+def _elders(work: Work[Scene], view: str, frame: int) -> Iterator[tuple[Reach | None, str, int]]:
+    """The pictures that invent before this one: the first eye, then the frames that bracket it at a longer stride."""
+    shot, first = extent(work), first_eye(work)
+    if view != first:
+        yield link(work, view, frame, first, frame), first, frame
+    stride = stride_at(frame - shot.first)
+    for elder in sorted((frame - stride, frame + stride), key=lambda other: -stride_at(other - shot.first)):
+        if elder in shot.frames:
+            yield hop(work, view, frame, elder - frame), view, elder
+
+
+def _inherited(work: Work[Scene], reach: Reach, view: str, frame: int, later: int) -> Candidate:
+    """What an elder's finished fill has where this hole's pixels are still hidden."""
+    hidden = reach.steps == HIDDEN
+    box, patch = Box.around(reach.places[hidden]).grown(REACH) & extent(work).box, _composed(work, view, frame)
+    (plate, known), places = crop(work, view, frame, box, patch), reach.places[hidden] - box[:2]
+    values, record = np.zeros((*hidden.shape, plate.shape[2]), np.float32), Record.invented(hidden.shape)
+    values[hidden] = sample(plate, places)
+    if patch:
+        frames, origin = (at(reframe(x, patch.box, box), places) for x in (patch.record.frames, patch.record.origin))
+        record.took(hidden, frames + later, np.where((origin == Origin.THIS_EYE) & (not later), Origin.OTHER_EYE, origin), 0)
+    hidden[hidden] = at(~dilated(~known, REACH), places)
+    return Candidate(values, hidden.astype(np.float32), record.frames, record.origin, 0)
+
+
+def _piece(work: Work[Scene], view: str, frame: int, box: Box, hole: np.ndarray, chains: dict[int, Reach]) -> tuple[np.ndarray, Record]:
+    canvas = Canvas(*crop(work, view, frame, box), Window.over(box), partial(look_of, work))  # type: ignore[call-arg]
+    record = Record.invented(box.shape)
+
+    def take(candidates: list[Candidate]) -> None:
+        values, found, sources = fusion.fused(candidates, canvas)
+        new = hole & found & ~canvas.known
+        canvas.plate[new], canvas.known[new] = values[new], True
+        record.took(new, sources.frames[new], sources.origin[new], sources.confidence[new] / 255)
+
+    take(_seen(work, view, frame, canvas, hole, chains))
+    elders = _elders(work, view, frame)
+    while (missing := hole & ~canvas.known).any() and (elder := next(elders, None)):
+        reach, elder_view, elder_frame = elder
+        if reach and ((reach := reach.over(box)).steps[missing] == HIDDEN).any():
+            take([_inherited(work, reach, elder_view, elder_frame, elder_frame - frame)])
+    record.confidence[record.origin == Origin.INVENTED] = 0
+    if missing.any():
+        return invented(work, view, frame, box, canvas.plate, canvas.known, invent), record
+    return canvas.plate, record
+
+
+@task
+def _composed(work: Work[Scene], view: str, frame: int) -> Patch | None:
+    if not (removed := matte(work, view, frame)):
+        return None
+    if is_painted(work, view, frame):
+        record = Record.invented(removed.box.shape)
+        record.took(removed.alpha > 0, 0, Origin.CLEAN_FRAME, 1)
+        return Patch(removed, source_picture(work, view, frame)[removed.box.slices], record)
+    chains = {way: reach for way in (-1, 1) if (reach := chain(work, view, frame, way))}
+    parts = []
+    for piece in pieces(removed, MARGIN):
+        box = piece.grown(MARGIN) & extent(work).box
+        parts.append((piece, box, *_piece(work, view, frame, box, reframe(removed.over(piece) > 0, piece, box), chains)))
+    return Patch.assembled(removed, parts)
+
+
+def _grain(work: Work[Scene], view: str, frame: int) -> tuple[np.ndarray, float] | None:
+    """Measured around the hole, between this frame and the next."""
+    other = frame + 1 if frame < extent(work).last else frame - 1
+    if not (other in extent(work).frames and (reach := link(work, view, frame, view, other))):
+        return None
+    box = Box.around(reach.places.reshape(-1, 2).clip(-9, 1e5)) & extent(work).box
+    if box.empty:
+        return None
+    (plate, known), (beside, there) = crop(work, view, frame, reach.box), crop(work, view, other, box)
+    places = reach.places - np.float32(box[:2])
+    beside, there = cv2.remap(beside, places, None, cv2.INTER_CUBIC), cv2.remap(there.view(np.uint8), places, None, cv2.INTER_NEAREST)
+    pair = (tone(work).working(colour_of(values)) for values in (plate, beside.reshape(plate.shape)))
+    return grain_of(*pair, known & (there > 0))  # type: ignore[call-arg]
+
+
+def fill(work: Work[Scene], view: str, frame: int) -> Patch | None:
+    """Grain comes last, so that no other frame inherits it."""
+    patch = _composed(work, view, frame)
+    if not patch or is_painted(work, view, frame) or not (grain := _grain(work, view, frame)):
+        return patch
+    box = patch.box.grown(4) & extent(work).box
+    values = crop(work, view, frame, box, patch)[0]
+    colour = colour_of(values)
+    colour[:] = tone(work).from_working(regrained(tone(work).working(colour), *grain, [frame, extent(work).views.index(view)]))
+    return Patch(patch.matte, values[patch.box.within(box)], patch.record)

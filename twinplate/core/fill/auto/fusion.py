@@ -1,0 +1,164 @@
+"""Joining what several sources say about a hole into one picture."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from twinplate.core.fill.matching import blurred
+from twinplate.core.fill.smoothing import spread
+from twinplate.core.fill.window import Window
+from twinplate.core.geometry import Box, dilated
+from twinplate.core.media.patch import Record
+from twinplate.core.media.pixels import luma
+from twinplate.core.motion.masked_flow import masked_flow
+
+NOISE = 0.02
+"""Sources that differ by less than this share of white are taken to agree."""
+UNCHECKED = 0.05
+"""The error that is expected of a source which no other can check."""
+BLUR = 3.0
+"""Pixels, over which errors are averaged."""
+FADE = 1e-4
+"""A correction of light dies away from the ring over about 1 / sqrt(FADE) pixels."""
+CRISP = 4
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One way to fill a box, over the hole and its ring."""
+
+    values: np.ndarray
+    weight: np.ndarray
+    """How much it deserves before it is compared with anything; 0 where it has nothing."""
+    frames: np.ndarray
+    origin: np.ndarray
+    side: int
+    """Candidates of different sides have no source in common: before, after, the other eye."""
+
+
+class Canvas(NamedTuple):
+    """The box that is being filled."""
+
+    plate: np.ndarray
+    known: np.ndarray
+    window: Window
+    look: Callable[[np.ndarray], np.ndarray]
+
+    @property
+    def box(self) -> Box:
+        return Box.of(self.known.shape[::-1], *self.window.box[:2])
+
+    def small(self, values: np.ndarray) -> np.ndarray:
+        return self.look(self.window.reduced(values))
+
+    def enlarged(self, field: np.ndarray) -> np.ndarray:
+        return self.window.enlarged(field, self.box)
+
+
+def _read(field: np.ndarray, places: np.ndarray, how: int = cv2.INTER_LINEAR) -> np.ndarray:
+    return cv2.remap(field, places, None, how, borderMode=cv2.BORDER_REPLICATE).reshape(field.shape)
+
+
+def _local_mean(values: np.ndarray, where: np.ndarray, otherwise: float) -> np.ndarray:
+    total, share = (cv2.GaussianBlur(x.astype(np.float32), (0, 0), BLUR) for x in (np.where(where, values, 0), where))
+    return (total + 0.02 * otherwise) / (share + 0.02)
+
+
+def bridged(one: Candidate, other: Candidate, canvas: Canvas) -> list[Candidate]:
+    """Two candidates from opposite sides in time, each moved to meet the other wherever that makes them agree.
+
+    Motion that shows only inside the hole has led them astray in opposite directions, so the truth
+    lies between them, nearer to the one that took fewer steps.
+    """
+    both = (one.weight > 0) & (other.weight > 0) & ~canvas.known
+    if both.sum() < 50:
+        return [one, other]
+    present = [canvas.known | (c.weight > 0) for c in (one, other)]
+    values = [np.where(canvas.known[..., None], canvas.plate, c.values) for c in (one, other)]
+    greys = [np.where(canvas.window.any_of(~p), np.nan, 255 * luma(canvas.small(v))) for p, v in zip(present, values, strict=True)]
+    flow, grid = masked_flow(*greys), Box.of(canvas.window.shape[::-1]).grid()  # type: ignore[call-arg]
+    lateness = np.abs(one.frames) / np.maximum(np.abs(other.frames - one.frames), 1, dtype=np.float32)
+    part, start = _local_mean(canvas.window.reduced(lateness.astype(np.float32)), ~canvas.window.any_of(~both), 0.5)[..., None], grid
+    for _ in range(4):
+        start = grid - part * _read(flow, start)
+    ends = start, start + _read(flow, start)
+    misses = (np.abs(greys[0] - greys[1]), np.abs(_read(greys[0], ends[0]) - _read(greys[1], ends[1])))
+    before, after = (_local_mean(miss, np.isfinite(miss), 30) for miss in misses)
+    better = both & (canvas.enlarged(before - 1.15 * after - 0.2) > 0)
+    result = []
+    for candidate, seen, plain, end in zip((one, other), present, values, ends, strict=True):
+        places = Box.of(both.shape[::-1]).grid() + canvas.window.step * canvas.enlarged(end - grid)
+        usable = better & (_read(cv2.erode(seen.view(np.uint8), np.ones((3, 3), np.uint8)), places, cv2.INTER_NEAREST) > 0)
+        result.append(replace(candidate, values=np.where(usable[..., None], _read(plain, places, cv2.INTER_CUBIC), candidate.values)))
+    return result
+
+
+def _disagreements(candidates: list[Candidate], canvas: Canvas) -> list[np.ndarray]:
+    """Each one's local square distance from the candidate of another side that bears it out best."""
+    looks, present = [canvas.small(c.values) for c in candidates], [~canvas.window.any_of(c.weight == 0) for c in candidates]
+    least = [np.full(canvas.window.shape, np.inf, np.float32) for _ in candidates]
+    for i, j in itertools.combinations(range(len(candidates)), 2):
+        if candidates[i].side != candidates[j].side and (both := present[i] & present[j]).any():
+            apart = np.where(both, _local_mean(_square(looks[i] - looks[j]), both, UNCHECKED**2), np.inf)
+            least[i], least[j] = np.minimum(least[i], apart), np.minimum(least[j], apart)
+    return [np.where(np.isinf(apart), UNCHECKED**2, apart) for apart in least]
+
+
+def _square(difference: np.ndarray) -> np.ndarray:
+    return np.einsum("...c,...c->...", difference, difference) / difference.shape[-1]
+
+
+def _misses(values: np.ndarray, ring: np.ndarray, canvas: Canvas) -> np.ndarray:
+    """The square error at each pixel of the ring."""
+    return _square(canvas.look(values[ring][None]) - canvas.look(canvas.plate[ring][None]))[0]
+
+
+def _from_ring(samples: np.ndarray, trust: np.ndarray | float, ring: np.ndarray, canvas: Canvas, fade: float) -> np.ndarray:
+    """Values on the ring, spread smoothly over the window."""
+    sums = np.zeros((*canvas.window.shape, samples.shape[1] + 1), np.float32)
+    cells = (np.argwhere(ring) // canvas.window.step).clip(0, np.subtract(canvas.window.shape, 1))
+    np.add.at(sums, tuple(cells.T), np.column_stack([samples, np.ones(len(samples))]) * np.reshape(trust, (-1, 1)) / canvas.window.step)
+    weight = sums[..., -1] + np.float32(fade)
+    return spread(sums[..., :-1] / weight[..., None], weight)
+
+
+def _light(values: np.ndarray, ring: np.ndarray, canvas: Canvas) -> np.ndarray:
+    """The smooth correction that brings values to the plate on the ring."""
+    miss = _misses(values, ring, canvas)
+    # A large miss is another object on the ring, not a change of light, and must not bleed into the hole.
+    trust = 0.3 / (1 + miss / (25 * np.median(miss) + NOISE**2))
+    return canvas.enlarged(_from_ring(canvas.plate[ring] - values[ring], trust, ring, canvas, FADE))
+
+
+def fused(candidates: list[Candidate], canvas: Canvas) -> tuple[np.ndarray, np.ndarray, Record]:
+    """The candidates as one, lit to meet the ring; where that exists; and each pixel's main source.
+
+    Each counts by how well it meets the ring and how well another side bears it out. Their mean
+    gives the coarse picture, and the best of them the fine detail, which a mean would blur.
+    """
+    ring, record = canvas.known & dilated(~canvas.known, 2), Record.invented(canvas.known.shape)
+    if not candidates:
+        return canvas.plate, np.zeros_like(ring), record
+    surenesses = []
+    for candidate, disagreement in zip(candidates, _disagreements(candidates, canvas), strict=True):
+        own = ring & (candidate.weight > 0)
+        misfit = _from_ring(_misses(candidate.values, own, canvas)[:, None], 0.02, own, canvas, 1e-6)[..., 0]
+        surenesses.append(canvas.enlarged(NOISE**2 / (NOISE**2 + misfit + disagreement / 2)))
+    weights = np.array([c.weight * sure * np.sqrt(sure) for c, sure in zip(candidates, surenesses, strict=True)])
+    best = weights.max(axis=0)
+    found, weights = best > 0, weights / (best + np.float32(1e-30))
+    for candidate, weight, sure in zip(candidates, weights, surenesses, strict=True):
+        leads = weight > 0.999
+        record.took(leads, candidate.frames[leads], candidate.origin[leads], sure[leads] ** 0.35)
+    values = np.array([candidate.values for candidate in candidates])
+    mean, crisp = (np.einsum("nyx,nyxc->yxc", w / (w.sum(axis=0) + np.float32(1e-30)), values) for w in (weights, np.where(weights > 1e-3, weights, 0) ** CRISP))
+    result = crisp + blurred(mean - crisp, SPLIT * canvas.window.step)
+    return result + _light(result, ring & found, canvas) if (ring & found).any() else result, found, record
+
+SPLIT = 1.0

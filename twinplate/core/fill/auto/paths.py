@@ -1,0 +1,74 @@
+"""The motion around each hole, and the record of where a hole's pixels come into view."""
+
+from __future__ import annotations
+
+from functools import reduce
+from operator import or_
+
+import cv2
+import numpy as np
+from msgspec import Struct
+
+from twinplate.core.fill.completion import Field, completed_motion
+from twinplate.core.fill.site import holed, is_source
+from twinplate.core.fill.window import Window
+from twinplate.core.geometry import Box, Matte, covers, reframe
+from twinplate.core.jobs.tasks import Work, task
+from twinplate.core.project.clean_frames import is_painted
+from twinplate.core.project.mattes import hidden
+from twinplate.core.project.scene import Scene, extent, tone
+
+RING = 2
+"""A hole is followed with a ring of known pixels around it, which shows how well a source fits.
+No source is read that near to its own hole, where the object's halo lies."""
+
+HIDDEN, LOST = 0, -1
+
+
+class Reach(Struct, frozen=True, eq=False):
+    """Where the pixels of a box have got to."""
+
+    box: Box
+    places: np.ndarray
+    steps: np.ndarray
+    """After how many frames each came into view, or HIDDEN if it has not yet, or LOST if it never will."""
+
+    def over(self, box: Box) -> Reach:
+        return Reach(box, reframe(self.places, self.box, box), reframe(self.steps, self.box, box, LOST))
+
+    @classmethod
+    def enlarged(cls, window: Window, places: np.ndarray, steps: np.ndarray, box: Box) -> Reach:
+        """From x and y at a window's pixels. Between those that end in one frame it interpolates."""
+        moves = (places - window.grid()).astype(np.float32)
+        rough, smooth = (window.enlarged(moves, box, how) for how in (cv2.INTER_NEAREST, cv2.INTER_LINEAR))
+        moves = np.where(np.abs(smooth - rough) < window.step / 2, smooth, rough)
+        whole = window.enlarged(steps.astype(np.float32), box, cv2.INTER_NEAREST).astype(np.int32)
+        return cls(box, box.grid() + moves, whole)
+
+
+@task
+def hole(work: Work[Scene], view: str, frame: int) -> Matte | None:
+    """Where a picture has no pixels to give, made solid, with its ring."""
+    box = extent(work).box
+    if is_painted(work, view, frame):
+        return None
+    if not is_source(work, frame):
+        return Matte(box, np.full(box.shape, 255, np.uint8))
+    covered = hidden(work, view, frame)
+    return covered and Matte(covered.box, (covered.alpha > 0) * np.uint8(255)).grown(RING, box)
+
+
+def fates(work: Work[Scene], view: str, frame: int, places: np.ndarray) -> np.ndarray:
+    """For pixels that have arrived in a picture: 1 if they are in view there, or else HIDDEN or LOST."""
+    (width, height), x, y = extent(work).box.size, places[..., 0], places[..., 1]
+    inside = (x > -0.75) & (x < width - 0.25) & (y > -0.75) & (y < height - 0.25)
+    return np.where(inside, ~covers(hole(work, view, frame), places), LOST).astype(np.int32)
+
+
+@task
+def field(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int) -> Field | None:
+    """The motion around this picture's hole, and around those that its pixels are about to enter."""
+    frames = [f for f in (frame - 1, frame, frame + 1) if f in extent(work).frames] if view == to_view else [frame]
+    if not (boxes := [one.box for one in (hole(work, view, f) for f in frames) if one]):
+        return None
+    return completed_motion(holed(work, view, frame), holed(work, to_view, to_frame), reduce(or_, boxes), tone(work))

@@ -1,0 +1,51 @@
+"""A box of the frame at a whole fraction of its size, so that analysis costs the same at any resolution."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+from msgspec import Struct
+
+from twinplate.core.geometry import Box, scaling, translation
+
+MOST_PIXELS = 130_000
+
+
+class Window(Struct, frozen=True):
+    box: Box
+    step: int
+
+    @classmethod
+    def over(cls, box: Box, step: int = 0) -> Window:
+        """It may stop up to a step short of the box's far sides."""
+        step = step or min(int(np.ceil((np.prod(box.size) / MOST_PIXELS) ** 0.5)), *box.size)
+        return cls(Box.of((box.size[0] // step * step, box.size[1] // step * step), box.x0, box.y0), step)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.box.size[1] // self.step, self.box.size[0] // self.step
+
+    @property
+    def to_frame(self) -> np.ndarray:
+        return translation(*self.box[:2]) @ scaling(self.step)
+
+    def grid(self) -> np.ndarray:
+        """Where each of its pixels lies in the frame."""
+        return self.step * Box.of(self.shape[::-1]).grid() + self.to_frame[:2, 2].astype(np.float32)
+
+    def reduced(self, crop: np.ndarray) -> np.ndarray:
+        """From an array that starts at the box's corner."""
+        crop = crop[: self.box.size[1], : self.box.size[0]]
+        if self.step == 1:
+            return crop
+        return cv2.resize(crop, self.shape[::-1], interpolation=cv2.INTER_AREA).reshape(*self.shape, *crop.shape[2:])
+
+    def any_of(self, flags: np.ndarray) -> np.ndarray:
+        return self.reduced(flags.astype(np.float32)) > 0
+
+    def enlarged(self, field: np.ndarray, box: Box, how: int = cv2.INTER_LINEAR) -> np.ndarray:
+        """One of its fields at every pixel of a box."""
+        matrix = (np.linalg.inv(self.to_frame) @ translation(*box[:2]))[:2]
+        flags = (cv2.INTER_NEAREST if self.step == 1 else how) | cv2.WARP_INVERSE_MAP
+        whole = cv2.warpAffine(field, matrix, box.size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return whole.reshape(*box.shape, *field.shape[2:])
