@@ -14,7 +14,7 @@ from twinplate.app import options, system_libraries
 from twinplate.app.demo_job import run_demo
 from twinplate.core.errors import Fault
 from twinplate.core.media.layouts import Layout
-from twinplate.core.project.model import Codec
+from twinplate.core.project.model import Codec, Engine
 
 
 @pytest.fixture
@@ -113,7 +113,8 @@ def test_a_full_disk_is_named_and_the_earlier_render_survives(job, name):
 
 
 def test_the_command_line_offers_what_the_core_does():
-    assert (get_args(Layout), get_args(Codec)) == (options.LAYOUTS, options.CODECS)
+    offered = options.LAYOUTS, options.CODECS, options.ENGINES
+    assert offered == tuple(map(get_args, (Layout, Codec, Engine)))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems need no such libraries")

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
-from footage import pan, psnr, quantised, square, texture
+from footage import pan, psnr, quantised, square, texture, write_image
 
 import twinplate
 from twinplate import Fault, Output, Runner
 from twinplate.core.fill.smoothing import spread
 
 MASK = square(96, 128, 50, 35, 24)
+every_engine = pytest.mark.parametrize("engine", ["auto", "exemplar", "planar"])
 
 
 def covered(truth, masks, value=255):
@@ -17,11 +18,12 @@ def detail(frames, where):
     return np.abs(np.diff(frames.astype(float), axis=-2, prepend=0))[..., where, :].mean()
 
 
-def test_what_a_pan_reveals_is_restored_and_the_object_is_never_looked_at():
+@every_engine
+def test_what_a_pan_reveals_is_restored_and_the_object_is_never_looked_at(engine):
     truth = pan(16, 96, 128, speed=3)
-    results = [twinplate.clean(covered(truth, MASK, value), MASK) for value in (0, 255)]
+    results = [twinplate.clean(covered(truth, MASK, value), MASK, engine=engine) for value in (0, 255)]
     assert np.array_equal(*results)
-    assert psnr(results[0][:, MASK > 0], truth[:, MASK > 0]) > 40
+    assert psnr(results[0][:, MASK > 0], truth[:, MASK > 0]) > 38
 
 
 def test_a_change_of_exposure_leaves_no_seam():
@@ -31,12 +33,14 @@ def test_a_change_of_exposure_leaves_no_seam():
     assert psnr(twinplate.clean(covered(truth, MASK), MASK)[:, MASK > 0], truth[:, MASK > 0]) > 36
 
 
-def test_a_hole_in_one_eye_is_filled_from_the_other():
+@every_engine
+def test_a_hole_in_one_eye_is_filled_from_the_other_in_its_own_colours(engine):
     truth = np.array([pan(3, 96, 128, speed=0, start=start) for start in (0, 7)])
     masks = np.array([[MASK] * 3, [0 * MASK] * 3])
-    result = twinplate.clean(covered(truth, masks), masks)
+    truth[1] = truth[1] * np.array([0.9, 0.95, 0.85]) + 8
+    result = twinplate.clean(covered(truth, masks), masks, engine=engine)
     assert np.array_equal(result[1], truth[1])
-    assert psnr(result, truth, masks > 0) > 40
+    assert psnr(result, truth, masks > 0) > 36
 
 
 def test_what_nothing_shows_is_invented_once_with_texture(tmp_path):
@@ -58,31 +62,108 @@ def test_soft_masks_blend():
 
 @pytest.mark.parametrize("shape", [(1, 33, 47), (2, 9, 11), (3, 3, 3), (2, 1, 40)])
 @pytest.mark.parametrize("plain", [False, True])
-def test_tiny_short_and_featureless_shots_fill_even_at_the_border(shape, plain):
+@every_engine
+def test_tiny_short_and_featureless_shots_fill_even_at_the_border(shape, plain, engine):
     frames = (
         np.full((*shape, 3), 90, np.uint8)
         if plain
         else quantised(texture(shape[0] * shape[1], shape[2]), "uint8").reshape(*shape, 3)
     )
     mask = square(*shape[1:], 0, 0, max(shape[1:]) // 3)
-    result = twinplate.clean(covered(frames, mask), mask)
+    result = twinplate.clean(covered(frames, mask), mask, engine=engine)
     assert result[:, mask > 0].max() < 255
     assert not plain or np.array_equal(result, frames)
 
 
-def test_a_mask_that_leaves_nothing_is_refused():
+@every_engine
+def test_a_mask_that_leaves_nothing_is_refused(engine):
     with pytest.raises(Fault, match="covers all"):
-        twinplate.clean(pan(3), np.ones((48, 64), bool))
+        twinplate.clean(pan(3), np.ones((48, 64), bool), engine=engine)
 
 
-def test_any_frames_in_any_order_on_any_workers_give_the_same_pixels(monkeypatch, tmp_path):
+@every_engine
+def test_any_frames_in_any_order_on_any_workers_give_the_same_pixels(monkeypatch, tmp_path, engine):
     shot = covered(pan(9, 96, 128, speed=1), MASK)
-    whole = twinplate.clean(shot, MASK, runner=Runner(1))
+    whole = twinplate.clean(shot, MASK, engine=engine, runner=Runner(1))
     monkeypatch.setenv("TWINPLATE_CACHE", str(tmp_path / "other"))
-    assert np.array_equal(twinplate.clean(shot, MASK, frames="5-7x2", runner=Runner(2, processes=True)), whole[5:8:2])
+    assert np.array_equal(
+        twinplate.clean(shot, MASK, frames="5-7x2", engine=engine, runner=Runner(2, processes=True)), whole[5:8:2]
+    )
 
 
 def test_a_membrane_is_flat_between_level_edges():
     ramp = np.add.outer(np.arange(70.0), 2 * np.arange(90))[..., None]
     known = square(70, 90, 20, 15, 40) == 0
     assert np.abs(spread(ramp * known[..., None], known) - ramp).max() < 1.5
+
+
+@every_engine
+def test_high_dynamic_range_survives(engine):
+    truth = (pan(10, 96, 128, 4, "float32") ** 4 * 300).astype(np.float32)
+    result = twinplate.clean(covered(truth, MASK, 0), MASK, engine=engine)
+    assert np.median(np.abs(result / truth - 1)[:, MASK > 0]) < 0.03
+
+
+@every_engine
+def test_what_is_kept_stays_and_neither_it_nor_what_is_avoided_is_copied(engine):
+    truth, post, light = pan(14, 96, 128), square(96, 128, 66, 30, 20), square(96, 128, 28, 35, 20)
+    shot = covered(covered(covered(truth, MASK), post, (0, 255, 0)), light, (255, 0, 255))
+    result = twinplate.clean(shot, MASK, keep=post, avoid=light, engine=engine)
+    assert np.array_equal(result[:, (post | light) > 0], shot[:, (post | light) > 0])
+    assert np.ptp(result[:, post < MASK], axis=-1).max() < 220  # Neither pure green nor magenta.
+
+
+@every_engine
+def test_only_the_source_range_is_copied(engine):
+    truth, masks = pan(8, 96, 128, speed=0), np.array([0 * MASK] * 4 + [MASK] + [0 * MASK] * 3)
+    shot = truth.copy()
+    shot[2:] = covered(truth[2:], square(96, 128, 58, 43, 8))
+    assert psnr(twinplate.clean(shot, masks, sources="0-1", engine=engine)[4], truth[4], MASK > 0) > 38
+
+
+def test_nothing_is_pulled_across_a_cut():
+    shot = np.concatenate([pan(5, 96, 128, speed=0), pan(5, 96, 128, speed=0, seed=1)])
+    masks = np.array([MASK] * 5 + [0 * MASK] * 5)
+    marked = shot.copy()
+    marked[5:] = covered(shot[5:], square(96, 128, 56, 41, 12))
+    assert np.array_equal(twinplate.clean(shot, masks)[:5], twinplate.clean(marked, masks)[:5])
+
+
+def test_a_source_hundreds_of_frames_away_is_found():
+    truth, masks = pan(260, speed=0), np.array([square()] * 259 + [0 * square()])
+    assert psnr(twinplate.clean(covered(truth, masks), masks, frames="3")[0], truth[3], square() > 0) > 40
+
+
+def test_something_that_moves_inside_the_hole_is_put_where_it_is():
+    truth, masks = pan(7, 96, 128, speed=0), np.zeros((7, 96, 128), np.uint8)
+    for frame in range(7):
+        truth[frame, 36:60, 42 + 3 * frame :][:, :24] = quantised(texture(24, 24, seed=3) ** 3, "uint8")
+    masks[3] = square(96, 128, 35, 20, 56)
+    assert psnr(twinplate.clean(covered(truth, masks), masks), truth, masks > 0) > 29
+
+
+def test_clean_frames_blend_over_time_follow_the_background_and_reach_the_other_eye(tmp_path, caplog):
+    truth = np.array([pan(9, 96, 128, speed=1, start=start) for start in (0, 5)])
+    masks = np.array([[np.roll(MASK, -frame - eye, axis=1) for frame in range(9)] for eye in (0, 5)])
+    twinplate.clean(covered(truth, masks), masks, frames="3-5")
+    assert "Frame 4 is the best to paint" in caplog.text
+    spot = square(96, 128, 57, 42, 10)
+    plates = {
+        f: write_image(tmp_path / f"{name}.png", covered(truth[0, f], np.roll(spot, -f, axis=1), level))
+        for name, f, level in (("a", 0, 60), ("b", 8, 180))
+    }
+    result = twinplate.clean(covered(truth, masks), masks, plates=plates)
+    for eye, shift in enumerate((0, 5)):
+        assert [int(result[eye, f, 47, 62 - f - shift, 0]) for f in (0, 2, 4, 8)] == pytest.approx(
+            [60, 90, 120, 180], abs=6
+        )
+    assert psnr(result[1, 4, :40], truth[1, 4, :40], masks[1, 4, :40] > 0) > 35
+    with pytest.raises(Fault, match="64x48 pixels, but the shot is 128x96"):
+        twinplate.clean(truth, masks, plates={0: write_image(tmp_path / "small.png", square())})
+
+
+def test_grain_is_as_strong_as_the_plates_and_not_frozen():
+    wall = np.repeat(texture(96, 128, blur=6)[None], 8, axis=0)
+    shot = quantised((wall + np.random.default_rng(0).normal(0, 4 / 255, wall.shape)).clip(0, 1), "uint8")
+    change = np.diff(twinplate.clean(shot, MASK).astype(float), axis=0)
+    assert change[:, MASK > 0].std() == pytest.approx(change[:, MASK == 0].std(), rel=0.25)

@@ -8,7 +8,7 @@ import threading
 import numpy as np
 import pytest
 from artist import LEFT, Artist
-from footage import pan, psnr, square, write_image, write_sequence
+from footage import pan, psnr, read_image, square, write_image, write_sequence
 from PyQt6.QtCore import QPoint, QPointF, Qt
 from PyQt6.QtGui import QWheelEvent
 from PyQt6.QtTest import QTest
@@ -336,3 +336,45 @@ def test_moved_footage_is_relinked(on_pan, tmp_path):
     on_pan.press("Ctrl+Shift+O")
     assert on_pan.project.footage.paths == tuple(str(tmp_path / f"moved/{view}/####.png") for view in ("left", "right"))
     assert len(on_pan.project.masks) == 1
+
+
+@pytest.mark.parametrize("presses", [1, 2])
+def test_the_papers_engines_fill_in_the_window(on_pan, presses):
+    on_pan.press("R", "O")
+    on_pan.drag((40, 30), (60, 50))
+    on_pan.fill()
+    automatic = on_pan.window.fill.digest("left", 1004)
+    for _ in range(presses):
+        QTest.keyClick(on_pan.window.settings.engine, Qt.Key.Key_Down)
+    assert on_pan.project.fill.engine == ("exemplar", "planar")[presses - 1]
+    on_pan.wait(lambda: on_pan.window.fill.progress is None)
+    assert on_pan.window.fill.digest("left", 1004) not in (None, automatic)
+
+
+def test_a_frame_goes_out_to_be_painted_and_comes_back_on_every_save(on_pan, tmp_path):
+    on_pan.press("R", "O")
+    on_pan.drag((40, 30), (70, 60))
+    on_pan.fill()
+    on_pan.wait(on_pan.window.settings.forecast.text)
+    on_pan.answer(tmp_path / "paint.png")
+    on_pan.window.chrome.actions["send_out"].trigger()
+    on_pan.wait(lambda: on_pan.project.fill.clean_frames)
+    QTest.qWait(700)
+    painted = read_image(tmp_path / "paint.png")
+    painted[40:50, 50:60] = (0, 0, 255)
+    write_image(tmp_path / "paint.png", painted)
+    on_pan.wait(lambda: on_pan.seen_at(55, 45).tolist() == [0, 0, 255], 60)
+    on_pan.press("Shift+D")
+    on_pan.wait(lambda: on_pan.seen_at(55, 45).tolist() == [170, 170, 255], 60)  # White, for a clean frame.
+
+
+def test_what_moves_is_removed_from_the_menu(artist, tmp_path):
+    frames = pan(12, 96, 128, speed=0)
+    for index, frame in enumerate(frames):
+        frame[40:60, 8 + 9 * index :][:, :10] = (255, 0, 0)
+    write_sequence(tmp_path / "shot/{}.png", frames)
+    artist.open_shot(tmp_path / "shot")
+    artist.window.chrome.actions["movers"].trigger()
+    artist.wait(lambda: artist.window.fill.progress is None)
+    artist.settle()
+    assert np.abs(artist.seen_at(12, 50) - frames[6, 50, 12].astype(int)).max() < 8

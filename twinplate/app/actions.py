@@ -169,9 +169,17 @@ MENUS: dict[str, dict[str, Action]] = {
     "F&ill": {
         "fill": Action("Fill", "Ctrl+R", "auto-fix", lambda w: w.start_fill(), _masked),
         "movers": Action("Remove whatever moves", "", "run", lambda w: w.remove_movers()),
-        "send_out": Action("Export this frame to paint...", "", "image-edit-outline", lambda w: w.painting.send_out(), _masked),
+        "send_out": Action(
+            "Export this frame to paint...", "", "image-edit-outline", lambda w: w.painting.send_out(), _masked
+        ),
         "bring_in": Action("Use a painted frame here...", "", "image-plus", lambda w: w.painting.bring_in(), _masked),
-        "drop_painted": Action("Stop using this clean frame", "", "image-remove", lambda w: w.painting.drop(), lambda w: _open(w) and w.painting.is_on_one),
+        "drop_painted": Action(
+            "Stop using this clean frame",
+            "",
+            "image-remove",
+            lambda w: w.painting.drop(),
+            lambda w: _open(w) and w.painting.is_on_one,
+        ),
         "next_doubt": Action("Next frame that needs a look", "Q", "", lambda w: w.go_to_doubt()),
         "cancel": Action(
             "Cancel",

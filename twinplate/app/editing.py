@@ -54,7 +54,8 @@ class Editing:
         if clusters := self._state.project.clusters:
             old = clusters.name(number)
             masks = tuple(
-                replace(mask, follows=name) if isinstance(mask, Mask) and mask.follows == old else mask for mask in self._state.project.masks
+                replace(mask, follows=name) if isinstance(mask, Mask) and mask.follows == old else mask
+                for mask in self._state.project.masks
             )
             self._change("Rename cluster", clusters=clusters.renamed(number, name), masks=masks)
 

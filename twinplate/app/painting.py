@@ -26,7 +26,13 @@ class Painting(QObject):
 
     def __init__(self, window: QWidget, document: Document, errands: Errands, say: Callable[[str], None]) -> None:
         super().__init__()
-        self._window, self._document, self._state, self._errands, self._say = window, document, document.state, errands, say
+        self._window, self._document, self._state, self._errands, self._say = (
+            window,
+            document,
+            document.state,
+            errands,
+            say,
+        )
         self._seen: dict[str, list[str]] = {}
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._poll)
@@ -47,7 +53,12 @@ class Painting(QObject):
         start = f"{self._document.stem}-{view}-{frame}{suffix}"
         if path := QFileDialog.getSaveFileName(self._window, "Save this frame for painting", start)[0]:
             file = Path(path if Path(path).suffix else path + suffix)
-            self._errands.start("Exporting", scene, lambda job: write_for_painting(job, scene, view, frame, file), lambda _: self._use(view, frame, str(file)))
+            self._errands.start(
+                "Exporting",
+                scene,
+                lambda job: write_for_painting(job, scene, view, frame, file),
+                lambda _: self._use(view, frame, str(file)),
+            )
 
     def bring_in(self) -> None:
         if path := ask_for_footage(self._window, "Choose this frame, painted clean"):

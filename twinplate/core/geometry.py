@@ -165,5 +165,7 @@ def covers(matte: Matte | None, places: np.ndarray) -> np.ndarray:
     """Whether each of (..., 2) positions lies on a matte."""
     if not matte:
         return np.zeros(places.shape[:-1], bool)
-    x, y = (np.rint(places[..., axis] - matte.box[axis]).clip(-1, matte.box.size[axis]).astype(np.intp) for axis in (0, 1))
+    x, y = (
+        np.rint(places[..., axis] - matte.box[axis]).clip(-1, matte.box.size[axis]).astype(np.intp) for axis in (0, 1)
+    )
     return np.pad(matte.alpha, (0, 1))[y, x] > 0

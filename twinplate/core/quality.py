@@ -58,7 +58,7 @@ def _stimulus(grey: np.ndarray) -> np.ndarray:
 
 
 def cyclopean(left: np.ndarray, right: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """The two eyes as one, each weighted by how strongly it stimulates. `places` finds the left's pixels in the right."""
+    """The two eyes as one, each weighted by how strongly it stimulates. `places` maps left to right."""
     seen, strength = (
         cv2.remap(x, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for x in (right, _stimulus(right))
     )

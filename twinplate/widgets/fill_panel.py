@@ -34,7 +34,11 @@ class FillPanel(QWidget):
         super().__init__()
         self._state, self._best = state, 0
         self.engine, self.twice, self.span = QComboBox(), QCheckBox("Second iteration"), (QSpinBox(), QSpinBox())
-        self.forecast, self.go, self.painted = label(role="hint", wrap=True), QPushButton("Go to that frame"), QListWidget()
+        self.forecast, self.go, self.painted = (
+            label(role="hint", wrap=True),
+            QPushButton("Go to that frame"),
+            QListWidget(),
+        )
         for engine, title in _ENGINES.items():
             self.engine.addItem(title, engine)
         self._form, span, buttons = QFormLayout(self), QHBoxLayout(), QToolBar()
@@ -53,7 +57,9 @@ class FillPanel(QWidget):
         self.engine.activated.connect(lambda: self._change("Choose engine", engine=self.engine.currentData()))
         self.twice.clicked.connect(lambda on: self._change("Choose iterations", iterations=1 + on))
         self.go.clicked.connect(lambda: state.go_to(self._best))
-        self.painted.itemClicked.connect(lambda: state.go_to(state.project.fill.clean_frames[self.painted.currentRow()].frame))
+        self.painted.itemClicked.connect(
+            lambda: state.go_to(state.project.fill.clean_frames[self.painted.currentRow()].frame)
+        )
         state.edited.connect(self._show)
         self.predict(None)
 
@@ -68,7 +74,9 @@ class FillPanel(QWidget):
 
     def _choose_span(self) -> None:
         frames, (first, last) = self._state.shot.frames, sorted(box.value() for box in self.span)
-        self._change("Choose source frames", sources=None if (first, last) == (frames[0], frames[-1]) else (first, last))
+        self._change(
+            "Choose source frames", sources=None if (first, last) == (frames[0], frames[-1]) else (first, last)
+        )
 
     def _show(self) -> None:
         fill, frames = self._state.project.fill, self._state.shot.frames

@@ -124,4 +124,6 @@ class Pictures(QObject):
         scene.project = replace(scene.project, masks=wish.computed)
         work = Work(Session(scene, self._cache, scene.scope))
         mattes = [layer(work, index, wish.views[0], wish.frame) for index in range(len(wish.computed))]
-        return Screened(anaglyph(*eyes) if len(eyes) == 2 else eyes[0], [m and Matte(m.box, m.alpha.copy()) for m in mattes])
+        return Screened(
+            anaglyph(*eyes) if len(eyes) == 2 else eyes[0], [m and Matte(m.box, m.alpha.copy()) for m in mattes]
+        )

@@ -8,7 +8,8 @@ from twinplate.core.media.patch import Origin, Patch
 from twinplate.core.media.pixels import mix
 
 LEGENDS = {
-    "sources": "Blue: earlier frames. Orange: later. Darker: farther. Green: the other eye. White: a clean frame. Magenta: invented.",
+    "sources": "Blue: earlier frames. Orange: later. Darker: farther. "
+    "Green: the other eye. White: a clean frame. Magenta: invented.",
     "confidence": "Green: the sources agree. Red: doubtful or invented.",
 }
 _COLOURS = {Origin.INVENTED: (1, 0.1, 0.9), Origin.OTHER_EYE: (0.2, 0.9, 0.3), Origin.CLEAN_FRAME: (1, 1, 1)}

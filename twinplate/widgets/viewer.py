@@ -122,7 +122,9 @@ class Viewer(QWidget):
         if view.matte or (view.overlays and view.masks):
             if place not in self._mattes:
                 ready, box = dict(zip(wish.computed, picture.computed, strict=True)), state.shot.box
-                self._mattes[place] = [m.matte(*place, box) if isinstance(m, Mask) else ready.get(m) for m in state.project.masks]
+                self._mattes[place] = [
+                    m.matte(*place, box) if isinstance(m, Mask) else ready.get(m) for m in state.project.masks
+                ]
             self._draw_mattes(painter, self._mattes[place], filled=bool(wish.fills[0]))
         pointer = self._pointer[1] if self._pointer and self._pointer[0] is pane else None
         if clusters and view.overlays and view.tracks and not view.matte:

@@ -15,6 +15,9 @@ from twinplate.core.motion import klt
 from twinplate.core.motion.flow import at, dense_flow
 from twinplate.core.motion.masked_flow import masked_flow
 
+CUT = 0.08
+"""Two pictures have nothing in common if less than this share of one's corners is found in the other."""
+
 
 class Field(Struct, frozen=True, eq=False):
     """The motion of a window of one picture into another."""
@@ -53,8 +56,9 @@ def _matches(source: Holed, target: Holed, near: Box, tone: Tone) -> tuple[np.nd
     points = klt.peaks(klt.corner_strength(first), 9, ~dilated(first_hidden, 5))
     moved, kept = klt.follow(first, second, points, points + at(dense_flow(first, second), points))
     kept &= ~at(dilated(second_hidden, 5), moved)
-    alike = kept & (klt.likeness(klt.patches(first, points), klt.patches(second, moved)) > 0.85)
-    cut = len(points) >= 30 and alike.sum() < 0.06 * len(points)
+    # Wide patches, since any small one finds its like somewhere by chance.
+    alike = kept & (klt.likeness(klt.patches(first, points, 3), klt.patches(second, moved, 3)) > 0.85)
+    cut = len(points) >= 30 and alike.sum() < CUT * len(points)
     return transform(window.to_frame, points[kept]), transform(window.to_frame, moved[kept]), bool(cut), window.step
 
 
@@ -67,7 +71,9 @@ def _plane(points: np.ndarray, moved: np.ndarray, near: Box, tolerance: float) -
     points, moved = points[nearest], moved[nearest]
     shift = np.median(moved - points, axis=0)
     matrix = cv2.findHomography(points, moved, cv2.USAC_MAGSAC, tolerance)[0] if len(points) >= 12 else None
-    if matrix is not None and np.abs(transform(matrix, near.corners) - near.corners - shift).max() < 0.3 * max(near.size):
+    if matrix is not None and np.abs(transform(matrix, near.corners) - near.corners - shift).max() < 0.3 * max(
+        near.size
+    ):
         return matrix
     return translation(*shift)
 
@@ -83,7 +89,10 @@ def completed_motion(source: Holed, target: Holed, box: Box, tone: Tone) -> Fiel
     reach = Box.around(transform(plane, near.corners)).grown(32 * window.step) & frame
     if min(reach.size) >= window.step and not cut:
         far = Window.over(reach, window.step)
-        first, second = (np.where(hidden, np.nan, grey).astype(np.float32) for grey, hidden in (_read(window, source, tone), _read(far, target, tone)))
+        first, second = (
+            np.where(hidden, np.nan, grey).astype(np.float32)
+            for grey, hidden in (_read(window, source, tone), _read(far, target, tone))
+        )
 
         def warped(places: np.ndarray) -> np.ndarray:
             there = cv2.perspectiveTransform(places, np.linalg.inv(far.to_frame) @ plane)

@@ -47,7 +47,7 @@ def _read_mpo(path: Path, first: Part) -> Still:
     import imageio.v3 as iio
 
     with reporting("read", path):
-        count = iio.improps(path, index=..., plugin="pillow").n_images or 1
+        count = iio.improps(path, index=..., plugin="pillow").n_images or 1  # type: ignore[arg-type]
         shapes = [iio.improps(path, index=index, plugin="pillow").shape for index in range(min(count, 2))]
     if len(shapes) < 2 or shapes[0] != shapes[1]:  # Then the second is a thumbnail.
         return Still([first])

@@ -43,9 +43,9 @@ def around(picture: np.ndarray, points: np.ndarray, offsets: np.ndarray) -> np.n
     return np.concatenate([np.empty((0, len(offsets), *picture.shape[2:]), np.float32), *rows])
 
 
-def patches(grey: np.ndarray, points: np.ndarray) -> np.ndarray:
+def patches(grey: np.ndarray, points: np.ndarray, spacing: int = 1) -> np.ndarray:
     """(N, 49): the pixels around each point, less their mean."""
-    values = around(grey, points, _PATCH)
+    values = around(grey, points, spacing * _PATCH)
     return values - values.mean(axis=1, keepdims=True)
 
 

@@ -13,7 +13,7 @@ SURE, LIKELY = 22, 7
 
 
 def _aligned(rgb: np.ndarray, witness: np.ndarray, plane: np.ndarray) -> np.ndarray:
-    """The witness where the picture is, NaN where it has nothing. A smooth flow takes up a hand-held camera's parallax."""
+    """The witness where the picture is, NaN where it has nothing. A smooth flow takes up any parallax."""
     size, flags = rgb.shape[1::-1], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     warped = cv2.warpPerspective(witness.astype(np.float32), plane, size, flags=flags, borderValue=(np.nan,) * 3)
     small = [cv2.pyrDown(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)).astype(np.float32) for image in (rgb, warped)]

@@ -33,7 +33,9 @@ def link(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int) 
 
 
 @kernel
-def _extend(places: np.ndarray, steps: np.ndarray, taken: int, onward: np.ndarray, more: np.ndarray, x0: int, y0: int) -> None:
+def _extend(
+    places: np.ndarray, steps: np.ndarray, taken: int, onward: np.ndarray, more: np.ndarray, x0: int, y0: int
+) -> None:
     height, width = more.shape
     for n in range(len(steps)):
         if steps[n] != HIDDEN:

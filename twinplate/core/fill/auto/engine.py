@@ -11,6 +11,7 @@ import numpy as np
 
 from twinplate.core.fill.auto import fusion
 from twinplate.core.fill.auto.chains import MARGIN, chain, hop, link, stride_at
+from twinplate.core.fill.auto.exposure import exposures
 from twinplate.core.fill.auto.fusion import Candidate, Canvas
 from twinplate.core.fill.auto.layers import along_plane, with_momentum
 from twinplate.core.fill.auto.paths import HIDDEN, LOST, RING, Reach
@@ -40,24 +41,33 @@ def groundwork(work: Work[Scene], view: str, frame: int) -> None:
             link(work, view, frame, view, neighbour)
 
 
-def _pulled(work: Work[Scene], reach: Reach, wanted: np.ndarray, view: str, frame: int, way: int, worth: float) -> Candidate:
+def _pulled(
+    work: Work[Scene], reach: Reach, wanted: np.ndarray, view: str, frame: int, way: int, worth: float
+) -> Candidate:
     steps = np.where(wanted, reach.steps, 0).clip(0)
     values = np.zeros((steps.size, source_picture(work, view, frame).shape[2]), np.float32)
     origin = np.full(steps.size, Origin.THIS_EYE if way else Origin.OTHER_EYE, np.uint8)
-    seen = np.flatnonzero(steps)
+    seen, gains = np.flatnonzero(steps), exposures(work, view, frame, way, int(steps.max()) * abs(way))
     for step, members in groups(steps.ravel()[seen]).items():
         source, here = (view, frame + way * step), seen[members]
         values[here] = sample(source_picture(work, *source), reach.places.reshape(-1, 2)[here])
+        colour_of(values[None])[0, here] *= gains[min(step, len(gains) - 1)]
         if is_painted(work, *source):
             origin[here] = Origin.CLEAN_FRAME
     weight = worth * (steps > 0) / np.maximum(steps, 1)
-    return Candidate(values.reshape(*steps.shape, -1), weight.astype(np.float32), way * steps, origin.reshape(steps.shape), way)
+    return Candidate(
+        values.reshape(*steps.shape, -1), weight.astype(np.float32), way * steps, origin.reshape(steps.shape), way
+    )
 
 
-def _seen(work: Work[Scene], view: str, frame: int, canvas: Canvas, hole: np.ndarray, chains: dict[int, Reach]) -> list[Candidate]:
+def _seen(
+    work: Work[Scene], view: str, frame: int, canvas: Canvas, hole: np.ndarray, chains: dict[int, Reach]
+) -> list[Candidate]:
     box, wanted, candidates = canvas.box, dilated(hole, RING), []
     reaches = {way: reach.over(box) for way, reach in chains.items()}
-    longest = {way: 99 if (reach.steps[hole] == HIDDEN).any() else 3 + 2 * reach.steps.max() for way, reach in reaches.items()}
+    longest = {
+        way: 99 if (reach.steps[hole] == HIDDEN).any() else 3 + 2 * reach.steps.max() for way, reach in reaches.items()
+    }
     families = (
         (1.0, reaches),
         (1.0, {way: with_momentum(work, view, frame, way, box, longest[way]) for way in chains}),
@@ -69,10 +79,10 @@ def _seen(work: Work[Scene], view: str, frame: int, canvas: Canvas, hole: np.nda
         reach.steps[~revealed & (reach.steps > UNBACKED)] = LOST
     for worth, family in families:
         pair = [_pulled(work, reach, wanted, view, frame, way, worth) for way, reach in family.items()]
-        candidates += fusion.bridged(*pair, canvas) if len(pair) == 2 and worth == 1 else pair
+        candidates += fusion.bridged(pair[0], pair[1], canvas) if len(pair) == 2 and worth == 1 else pair
     for other in extent(work).others(view):
-        if reach := link(work, view, frame, other, frame):
-            eye = _pulled(work, reach.over(box), np.ones_like(hole), other, frame, 0, 1.0)
+        if across := link(work, view, frame, other, frame):
+            eye = _pulled(work, across.over(box), np.ones_like(hole), other, frame, 0, 1.0)
             values = like_this_eye(eye.values, eye.weight > 0, canvas.plate, canvas.known)
             candidates.append(replace(eye, values=values, weight=eye.weight * wanted))
     return [candidate for candidate in candidates if candidate.weight[hole].any()]
@@ -98,13 +108,17 @@ def _inherited(work: Work[Scene], reach: Reach, view: str, frame: int, later: in
     values[hidden] = sample(plate, places)
     if patch:
         frames, origin = (at(reframe(x, patch.box, box), places) for x in (patch.record.frames, patch.record.origin))
-        record.took(hidden, frames + later, np.where((origin == Origin.THIS_EYE) & (not later), Origin.OTHER_EYE, origin), 0)
+        record.took(
+            hidden, frames + later, np.where((origin == Origin.THIS_EYE) & (not later), Origin.OTHER_EYE, origin), 0
+        )
     hidden[hidden] = at(~dilated(~known, REACH), places)
     return Candidate(values, hidden.astype(np.float32), record.frames, record.origin, 0)
 
 
-def _piece(work: Work[Scene], view: str, frame: int, box: Box, hole: np.ndarray, chains: dict[int, Reach]) -> tuple[np.ndarray, Record]:
-    canvas = Canvas(*crop(work, view, frame, box), Window.over(box), partial(look_of, work))  # type: ignore[call-arg]
+def _piece(
+    work: Work[Scene], view: str, frame: int, box: Box, hole: np.ndarray, chains: dict[int, Reach]
+) -> tuple[np.ndarray, Record]:
+    canvas = Canvas(*crop(work, view, frame, box), Window.over(box), partial(look_of, work))
     record = Record.invented(box.shape)
 
     def take(candidates: list[Candidate]) -> None:
@@ -137,21 +151,27 @@ def _composed(work: Work[Scene], view: str, frame: int) -> Patch | None:
     parts = []
     for piece in pieces(removed, MARGIN):
         box = piece.grown(MARGIN) & extent(work).box
-        parts.append((piece, box, *_piece(work, view, frame, box, reframe(removed.over(piece) > 0, piece, box), chains)))
+        parts.append(
+            (piece, box, *_piece(work, view, frame, box, reframe(removed.over(piece) > 0, piece, box), chains))
+        )
     return Patch.assembled(removed, parts)
 
 
 def _grain(work: Work[Scene], view: str, frame: int) -> tuple[np.ndarray, float] | None:
-    """Measured around the hole, between this frame and the next."""
-    other = frame + 1 if frame < extent(work).last else frame - 1
-    if not (other in extent(work).frames and (reach := link(work, view, frame, view, other))):
+    """Measured around the hole, between this frame and a neighbour."""
+    links = ((f, link(work, view, frame, view, f)) for f in (frame + 1, frame - 1) if f in extent(work).frames)
+    other, reach = next((pair for pair in links if pair[1] and (pair[1].steps != LOST).any()), (frame, None))
+    if not reach:
         return None
     box = Box.around(reach.places.reshape(-1, 2).clip(-9, 1e5)) & extent(work).box
     if box.empty:
         return None
     (plate, known), (beside, there) = crop(work, view, frame, reach.box), crop(work, view, other, box)
-    places = reach.places - np.float32(box[:2])
-    beside, there = cv2.remap(beside, places, None, cv2.INTER_CUBIC), cv2.remap(there.view(np.uint8), places, None, cv2.INTER_NEAREST)
+    places = reach.places - np.array(box[:2], np.float32)
+    beside, there = (
+        cv2.remap(beside, places, None, cv2.INTER_CUBIC),
+        cv2.remap(there.view(np.uint8), places, None, cv2.INTER_NEAREST),
+    )
     pair = (tone(work).working(colour_of(values)) for values in (plate, beside.reshape(plate.shape)))
     return grain_of(*pair, known & (there > 0))  # type: ignore[call-arg]
 
@@ -164,5 +184,7 @@ def fill(work: Work[Scene], view: str, frame: int) -> Patch | None:
     box = patch.box.grown(4) & extent(work).box
     values = crop(work, view, frame, box, patch)[0]
     colour = colour_of(values)
-    colour[:] = tone(work).from_working(regrained(tone(work).working(colour), *grain, [frame, extent(work).views.index(view)]))
+    colour[:] = tone(work).from_working(
+        regrained(tone(work).working(colour), *grain, [frame, extent(work).views.index(view)])
+    )
     return Patch(patch.matte, values[patch.box.within(box)], patch.record)

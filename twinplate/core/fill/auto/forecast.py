@@ -27,7 +27,8 @@ class Forecast(NamedTuple):
     def __str__(self) -> str:
         if self.share < 0.005:
             return "The footage shows nearly all that the mask hides."
-        return f"No frame shows {self.share:.0%} of what the mask hides, so it is invented. Frame {self.frame} is the best to paint."
+        invented = f"No frame shows {self.share:.0%} of what the mask hides, so that is invented."
+        return f"{invented} Frame {self.frame} is the best to paint."
 
 
 @task

@@ -14,7 +14,7 @@ from twinplate.core.fill.matching import blurred
 from twinplate.core.fill.smoothing import spread
 from twinplate.core.fill.window import Window
 from twinplate.core.geometry import Box, dilated
-from twinplate.core.media.patch import Record
+from twinplate.core.media.patch import Origin, Record
 from twinplate.core.media.pixels import luma
 from twinplate.core.motion.masked_flow import masked_flow
 
@@ -27,6 +27,7 @@ BLUR = 3.0
 FADE = 1e-4
 """A correction of light dies away from the ring over about 1 / sqrt(FADE) pixels."""
 CRISP = 4
+"""The power of the weights that chooses the fine detail."""
 
 
 @dataclass(frozen=True)
@@ -77,14 +78,21 @@ def bridged(one: Candidate, other: Candidate, canvas: Canvas) -> list[Candidate]
     lies between them, nearer to the one that took fewer steps.
     """
     both = (one.weight > 0) & (other.weight > 0) & ~canvas.known
+    both &= (one.origin != Origin.CLEAN_FRAME) & (other.origin != Origin.CLEAN_FRAME)  # They differ on purpose.
     if both.sum() < 50:
         return [one, other]
     present = [canvas.known | (c.weight > 0) for c in (one, other)]
     values = [np.where(canvas.known[..., None], canvas.plate, c.values) for c in (one, other)]
-    greys = [np.where(canvas.window.any_of(~p), np.nan, 255 * luma(canvas.small(v))) for p, v in zip(present, values, strict=True)]
-    flow, grid = masked_flow(*greys), Box.of(canvas.window.shape[::-1]).grid()  # type: ignore[call-arg]
+    greys = [
+        np.where(canvas.window.any_of(~p), np.nan, 255 * luma(canvas.small(v)))
+        for p, v in zip(present, values, strict=True)
+    ]
+    flow, grid = masked_flow(greys[0], greys[1]), Box.of(canvas.window.shape[::-1]).grid()
     lateness = np.abs(one.frames) / np.maximum(np.abs(other.frames - one.frames), 1, dtype=np.float32)
-    part, start = _local_mean(canvas.window.reduced(lateness.astype(np.float32)), ~canvas.window.any_of(~both), 0.5)[..., None], grid
+    part, start = (
+        _local_mean(canvas.window.reduced(lateness.astype(np.float32)), ~canvas.window.any_of(~both), 0.5)[..., None],
+        grid,
+    )
     for _ in range(4):
         start = grid - part * _read(flow, start)
     ends = start, start + _read(flow, start)
@@ -94,14 +102,23 @@ def bridged(one: Candidate, other: Candidate, canvas: Canvas) -> list[Candidate]
     result = []
     for candidate, seen, plain, end in zip((one, other), present, values, ends, strict=True):
         places = Box.of(both.shape[::-1]).grid() + canvas.window.step * canvas.enlarged(end - grid)
-        usable = better & (_read(cv2.erode(seen.view(np.uint8), np.ones((3, 3), np.uint8)), places, cv2.INTER_NEAREST) > 0)
-        result.append(replace(candidate, values=np.where(usable[..., None], _read(plain, places, cv2.INTER_CUBIC), candidate.values)))
+        usable = better & (
+            _read(cv2.erode(seen.view(np.uint8), np.ones((3, 3), np.uint8)), places, cv2.INTER_NEAREST) > 0
+        )
+        result.append(
+            replace(
+                candidate, values=np.where(usable[..., None], _read(plain, places, cv2.INTER_CUBIC), candidate.values)
+            )
+        )
     return result
 
 
 def _disagreements(candidates: list[Candidate], canvas: Canvas) -> list[np.ndarray]:
     """Each one's local square distance from the candidate of another side that bears it out best."""
-    looks, present = [canvas.small(c.values) for c in candidates], [~canvas.window.any_of(c.weight == 0) for c in candidates]
+    looks, present = (
+        [canvas.small(c.values) for c in candidates],
+        [~canvas.window.any_of(c.weight == 0) for c in candidates],
+    )
     least = [np.full(canvas.window.shape, np.inf, np.float32) for _ in candidates]
     for i, j in itertools.combinations(range(len(candidates)), 2):
         if candidates[i].side != candidates[j].side and (both := present[i] & present[j]).any():
@@ -119,11 +136,17 @@ def _misses(values: np.ndarray, ring: np.ndarray, canvas: Canvas) -> np.ndarray:
     return _square(canvas.look(values[ring][None]) - canvas.look(canvas.plate[ring][None]))[0]
 
 
-def _from_ring(samples: np.ndarray, trust: np.ndarray | float, ring: np.ndarray, canvas: Canvas, fade: float) -> np.ndarray:
+def _from_ring(
+    samples: np.ndarray, trust: np.ndarray | float, ring: np.ndarray, canvas: Canvas, fade: float
+) -> np.ndarray:
     """Values on the ring, spread smoothly over the window."""
     sums = np.zeros((*canvas.window.shape, samples.shape[1] + 1), np.float32)
     cells = (np.argwhere(ring) // canvas.window.step).clip(0, np.subtract(canvas.window.shape, 1))
-    np.add.at(sums, tuple(cells.T), np.column_stack([samples, np.ones(len(samples))]) * np.reshape(trust, (-1, 1)) / canvas.window.step)
+    np.add.at(
+        sums,
+        tuple(cells.T),
+        np.column_stack([samples, np.ones(len(samples))]) * np.reshape(trust, (-1, 1)) / canvas.window.step,
+    )
     weight = sums[..., -1] + np.float32(fade)
     return spread(sums[..., :-1] / weight[..., None], weight)
 
@@ -157,8 +180,9 @@ def fused(candidates: list[Candidate], canvas: Canvas) -> tuple[np.ndarray, np.n
         leads = weight > 0.999
         record.took(leads, candidate.frames[leads], candidate.origin[leads], sure[leads] ** 0.35)
     values = np.array([candidate.values for candidate in candidates])
-    mean, crisp = (np.einsum("nyx,nyxc->yxc", w / (w.sum(axis=0) + np.float32(1e-30)), values) for w in (weights, np.where(weights > 1e-3, weights, 0) ** CRISP))
-    result = crisp + blurred(mean - crisp, SPLIT * canvas.window.step)
+    mean, crisp = (
+        np.einsum("nyx,nyxc->yxc", w / (w.sum(axis=0) + np.float32(1e-30)), values)
+        for w in (weights, np.where(weights > 1e-3, weights, 0) ** CRISP)
+    )
+    result = crisp + blurred(mean - crisp, canvas.window.step)
     return result + _light(result, ring & found, canvas) if (ring & found).any() else result, found, record
-
-SPLIT = 1.0

@@ -54,7 +54,9 @@ def _acceleration(work: Work[Scene], view: str, frame: int, way: int) -> np.ndar
         terms = np.linalg.solve(weighted @ design + stiffness, weighted @ (after - velocity))
         miss = np.linalg.norm(design @ terms - after + velocity, axis=1)
         weight = trust / (1 + (miss / (np.median(miss) + 0.01)) ** 2)
-    return np.vstack([terms[0] - centre @ terms[1:3] / size, terms[1:3] / size, terms[3:] / came.window.step]).astype(np.float32)
+    return np.vstack([terms[0] - centre @ terms[1:3] / size, terms[1:3] / size, terms[3:] / came.window.step]).astype(
+        np.float32
+    )
 
 
 def _advanced(particles: np.ndarray, acceleration: np.ndarray) -> np.ndarray:
@@ -81,7 +83,9 @@ def _entrants(work: Work[Scene], view: str, frame: int, way: int) -> np.ndarray:
 
 
 @kernel
-def _splat(particles: np.ndarray, x0: float, y0: float, step: int, places: np.ndarray, steps: np.ndarray, age_cost: float) -> None:
+def _splat(
+    particles: np.ndarray, x0: float, y0: float, step: int, places: np.ndarray, steps: np.ndarray, age_cost: float
+) -> None:
     best = np.full(steps.shape, -np.inf, np.float32)
     for x, y, _, _, source_x, source_y, age, front in particles:
         x, y, front = (x - x0) / step, (y - y0) / step, front - age_cost * np.log(age)
@@ -90,7 +94,10 @@ def _splat(particles: np.ndarray, x0: float, y0: float, step: int, places: np.nd
                 score = front - 0.3 * ((column - x) ** 2 + (row - y) ** 2)
                 if score > best[row, column]:
                     best[row, column], steps[row, column] = score, age
-                    places[row, column, 0], places[row, column, 1] = source_x + step * (column - x), source_y + step * (row - y)
+                    places[row, column, 0], places[row, column, 1] = (
+                        source_x + step * (column - x),
+                        source_y + step * (row - y),
+                    )
 
 
 def with_momentum(work: Work[Scene], view: str, frame: int, way: int, box: Box, longest: int) -> Reach:
@@ -100,7 +107,9 @@ def with_momentum(work: Work[Scene], view: str, frame: int, way: int, box: Box, 
     for here in range(frame + way * max(min(longest, LONGEST, room), 0), frame, -way):
         acceleration = _acceleration(work, view, here, -way)
         moved = particles[:0] if acceleration is None else _advanced(particles, acceleration)
-        particles = np.vstack([moved[covers(hole(work, view, here - way), moved[:, :2])], _entrants(work, view, here, -way)])
+        particles = np.vstack(
+            [moved[covers(hole(work, view, here - way), moved[:, :2])], _entrants(work, view, here, -way)]
+        )
         if came := field(work, view, here, view, here + way):
             spacing = came.window.step
     window = Window.over(box, min(spacing, *box.size))

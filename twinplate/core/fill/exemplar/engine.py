@@ -69,9 +69,8 @@ def _eye_match(work: Work[Scene], view: str, frame: int, other: str) -> np.ndarr
     places = points + _motion(work, (view, frame), (other, frame), points)
     (own, own_known), (theirs, their_known) = crop(work, view, frame, box), crop(work, other, frame, box)
     both = at(own_known, points) & at(np.pad(their_known, 1), places + 1)
-    return colour_match(
-        *(tone(work).working(colour_of(v)) for v in (at(theirs, places)[both], at(own, points)[both]))
-    )
+    source, target = (tone(work).working(colour_of(v))[both] for v in (at(theirs, places), at(own, points)))
+    return colour_match(source, target)
 
 
 def _crops(work: Work[Scene], start: Picture, piece: Box) -> dict[Picture, Box]:
@@ -104,7 +103,9 @@ def _volume(work: Work[Scene], crops: dict[Picture, Box], finished: dict[Picture
     colours, grid = 3 if channels > 2 else 1, Box.of(shape[::-1]).grid()[::FLOW_STEP, ::FLOW_STEP]
     v = Volume(
         np.zeros((len(crops), *shape, channels), np.float32),
-        *np.zeros((3, len(crops), *shape), np.uint8),
+        known=np.zeros((len(crops), *shape), np.uint8),
+        source=np.zeros((len(crops), *shape), np.uint8),
+        edges=np.zeros((len(crops), *shape), np.uint8),
         links=np.array([[index.get(other, -1) for other in (one, *_linked(work, *one))] for one in crops]),  # type: ignore[arg-type]
         flows=np.zeros((len(crops), 4, *grid.shape), np.float32),
         place=np.array([(frame, views.index(view)) for view, frame in crops]),
@@ -116,7 +117,7 @@ def _volume(work: Work[Scene], crops: dict[Picture, Box], finished: dict[Picture
     corners = np.array([box[:2] for box in crops.values()])
     for n, (picture, box) in enumerate(crops.items()):
         done = finished.get(picture)
-        values, v.known[n] = crop(work, *picture, box, done and done.patch)
+        values, v.known[n] = crop(work, *picture, box, done.patch if done else None)
         v.source[n] = v.known[n] & (done.patch.matte.over(box) == 0 if done else 1)
         v.image[n] = tone(work).working(values)
         if picture[0] != start[0]:
@@ -130,11 +131,11 @@ def _volume(work: Work[Scene], crops: dict[Picture, Box], finished: dict[Picture
         for link, other in enumerate(_linked(work, *picture), 1):
             if other in crops:
                 v.flows[n, link] = _motion(work, picture, other, grid + box[:2]) + corners[n] - corners[index[other]]
-    for link, picture in enumerate((start, *_linked(work, *start))):
-        if picture in crops:
-            v.reliability[link] = v.source[index[picture]]
-            if done := finished.get(picture):
-                _recall(v, link, done, crops[picture], corners)
+    for link, beside in enumerate((start, *_linked(work, *start))):
+        if beside and beside in crops:
+            v.reliability[link] = v.source[index[beside]]
+            if done := finished.get(beside):
+                _recall(v, link, done, crops[beside], corners)
     return v
 
 
@@ -181,4 +182,4 @@ def _exemplars(work: Work[Scene], view: str, frame: int) -> Exemplars | None:
 
 def fill(work: Work[Scene], view: str, frame: int) -> Patch | None:
     done = _exemplars(work, view, frame)
-    return done and done.patch
+    return done.patch if done else None

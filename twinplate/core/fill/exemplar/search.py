@@ -132,7 +132,7 @@ def _ssim(target: np.ndarray, candidate: np.ndarray, colours: int) -> float:
             return -1.0
         a, b = a / kappa, b / kappa
         structure = (2 * (cross / kappa - a * b) + C2) / (squares / kappa - a * a - b * b + C2)
-        product *= max((2 * a * b + C1) / (a * a + b * b + C1) * structure, 0)
+        product *= max(float((2 * a * b + C1) / (a * a + b * b + C1) * structure), 0.0)
     return product ** (1 / colours)
 
 
@@ -344,7 +344,7 @@ def _copy(
     v.image[0, y, x] = 0
     for link in range(4):
         giver = target[link] if link else patch
-        if giver[0, middle] > 0:
+        if giver[0, middle] > 0 and v.allowed[v.links[0, link]]:
             gain = _gain(target[0], giver) if link in (0, 3) else 1.0
             gain = min(gain, max(ceiling / (giver[2 : 2 + v.colours, middle].max() + 1e-6), 1.0))
             for c in range(v.image.shape[3]):

@@ -166,11 +166,11 @@ def _iteration(work: Work[Scene], view: str, frame: int, iteration: int) -> Patc
             how = source, _alignment(work, view, frame, *source), finished.get(source)
             one = _aligned(work, box.grid(), *how)
             if one and one.known[hole].any() and len(stack) < DENSE:
-                greys = (
+                wanted, got = (
                     np.where(seen, 255 * luma(look_of(work, v)), np.nan)
                     for v, seen in ((plate, known), (one.values, one.known))
                 )
-                one = _aligned(work, box.grid() + masked_flow(*greys), *how)  # type: ignore[call-arg]
+                one = _aligned(work, box.grid() + masked_flow(wanted, got), *how)
             if one and one.known[hole].any():
                 stack.append(one)
         labels = _chosen(work, stack, guess, dilated(hole, 1))

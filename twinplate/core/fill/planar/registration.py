@@ -98,7 +98,7 @@ def rigid_plane(source: np.ndarray, target: np.ndarray, allowed: np.ndarray) -> 
     points = klt.peaks(klt.corner_strength(source), 9, allowed)
     moved, kept = klt.follow(source, target, points)
     similar, inliers = cv2.estimateAffinePartial2D(points[kept], moved[kept]) if kept.sum() > 2 else (None, None)
-    if similar is None:
+    if similar is None or inliers is None:
         return np.eye(3)
     before, after = (places[kept][inliers.ravel() > 0].mean(axis=0) for places in (points, moved))
     turn = similar[:, :2] / max(np.hypot(*similar[:, 0]), 1e-9)
