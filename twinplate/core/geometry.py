@@ -5,6 +5,7 @@ Pixel centres lie on whole numbers, x runs right and y down, and a size is (widt
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -30,7 +31,8 @@ class Box(NamedTuple):
     @classmethod
     def around(cls, points: np.ndarray) -> Box:
         """The box that holds (N, 2) positions."""
-        return cls(*map(int, np.floor(points.min(0))), *map(int, np.ceil(points.max(0)) + 1))
+        x, y = points[:, 0], points[:, 1]  # Reducing along an axis of a narrow array is ten times slower.
+        return cls(math.floor(x.min()), math.floor(y.min()), math.ceil(x.max()) + 1, math.ceil(y.max()) + 1)
 
     @property
     def size(self) -> Size:

@@ -27,11 +27,11 @@ from twinplate.core.media.pixels import colour_of
 from twinplate.core.motion.flow import at
 from twinplate.core.motion.tracks import groups
 from twinplate.core.project.clean_frames import first_eye, is_painted, source_picture
-from twinplate.core.project.mattes import matte
+from twinplate.core.project.mattes import hidden, matte
 from twinplate.core.project.scene import Scene, extent, tone
 
 UNBACKED = 4
-PLANE = 0.5
+PLANE = 0.8
 """How much the background's plane counts, where the other ways to a source count 1."""
 
 
@@ -50,10 +50,13 @@ def _pulled(
     seen, gains = np.flatnonzero(steps), exposures(work, view, frame, way, int(steps.max()) * abs(way))
     for step, members in groups(steps.ravel()[seen]).items():
         source, here = (view, frame + way * step), seen[members]
-        values[here] = sample(source_picture(work, *source), reach.places.reshape(-1, 2)[here])
+        unread = None if is_painted(work, *source) else hidden(work, *source)
+        values[here] = sample(source_picture(work, *source), reach.places.reshape(-1, 2)[here], unread)
         colour_of(values[None])[0, here] *= gains[min(step, len(gains) - 1)]
         if is_painted(work, *source):
             origin[here] = Origin.CLEAN_FRAME
+    strayed = np.isnan(values[:, 0])  # A place that was enlarged from a coarser grid may land in the hole.
+    values[strayed] = steps.ravel()[strayed] = 0
     weight = worth * (steps > 0) / np.maximum(steps, 1)
     return Candidate(
         values.reshape(*steps.shape, -1), weight.astype(np.float32), way * steps, origin.reshape(steps.shape), way
@@ -101,18 +104,18 @@ def _elders(work: Work[Scene], view: str, frame: int) -> Iterator[tuple[Reach | 
 
 def _inherited(work: Work[Scene], reach: Reach, view: str, frame: int, later: int) -> Candidate:
     """What an elder's finished fill has where this hole's pixels are still hidden."""
-    hidden = reach.steps == HIDDEN
-    box, patch = Box.around(reach.places[hidden]).grown(REACH) & extent(work).box, _composed(work, view, frame)
-    (plate, known), places = crop(work, view, frame, box, patch), reach.places[hidden] - box[:2]
-    values, record = np.zeros((*hidden.shape, plate.shape[2]), np.float32), Record.invented(hidden.shape)
-    values[hidden] = sample(plate, places)
+    waiting = reach.steps == HIDDEN
+    box, patch = Box.around(reach.places[waiting]).grown(REACH) & extent(work).box, _composed(work, view, frame)
+    (plate, known), places = crop(work, view, frame, box, patch), reach.places[waiting] - box[:2]
+    values, record = np.zeros((*waiting.shape, plate.shape[2]), np.float32), Record.invented(waiting.shape)
+    values[waiting] = sample(plate, places)
     if patch:
         frames, origin = (at(reframe(x, patch.box, box), places) for x in (patch.record.frames, patch.record.origin))
         record.took(
-            hidden, frames + later, np.where((origin == Origin.THIS_EYE) & (not later), Origin.OTHER_EYE, origin), 0
+            waiting, frames + later, np.where((origin == Origin.THIS_EYE) & (not later), Origin.OTHER_EYE, origin), 0
         )
-    hidden[hidden] = at(~dilated(~known, REACH), places)
-    return Candidate(values, hidden.astype(np.float32), record.frames, record.origin, 0)
+    waiting[waiting] = at(~dilated(~known, REACH), places)
+    return Candidate(values, waiting.astype(np.float32), record.frames, record.origin, 0)
 
 
 def _piece(

@@ -9,6 +9,7 @@ from twinplate.core.fill.sampling import sample
 from twinplate.core.geometry import covers
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.media.pixels import colour_of
+from twinplate.core.project.mattes import hidden
 from twinplate.core.project.scene import Scene, picture
 
 LONGEST = 64
@@ -30,7 +31,7 @@ def _gain(work: Work[Scene], view: str, frame: int, to_frame: int) -> np.ndarray
         return np.ones(1, np.float32)
     points, flow = points[clear], flow[clear]
     here, there = (
-        colour_of(sample(picture(work, view, number), places)[None])[0].clip(0)
+        colour_of(sample(picture(work, view, number), places, hidden(work, view, number))[None])[0].clip(0)
         for number, places in ((frame, points), (to_frame, points + flow))
     )
     ordinary = (here + there).sum(axis=1) <= np.percentile((here + there).sum(axis=1), 90)  # Highlights clip.

@@ -26,7 +26,7 @@ BLUR = 3.0
 """Pixels, over which errors are averaged."""
 FADE = 1e-4
 """A correction of light dies away from the ring over about 1 / sqrt(FADE) pixels."""
-CRISP = 4
+CRISP = 8
 """The power of the weights that chooses the fine detail."""
 
 
@@ -98,18 +98,14 @@ def bridged(one: Candidate, other: Candidate, canvas: Canvas) -> list[Candidate]
     ends = start, start + _read(flow, start)
     misses = (np.abs(greys[0] - greys[1]), np.abs(_read(greys[0], ends[0]) - _read(greys[1], ends[1])))
     before, after = (_local_mean(miss, np.isfinite(miss), 30) for miss in misses)
-    better = both & (canvas.enlarged(before - 1.15 * after - 0.2) > 0)
+    better = both * canvas.enlarged(((before - 1.15 * after - 0.2) / (0.1 * before + 0.2)).clip(0, 1))
     result = []
     for candidate, seen, plain, end in zip((one, other), present, values, ends, strict=True):
         places = Box.of(both.shape[::-1]).grid() + canvas.window.step * canvas.enlarged(end - grid)
-        usable = better & (
-            _read(cv2.erode(seen.view(np.uint8), np.ones((3, 3), np.uint8)), places, cv2.INTER_NEAREST) > 0
-        )
-        result.append(
-            replace(
-                candidate, values=np.where(usable[..., None], _read(plain, places, cv2.INTER_CUBIC), candidate.values)
-            )
-        )
+        inside = cv2.blur(seen.astype(np.float32), (4 * canvas.window.step + 1,) * 2)
+        share = (better * _read(inside, places) ** 16)[..., None]
+        moved = _read(plain, places, cv2.INTER_CUBIC)
+        result.append(replace(candidate, values=candidate.values + share * (moved - candidate.values)))
     return result
 
 
@@ -172,17 +168,28 @@ def fused(candidates: list[Candidate], canvas: Canvas) -> tuple[np.ndarray, np.n
     for candidate, disagreement in zip(candidates, _disagreements(candidates, canvas), strict=True):
         own = ring & (candidate.weight > 0)
         misfit = _from_ring(_misses(candidate.values, own, canvas)[:, None], 0.02, own, canvas, 1e-6)[..., 0]
-        surenesses.append(canvas.enlarged(NOISE**2 / (NOISE**2 + misfit + disagreement / 2)))
-    weights = np.array([c.weight * sure * np.sqrt(sure) for c, sure in zip(candidates, surenesses, strict=True)])
+        surenesses.append(NOISE**2 / (NOISE**2 + misfit / 2 + disagreement))
+    # A candidate fades towards its own edges, so that neither they nor its stray specks show.
+    solid = (
+        _local_mean(~canvas.window.any_of(c.weight == 0), canvas.window.any_of(~canvas.known), 1) for c in candidates
+    )
+    trusts = (
+        canvas.enlarged(sure * np.sqrt(sure) * (share**6 + 1e-6)) for sure, share in zip(surenesses, solid, strict=True)
+    )
+    weights = np.array([candidate.weight * trust for candidate, trust in zip(candidates, trusts, strict=True)])
     best = weights.max(axis=0)
     found, weights = best > 0, weights / (best + np.float32(1e-30))
     for candidate, weight, sure in zip(candidates, weights, surenesses, strict=True):
         leads = weight > 0.999
-        record.took(leads, candidate.frames[leads], candidate.origin[leads], sure[leads] ** 0.35)
-    values = np.array([candidate.values for candidate in candidates])
-    mean, crisp = (
-        np.einsum("nyx,nyxc->yxc", w / (w.sum(axis=0) + np.float32(1e-30)), values)
-        for w in (weights, np.where(weights > 1e-3, weights, 0) ** CRISP)
+        record.took(leads, candidate.frames[leads], candidate.origin[leads], canvas.enlarged(sure**0.35)[leads])
+    plain, crisp = (
+        w / (w.sum(axis=0) + np.float32(1e-30)) for w in (weights, np.where(weights > 1e-2, weights, 0) ** CRISP)
     )
-    result = crisp + blurred(mean - crisp, canvas.window.step)
+    mean = np.where(
+        found[..., None], sum(c.values * w[..., None] for c, w in zip(candidates, plain, strict=True)), canvas.plate
+    )
+    result = mean.copy()
+    for candidate, extra in zip(candidates, crisp - plain, strict=True):
+        values = np.where(candidate.weight[..., None] > 0, candidate.values, mean)
+        result += extra[..., None] * (values - blurred(values, canvas.window.step))
     return result + _light(result, ring & found, canvas) if (ring & found).any() else result, found, record
