@@ -203,6 +203,7 @@ class Window(QMainWindow):
 
     def _show_editor(self) -> None:
         self.banner.dismiss()
+        self._status.clearMessage()
         self._pages.setCurrentIndex(1)
         for part in self._when_open:
             part.show()

@@ -60,11 +60,17 @@ def dominant_plane(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return np.eye(3) if plane is None or not 0.1 < abs(np.linalg.det(plane)) < 10 else plane
 
 
+def evenly_spread(places: np.ndarray) -> np.ndarray:
+    """Indices of one position in each cell of a grid, so that a densely tracked object cannot outvote the ground."""
+    cells = (20 * (places - places.min(axis=0)) / (np.ptp(places, axis=0) + 1e-3)).astype(int)
+    return np.unique(cells @ (1, 20), return_index=True)[1]
+
+
 def own_velocities(tracks: Tracks) -> np.ndarray:
     """Per point, its velocity against the dominant plane, averaged over three frames."""
     places, velocity = tracks.points[:, :2], np.zeros((len(tracks.points), 2), np.float32)
     for here in tracks.pictures(tracks.age > 0).values():
-        some = here[:: len(here) // 400 + 1]
+        some = here[evenly_spread(places[here])]
         velocity[here] = places[here] - transform(dominant_plane(places[some - 1], places[some]), places[here - 1])
     velocity[tracks.offsets[:-1]] = velocity[tracks.neighbour(1)[tracks.offsets[:-1]]]
     return np.mean([velocity[tracks.neighbour(step)] for step in (-1, 0, 1)], axis=0)

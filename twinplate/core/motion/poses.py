@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from twinplate.core.geometry import translation
+from twinplate.core.motion.camera import evenly_spread
 from twinplate.core.motion.tracks import Tracks, groups
 
 Model = Literal["translation", "similarity", "affine", "homography"]
@@ -91,7 +92,7 @@ def _supported_model(steps: list[tuple[np.ndarray, np.ndarray]]) -> Model:
         model: np.mean([fit_step(*step, model)[1] for step in steps]) for model in MODELS if MODELS[model][1] <= usual
     }
     best: Model = "translation"
-    for model, gain in zip(miss, (1, 0.97, 0.85, 0.75), strict=False):
+    for model, gain in zip(miss, (1, 0.97, 0.65, 0.65), strict=False):
         best = model if miss[model] < gain * miss[best] - 1e-4 else best
     return best
 
@@ -107,8 +108,7 @@ def _camera_shift(everything: Tracks | None, frame: int) -> np.ndarray:
     points = everything.at(0, frame)[1]
     if not len(points := points[everything.age[points] > 0]):
         return np.zeros(2)
-    lives = everything.length[everything.owner[points]]
-    points = points[lives >= np.percentile(lives, 70)]  # Not those of a passing thing, however many they are.
+    points = points[evenly_spread(everything.points[points, :2])]
     return np.median(everything.points[points, :2] - everything.points[points - 1, :2], axis=0)
 
 

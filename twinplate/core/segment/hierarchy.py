@@ -127,7 +127,7 @@ def tree_of(
     return tree, {tree.root - back: score for back, (*_, score) in enumerate(reversed(joins))}
 
 
-def first_cut(tree: Tree, fits: dict[int, float]) -> np.ndarray:
+def first_cut(tree: Tree, fits: dict[int, float], graph: sparse.csr_array) -> np.ndarray:
     """Peel off the background whatever fits it badly, and leave each such thing whole, limbs and all."""
     peels, node = [], tree.root
     while node in fits:
@@ -138,4 +138,10 @@ def first_cut(tree: Tree, fits: dict[int, float]) -> np.ndarray:
     for number, (fit, lesser) in enumerate(sorted(peels)[: MOST_AT_FIRST - 1], 1):
         if fit < APART or number == 1:
             labels[tree.under(lesser)] = number
-    return labels
+    ties = _contracted(graph, labels).toarray()
+    np.fill_diagonal(ties, 0)
+    for number in np.argsort(np.bincount(labels)):  # Legs fit no rigid body, but they hang on one.
+        host = int(ties[number].argmax())
+        if number and host and ties[number, host] > 2 * ties[number, 0]:
+            labels[labels == number], ties[:, number] = host, 0
+    return np.unique(labels, return_inverse=True)[1].astype(np.int32)

@@ -23,8 +23,9 @@ def clusters_of(
     if affinity == "thesis":
         tracks, tree = thesis.segment(tracks, pixel, check)
         return Clusters(tracks, tree, tree.labels(2))
-    tree, fits = tree_of(tracks, affinity_graph(tracks, check), 1, check)
-    return Clusters(tracks, tree, first_cut(tree, fits))
+    graph = affinity_graph(tracks, check)
+    tree, fits = tree_of(tracks, graph, 1, check)
+    return Clusters(tracks, tree, first_cut(tree, fits, graph))
 
 
 def labels_of(tracks: Tracks, count: int, affinity: Affinity) -> np.ndarray:
