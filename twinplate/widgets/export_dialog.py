@@ -19,7 +19,8 @@ from PyQt6.QtWidgets import (
 )
 
 from twinplate.core.errors import Fault
-from twinplate.core.export.targets import MOVIE_SUFFIXES, targets_of
+from twinplate.core.export.targets import targets_of
+from twinplate.core.media.encoders import CONTAINERS
 from twinplate.core.media.layouts import Layout
 from twinplate.core.media.naming import parse_frames
 from twinplate.core.project.model import Codec, Deliverable, Output
@@ -119,7 +120,7 @@ class ExportDialog(QDialog):
         form.addRow(tick, field)
 
     def _output(self, what: Deliverable, path: str) -> Output:
-        movie = Path(path).suffix.lower() in MOVIE_SUFFIXES or (
+        movie = Path(path).suffix.lower() in CONTAINERS or (
             what == "plate" and not Path(path).suffix and self._state.shot.format.fps
         )
         codec = self.codec.currentData() if movie else None

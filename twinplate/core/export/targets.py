@@ -13,12 +13,12 @@ from msgspec import Struct
 from twinplate.core.errors import Fault, notices
 from twinplate.core.media import naming
 from twinplate.core.media.clip import files_of
+from twinplate.core.media.encoders import CONTAINERS
 from twinplate.core.media.naming import Pattern
 from twinplate.core.media.shot import Eye, Shot, open_clip
 from twinplate.core.media.still_writer import STILL_FORMATS, holds_views
 from twinplate.core.project.model import Output, OutputLayout, Project
 
-MOVIE_SUFFIXES = (".mov", ".mkv", ".mp4", ".m4v", ".avi", ".webm", ".mjpeg")
 PREVIEW_SUFFIXES = (".gif", ".webp")
 _STAND_INS = {".cin": ".dpx", ".hdr": ".exr"}
 
@@ -59,7 +59,7 @@ def _own_name(eye: Eye, shot: Shot) -> str:
     """The source's file name, with a suffix that we can write."""
     path = Path(eye.clip.path)
     suffix = path.suffix
-    if suffix.lower() not in (*STILL_FORMATS, *MOVIE_SUFFIXES):
+    if suffix.lower() not in (*STILL_FORMATS, *CONTAINERS):
         suffix = _STAND_INS.get(suffix.lower(), ".png" if naming.is_still(path) else ".mov")
         notices.warning(f"{path.suffix} files cannot be written, so {path.name} becomes {suffix}, which is as deep.")
     numbered_folders = naming.is_still(path) and len(shot.frames) > 1 and not Pattern.parse(path.name)
@@ -93,7 +93,7 @@ def _in_folder(folder: str, output: Output, shot: Shot) -> dict[tuple[str, ...],
 def _places(output: Output, shot: Shot) -> dict[tuple[str, ...], str]:
     path = naming.absolute(output.path)
     suffix = Path(path).suffix.lower()
-    known = PREVIEW_SUFFIXES if output.what == "preview" else (*STILL_FORMATS, *MOVIE_SUFFIXES)
+    known = PREVIEW_SUFFIXES if output.what == "preview" else (*STILL_FORMATS, *CONTAINERS)
     looks_like_file = suffix in known or re.fullmatch(r"\.[a-z][a-z\d]{2,3}(?<!v\d\d)(?<!v\d\d\d)", suffix)
     if Path(path).is_dir() or output.path.endswith(("/", os.sep)) or not looks_like_file:
         if Path(path).name.endswith(("#", "%04d")):

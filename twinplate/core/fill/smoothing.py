@@ -47,8 +47,8 @@ def _solve(pull: np.ndarray, weight: np.ndarray, across: np.ndarray, down: np.nd
     if max(height, width) == 1:
         return pull / np.maximum(weight, 1e-20)[..., None]
     between_columns, between_rows = across * (np.arange(width) % 2), down * (np.arange(height) % 2)[:, None]
-    ties = (_summed(between.astype(np.float32)) / 2 for between in (between_columns, between_rows))
-    coarse = _solve(_summed(pull), _summed(weight), *ties, min(2 * sweeps, 60))  # type: ignore[call-arg]
+    ties_across, ties_down = (_summed(between.astype(np.float32)) / 2 for between in (between_columns, between_rows))
+    coarse = _solve(_summed(pull), _summed(weight), ties_across, ties_down, min(2 * sweeps, 60))
     field = cv2.resize(coarse, None, fx=2, fy=2)[:height, :width].reshape(height, width, channels).copy()
     _relax(field, pull, weight, across, down, sweeps)
     return field

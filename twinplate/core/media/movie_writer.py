@@ -97,15 +97,15 @@ class MovieWriter:
             return picture.frames[MONO]
         return None
 
-    def _add_stream(self, output: av.container.OutputContainer, first: Picture) -> av.VideoStream:
-        source = self.source if self.is_plate else None
-        codec, pixels, stored = codec_for(self.path, self.codec, source), first.pixels(), self._stored(first)
+    def _template_for(self, codec: str, first: Picture, source: Movie | None) -> av.VideoFrame:
+        """A frame of the size, pixel format and colour tags that all will be written in."""
+        pixels, stored = first.pixels(), self._stored(first)
         size = (stored.width, stored.height) if stored else pixels.shape[1::-1]
         even = not (size[0] % 2 or size[1] % 2)
         native = source.sample.format.name if source and (stored or even or not yuv.is_yuv(source.sample)) else None
         channels = 4 if pixels.shape[2] == 2 else pixels.shape[2]
         name = pixel_format_for(codec, native, channels, pixels.dtype != np.uint8, even)
-        self._template = template = (
+        template = (
             yuv.blank_like(stored or source.sample, size, name) if source else av.VideoFrame(size[0], size[1], name)
         )
         if yuv.is_yuv(template):
@@ -121,16 +121,22 @@ class MovieWriter:
             notices.warning(
                 f"{self.path} holds {yuv.depth_of(template)}-bit {codec}, which is less than the source has."
             )
+        return template
 
+    def _add_stream(self, output: av.container.OutputContainer, first: Picture) -> av.VideoStream:
+        source = self.source if self.is_plate else None
+        codec = codec_for(self.path, self.codec, source)
+        self._template = template = self._template_for(codec, first, source)
+        name = template.format.name
         stream = output.add_stream(ENCODERS[codec].name, self._fps, options_for(codec, name, source))
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = *size, name
+        stream.width, stream.height, stream.pix_fmt = template.width, template.height, name
         context = stream.codec_context
         stream.time_base = context.time_base = self._time_base
         context.thread_type = "AUTO"
         for tag in yuv.TAGS:
             setattr(context, tag, getattr(template, tag))
-        turned = stored and isinstance(first, yuv.YuvPicture) and first.orientation != 1
+        turned = self._stored(first) and isinstance(first, yuv.YuvPicture) and first.orientation != 1
         if turned and source:
             stream.set_display_matrix(side_data(source.sample, SideData.DISPLAYMATRIX))
         sideways = turned and source and source.orientation > 4

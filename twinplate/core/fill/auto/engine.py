@@ -175,8 +175,8 @@ def _grain(work: Work[Scene], view: str, frame: int) -> tuple[np.ndarray, float]
         cv2.remap(beside, places, None, cv2.INTER_CUBIC),
         cv2.remap(there.view(np.uint8), places, None, cv2.INTER_NEAREST),
     )
-    pair = (tone(work).working(colour_of(values)) for values in (plate, beside.reshape(plate.shape)))
-    return grain_of(*pair, known & (there > 0))  # type: ignore[call-arg]
+    here, beside = (tone(work).working(colour_of(values)) for values in (plate, beside.reshape(plate.shape)))
+    return grain_of(here, beside, known & (there > 0))
 
 
 def fill(work: Work[Scene], view: str, frame: int) -> Patch | None:

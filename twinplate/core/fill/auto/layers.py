@@ -114,5 +114,6 @@ def with_momentum(work: Work[Scene], view: str, frame: int, way: int, box: Box, 
             spacing = came.window.step
     window = Window.over(box, min(spacing, *box.size))
     places, steps = window.grid(), np.full(window.shape, LOST, np.int32)
-    _splat(particles, *window.to_frame[:2, 2], window.step, places, steps, AGE)  # type: ignore[call-arg]
+    left, top = window.to_frame[:2, 2]
+    _splat(particles, left, top, window.step, places, steps, AGE)
     return Reach.enlarged(window, places, steps, box)
