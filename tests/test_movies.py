@@ -218,3 +218,46 @@ def test_damaged_movies_are_named(tmp_path):
     with pytest.raises(Fault, match=r"b\.avi.*cut short"):
         twinplate.clean(tmp_path / "b.avi", BLANK, tmp_path / "c.avi")
     assert not (tmp_path / "c.avi").exists()
+
+
+@pytest.mark.parametrize(
+    ("codec", "pix_fmt"), [("qtrle", "rgb24"), ("qtrle", "argb"), ("png", "rgb48be"), ("v210", "yuv422p10le")]
+)
+def test_a_lossless_mov_stays_lossless(tmp_path, codec, pix_fmt):
+    source = write_movie(tmp_path / "a.mov", pan(), codec, pix_fmt)
+    twinplate.clean(source, square(), tmp_path / "out")
+    before, after = (open_shot(path).read("main", 3) for path in (source, tmp_path / "out/a.mov"))
+    assert np.array_equal(before[:16], after[:16])
+
+
+@pytest.mark.parametrize("name", ["b.avi", "b.mjpeg"])
+def test_a_sound_codecs_lead_in_does_not_delay_the_picture(tmp_path, name):
+    twinplate.clean(write_movie(tmp_path / "a.mp4", pan(), "libx264", sound="aac"), BLANK, tmp_path / name)
+    assert [frame.time for frame in decode(tmp_path / name)] == pytest.approx(np.arange(6) / 25)
+
+
+def test_plain_sound_is_cut_at_the_sample(tmp_path):
+    source = write_movie(tmp_path / "a.mov", pan(), "libx264", times=range(0, 18, 3), sound="pcm_s16le")
+    twinplate.clean(source, BLANK, tmp_path / "b.mov", frames="2-3")
+    with av.open(str(source)) as whole, av.open(str(tmp_path / "b.mov")) as part:
+        had, has = (np.hstack([frame.to_ndarray()[0] for frame in movie.decode(audio=0)]) for movie in (whole, part))
+    assert np.array_equal(has, had[1440:4320])
+
+
+@pytest.mark.parametrize(("codec", "pix_fmt"), [("libx264", "yuv420p"), ("prores_ks", "yuv422p10le")])
+def test_interlacing_is_kept(tmp_path, codec, pix_fmt):
+    def prepare(stream):
+        stream.codec_context.field_order = 3
+        stream.codec_context.flags |= av.codec.context.Flags.interlaced_dct
+
+    source = write_movie(tmp_path / "a.mov", pan(), codec, pix_fmt, prepare=prepare)
+    twinplate.clean(source, square(), tmp_path / "out")
+    assert all(frame.interlaced_frame for frame in decode(tmp_path / "out/a.mov"))
+    assert movies.Movie(str(tmp_path / "out/a.mov")).field_order == movies.Movie(str(source)).field_order > 1
+
+
+def test_a_matroska_file_that_is_cut_short_is_refused(tmp_path):
+    whole = write_movie(tmp_path / "a.mkv", pan(12)).read_bytes()
+    (tmp_path / "b.mkv").write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(Fault, match="cut short"):
+        open_shot(tmp_path / "b.mkv")

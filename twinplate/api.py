@@ -28,7 +28,7 @@ from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.motion.track_files import read_tracks, write_tracks
 from twinplate.core.motion.tracks import Tracks
 from twinplate.core.project import tracking
-from twinplate.core.project.edits import checked, clean_frame, imported_mask
+from twinplate.core.project.edits import checked, clean_frame, imported_mask, valid
 from twinplate.core.project.model import Engine, Fill, ImportedMask, MoverMask, Output, Project
 from twinplate.core.project.rotoscoping import follow_keys
 from twinplate.core.project.scene import Scene
@@ -72,7 +72,8 @@ def _opened(shot: Shot | Place | np.ndarray) -> Iterator[tuple[Shot, Path]]:
 
 
 def _output(out: Place | Output) -> Output:
-    return out if isinstance(out, Output) else Output(os.fspath(out))
+    output = replace(out, path=os.fspath(out.path)) if isinstance(out, Output) else Output(os.fspath(out))
+    return valid(output, Output, "An output")
 
 
 def _frames(frames: Frames, shot: Shot) -> Sequence[int] | None:
@@ -100,14 +101,12 @@ def _filled(
     if out:
         return None
     result = arrays.read_frames(output.path, opened.views)
-    if isinstance(shot, np.ndarray):
-        return result.astype(shot.dtype)[..., 0] if shot.ndim == 3 else result.astype(shot.dtype)
-    return result
+    return arrays.like_shot(result, shot, _frames(how["frames"], opened)) if isinstance(shot, np.ndarray) else result
 
 
 def _imported(mask: Place | np.ndarray, shot: Shot, folder: Path, eye: str | None, **fields: Any) -> ImportedMask:
     place = arrays.write_masks(mask, shot, folder) if isinstance(mask, np.ndarray) else os.fspath(mask)
-    return replace(imported_mask(place, shot, eye), **fields)
+    return valid(replace(imported_mask(place, shot, eye), **fields), ImportedMask, "A setting of the mask")
 
 
 def clean(
@@ -152,7 +151,8 @@ def background(
 ) -> np.ndarray | None:
     """Remove whatever moves against the background."""
     with _opened(shot) as (opened, scratch):
-        project = Project(opened.footage, checked(Fill(engine)), masks=(MoverMask(name="What moves", grow=grow),))
+        movers = valid(MoverMask(name="What moves", grow=grow), MoverMask, "A setting of the mask")
+        project = Project(opened.footage, checked(Fill(engine)), masks=(movers,))
         return _filled(shot, project, opened, out, scratch, frames=frames, runner=runner)
 
 
@@ -220,6 +220,7 @@ def cluster(tracks: Tracks | Place | np.ndarray, clusters: int, affinity: Affini
     """A label from 0 to `clusters` - 1 for every track. An array is (tracks, frames, 2), NaN where absent."""
     from twinplate.core.segment.methods import labels_of
 
+    valid(affinity, Affinity, "The affinity")
     if isinstance(tracks, np.ndarray):
         try:
             tracks = Tracks.from_dense(tracks)

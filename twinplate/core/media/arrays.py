@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -55,11 +56,20 @@ def write_masks(masks: np.ndarray, shot: Shot, folder: Path) -> str:
     if masks.shape not in (whole, whole[1:], whole[2:]):
         raise Fault(f"The masks have the shape {masks.shape}, but the shot needs {whole[len(shot.views) == 1 :]}.")
     if masks.ndim == 2:
-        write_still(Still.of(storable(masks)[..., None]), folder / "all.tif")
-        return str(folder / "all.tif")
+        write_still(Still.of(storable(masks)[..., None]), folder / "mask.tif")
+        return str(folder / "mask.tif")
     views = shot.views if masks.ndim == 4 else (MONO,)
     paths = _write(masks.reshape(-1, *whole[1:], 1), views, shot.frames, folder)
     return paths[0] if len(paths) == 1 else pattern_in(folder)
+
+
+def like_shot(result: np.ndarray, shot: np.ndarray, frames: Sequence[int] | None) -> np.ndarray:
+    """These frames in the shot's own type and shape. Doubles get back the bits that the stills did not hold."""
+    result = result[..., 0] if shot.ndim == 3 else result
+    if shot.dtype.itemsize <= 4:
+        return result.astype(shot.dtype)
+    given = shot if frames is None else shot.take(sorted(frames), axis=int(result.ndim == 5 == shot.ndim))
+    return np.where(result == storable(given), given, result)
 
 
 def read_frames(pattern: str, views: tuple[str, ...]) -> np.ndarray:

@@ -9,6 +9,7 @@ import av
 
 from twinplate.core.errors import Fault
 from twinplate.core.media.movies import RGB_FORMATS, Movie
+from twinplate.core.media.yuv import is_yuv
 
 
 class Encoder(NamedTuple):
@@ -24,9 +25,11 @@ ENCODERS = {
     "hevc": Encoder("libx265", {"crf": "12", "preset": "fast", "x265-params": "log-level=none"}),
     "vp9": Encoder("libvpx-vp9", {"crf": "12", "b": "0", "cpu-used": "4", "row-mt": "1"}),
     "mjpeg": Encoder("mjpeg", {"qmin": "1", "qmax": "1", "strict": "unofficial"}),
+    "png": Encoder("png", {}),
+    "v210": Encoder("v210", {}),
 }
 CONTAINERS = {
-    ".mov": ("mov", ("prores", "h264", "hevc", "mjpeg", "ffv1")),
+    ".mov": ("mov", ("prores", "h264", "hevc", "mjpeg", "png", "v210")),
     ".mkv": ("matroska", ("ffv1", "prores", "h264", "hevc", "vp9", "mjpeg")),
     ".mp4": ("mp4", ("h264", "hevc", "vp9", "mjpeg")),
     ".m4v": ("mp4", ("h264", "hevc")),
@@ -49,18 +52,24 @@ def codec_for(path: Path, wanted: str | None, source: Movie | None) -> str:
     if source and Path(source.path).suffix.lower() == path.suffix.lower():
         if source.codec in codecs:
             return source.codec
-        if source.lossless and "ffv1" in codecs:
-            return "ffv1"
+        planes = source.sample.format.name if is_yuv(source.sample) else "rgb"
+        for exact, fits in (("ffv1", True), ("png", planes == "rgb"), ("v210", "422" in planes)):
+            if source.lossless and fits and exact in codecs:
+                return exact
     return codecs[0]
 
 
 def pixel_format_for(codec: str, native: str | None, channels: int, deep: bool, even: bool) -> str:
     """The source's own format if the encoder takes it, or else the nearest that loses nothing more than it must."""
+    if codec == "png":
+        return RGB_FORMATS[channels][deep].replace("le", "be")
     offered = [offer.name for offer in av.Codec(ENCODERS[codec].name, "w").video_formats or ()]
     if native and native.replace("yuvj", "yuv") in offered:
         return native if native in offered else native.replace("yuvj", "yuv")
     if codec == "ffv1":
         return {"rgb24": "bgr0", "rgba": "bgra"}.get(name := RGB_FORMATS[channels][deep], name)
+    if codec == "v210":
+        return "yuv422p10le"
     chroma = next((kind for kind in ("420", "422") if kind in (native or "")), "444" if native or not even else "420")
     if codec == "prores":
         return "yuva444p10le" if channels == 4 else "yuv422p10le" if native and chroma != "444" else "yuv444p10le"

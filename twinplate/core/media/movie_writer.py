@@ -11,6 +11,7 @@ from pathlib import Path
 import av
 import av.container
 import numpy as np
+from av.codec.context import Flags
 from av.sidedata.sidedata import Type as SideData
 from av.video.frame import PictureType
 
@@ -26,6 +27,7 @@ from twinplate.core.media.pixels import convert, to_rgb
 from twinplate.core.media.sound import Sound, later_timecode
 
 STILLS_FPS = Fraction(24)
+PROGRESSIVE = 1  # AV_FIELD_PROGRESSIVE
 _BT709 = {"colorspace": 1, "color_primaries": 1, "color_trc": 1}
 _OF_THE_OLD_FILE = ("encoder", "major_brand", "minor_version", "compatible_brands", "stereo_mode", "duration")
 
@@ -136,6 +138,9 @@ class MovieWriter:
         context.thread_type = "AUTO"
         for tag in yuv.TAGS:
             setattr(context, tag, getattr(template, tag))
+        if source and source.field_order > PROGRESSIVE:
+            context.field_order = source.field_order
+            context.flags |= Flags.interlaced_dct if codec in ("prores", "h264") else 0
         turned = self._stored(first) and isinstance(first, yuv.YuvPicture) and first.orientation != 1
         if turned and source:
             stream.set_display_matrix(side_data(source.sample, SideData.DISPLAYMATRIX))

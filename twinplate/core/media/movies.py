@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from bisect import bisect_right
 from collections import OrderedDict
@@ -104,6 +105,16 @@ class _Index:
     """Times that decoding can start from. Empty if time stamps cannot be trusted, so frames are counted."""
 
 
+def _check_duration(path: str, container: av.container.InputContainer, end: int) -> None:
+    """Matroska lists no frames, but says how long its picture lasts. A tag may be left from a longer source."""
+    stream = container.streams.video[0]
+    if tagged := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
+        hours, minutes, seconds = map(float, tagged.groups())
+        promised = min(3600 * hours + 60 * minutes + seconds, (container.duration or 0) / av.time_base)
+        if end * (stream.time_base or 1) < promised:
+            raise Fault(f"{path} is cut short: its picture ends before the {promised:.2f} seconds that it lists.")
+
+
 @lru_cache(maxsize=16)
 def _index(path: str, version: str) -> _Index:
     with open_movie(path) as container:
@@ -118,6 +129,9 @@ def _index(path: str, version: str) -> _Index:
         if "mp4" in container.format.name and len(packets) < len(stream.index_entries):
             raise Fault(f"{path} is cut short: it lists {len(stream.index_entries)} frames and holds {len(packets)}.")
         step = max(1, round(1 / (stream.guessed_rate or 25) / (stream.time_base or 1)))
+        if "matroska" in container.format.name:
+            end = max(((pts or 0) + (lasts or step) for pts, lasts, *_ in packets), default=0)
+            _check_duration(path, container, end + step)
         shuffled = container.format.name == "avi" and stream.codec_context.has_b_frames
     shown = {pts: duration for pts, duration, _, discarded in packets if not discarded and pts is not None}
     with open_movie(path) as container:
@@ -161,6 +175,7 @@ class Movie:
         self.time_base: Fraction = stream.time_base or Fraction(1, 25)
         self.codec, self.profile = stream.codec_context.codec.canonical_name, stream.profile or ""
         self.lossless = not stream.codec_context.codec.lossy
+        self.field_order: int = stream.codec_context.field_order
         self.dolby_vision = bool(side_data(frame, SideData.DOVI_METADATA))
         matrix = np.sign(np.round(np.divide(side_data(frame, SideData.DISPLAYMATRIX) or [0] * 9, 2**16)))
         signs = tuple(matrix[[0, 1, 3, 4]].astype(int))

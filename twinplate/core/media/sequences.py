@@ -70,6 +70,8 @@ def read_still(path: Path) -> Still:
         check_size(path, (max(spec.width, spec.full_width), max(spec.height, spec.full_height)))
         if spec.deep:
             raise _unreadable(path, "deep images are not supported")
+        if {spec.get_string_attribute(f"{kind}:ColorSpace") for kind in ("tiff", "jpeg")} & {"CMYK", "YCbCrK"}:
+            raise _unreadable(path, "it is CMYK, which would not come out as it went in. Convert it to RGB")
         parts.append(Part(spec, partial(_read_part, file, path, len(parts))))
     return _read_mpo(path, parts[0]) if path.suffix.lower() == ".mpo" else Still(parts)
 
@@ -86,7 +88,8 @@ def _format(still: Still, path: Path) -> Format:
         bit_depth=spec.get_int_attribute("oiio:BitsPerSample", 8 * stored.size()),
         channels=len(channels),
         encoding=encoding,
-        lossy=suffix in (".jpg", ".jpeg", ".mpo", ".webp") or spec.get_string_attribute("compression") in LOSSY_EXR,
+        lossy=suffix in (".jpg", ".jpeg", ".mpo", ".webp")
+        or spec.get_string_attribute("compression") in (*LOSSY_EXR, "jpeg"),
         pixel_aspect=spec.get_float_attribute("PixelAspectRatio", 1) or 1,
         views=(LEFT, RIGHT) if {LEFT, RIGHT} <= still.colour.keys() else (MONO,),
     )

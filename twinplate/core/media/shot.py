@@ -149,6 +149,9 @@ class Shot:
 
     def read(self, view: str, frame: int) -> np.ndarray:
         """One eye's upright picture as (height, width, channels), in the source's own type."""
+        if view not in self.eyes or frame not in self.frames:
+            has = f"frames {self.frames[0]}-{self.frames[-1]} of {' and '.join(self.views)}"
+            raise Fault(f"{self.name} has {has}, not frame {frame} of {view}.")
         eye = self.eyes[view]
         return eye.load(frame).pixels(eye.view)[eye.box.slices]
 

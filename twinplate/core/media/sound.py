@@ -1,9 +1,11 @@
-"""Carrying a movie's sound and timecode into an export."""
+"""Carrying a movie's sound, subtitles and timecode into an export."""
 
 from __future__ import annotations
 
+import math
 import re
 from fractions import Fraction
+from typing import Any
 
 import av
 import av.container
@@ -12,7 +14,7 @@ from twinplate.core.errors import notices
 
 
 class Sound:
-    """Copies every sound track between two times, packet for packet where the new container allows."""
+    """Copies every sound and subtitle track between two times, packet for packet where the new container allows."""
 
     def __init__(
         self,
@@ -22,24 +24,46 @@ class Sound:
         end: Fraction | None,
     ) -> None:
         self._output, self._start, self._end = output, start, end
-        self._copies: dict[int, av.AudioStream] = {}
+        self._copies: dict[int, Any] = {}
         self._encoded: set[int] = set()
-        tracks = [track for track in source.streams.audio if track.codec_context]
+        # AVI cannot mark a codec's lead-in, and would delay the picture to make room for it.
+        plain_only = output.format.name == "avi" != source.format.name
+        tracks = [track for track in (*source.streams.audio, *source.streams.subtitles) if track.codec_context]
         for track in tracks:
-            if track.codec_context.codec.canonical_name in output.supported_codecs:
-                copy = output.add_stream_from_template(track)
-            else:
+            had = track.codec_context.codec.canonical_name
+            if had in output.supported_codecs and (had.startswith("pcm_") or not plain_only):
+                self._copies[track.index] = output.add_stream_from_template(track)
+            elif isinstance(track, av.AudioStream) and output.format.name != "mjpeg":
                 codec = {"webm": "libopus", "mp4": "aac"}.get(output.format.name, "pcm_s24le")
                 rate = 48000 if codec == "libopus" else track.rate
                 layout = {1: "mono", 2: "stereo"}.get(track.channels, track.layout.name)
-                copy = output.add_stream(codec, rate=rate, layout=layout)  # type: ignore[assignment]
-                notices.warning(
-                    f"The new container cannot hold {track.codec_context.name} sound, so it becomes {codec}."
-                )
+                self._copies[track.index] = output.add_stream(codec, rate=rate, layout=layout)
                 self._encoded.add(track.index)
-            copy.metadata.update(track.metadata)
-            self._copies[track.index] = copy
-        self._packets = (packet for packet in source.demux(tracks) if packet.size) if tracks else iter(())
+                notices.warning(f"The new container cannot hold {had} sound, so it becomes {codec}.")
+            else:
+                notices.warning(f"The new container cannot hold the {track.type} track, so it is left out.")
+                continue
+            self._copies[track.index].metadata.update(track.metadata)
+        tracks = [track for track in tracks if track.index in self._copies]
+        self._packets = (self._trimmed(packet) for packet in source.demux(tracks) if packet.size) if tracks else ()
+
+    def _trimmed(self, packet: av.Packet) -> av.Packet:
+        """Uncompressed sound is cut at the very sample. Other codecs can only be cut between packets."""
+        track = packet.stream
+        bits = re.fullmatch(r"pcm_[suf](\d+)([lb]e)?", track.codec_context.name)
+        if not (bits and isinstance(track, av.AudioStream)) or packet.pts is None:
+            return packet
+        size, time = int(bits[1]) // 8 * track.channels, packet.pts * packet.time_base
+        count = packet.size // size
+        first = max(0, round((self._start - time) * track.rate)) if self._start else 0
+        last = min(count, round((self._end - time) * track.rate)) if self._end else count
+        if last - first == count or last <= first:
+            return packet
+        part = av.Packet(bytes(packet)[first * size : last * size])
+        part.stream, part.time_base, part.is_keyframe = track, packet.time_base, True
+        part.pts = part.dts = math.ceil(max(time, self._start or time) / packet.time_base)
+        part.duration = round(Fraction(last - first, track.rate) / packet.time_base)
+        return part
 
     def copy(self, until: Fraction | None = None) -> None:
         """Write up to a time of the source, so that sound and picture interleave; with None, all the rest."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -26,9 +27,11 @@ from twinplate.core.roto.keys import Key
 from twinplate.core.roto.masks import Mask
 from twinplate.core.segment.clusters import Clusters
 
+T = TypeVar("T")
+
 
 def imported_mask(path: str | Path, shot: Shot, eye: str | None = None) -> ImportedMask:
-    files = find_masks(path, shot, eye)
+    files = find_masks(path, shot, valid(eye, Literal["left", "right", "both"] | None, "The eye of a mask"))
     return ImportedMask(name=naming.short_name(files[0].path), files=files)
 
 
@@ -43,12 +46,17 @@ def clean_frame(frame: int, path: str, shot: Shot, view: str | None = None) -> C
     return painted
 
 
-def checked(fill: Fill) -> Fill:
-    """Settings that a script gave, or a `Fault`."""
+def valid(value: T, kind: Any, what: str) -> T:
+    """What a script gave, or a `Fault` if it is not of this kind."""
     try:
-        msgspec.convert(msgspec.to_builtins(fill), Fill)
-    except msgspec.ValidationError as error:
-        raise Fault(f"The fill's settings are not valid: {error}.") from error
+        msgspec.convert(msgspec.to_builtins(value), kind)
+    except (msgspec.ValidationError, TypeError) as error:
+        raise Fault(f"{what} is not valid: {error}.") from error
+    return value
+
+
+def checked(fill: Fill) -> Fill:
+    valid(fill, Fill, "A setting of the fill")
     if fill.clean_frames and fill.engine != "auto":
         raise Fault(f"Clean frames need the auto engine, not {fill.engine}.")
     return fill

@@ -14,7 +14,7 @@ from twinplate.core.segment.clusters import Affinity, Clusters
 
 Engine = Literal["auto", "exemplar", "planar"]
 Deliverable = Literal["plate", "matte", "patch", "invented", "preview"]
-Codec = Literal["prores", "ffv1", "h264", "hevc", "vp9", "mjpeg"]
+Codec = Literal["prores", "ffv1", "h264", "hevc", "vp9", "mjpeg", "png", "v210"]
 OutputLayout = Layout | Literal["anaglyph"]
 
 
