@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 
 PATCH = 5
+WEIGHTS = (1 / 15, 2.0, 1 / 15)
+"""Of E0, E1 and E2. Agreement between sources is better evidence than likeness to a guess."""
 SEAMS = 10.0
 """Alpha of equation 3."""
 ROUNDS = 5

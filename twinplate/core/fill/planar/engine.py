@@ -25,7 +25,7 @@ from twinplate.core.project.scene import Scene, extent, small_picture
 
 REACH = 10
 """M: the window holds so many frames on each side."""
-DENSE = 4
+DENSE = 10
 """So many of the best-aligned frames are then aligned by dense flow too, as the paper suggests (section IV-E)."""
 AGE = 1.0
 """E0 cannot see what moves inside the hole, so it also grows with a source's distance in time."""
@@ -133,8 +133,10 @@ def _chosen(work: Work[Scene], stack: list[Aligned], guess: np.ndarray, region: 
     if stack and (region := region & np.any([one.known for one in stack], axis=0)).any():
         known, wanted = np.array([one.known for one in stack]), look_of(work, guess)
         looks = np.array([np.where(one.known[..., None], look_of(work, one.values), wanted) for one in stack])
-        costs = energy.stationarity(looks, known) + energy.prediction_error(looks, wanted)
-        costs = np.where(known, costs + np.array([one.error for one in stack], np.float32)[:, None, None], FORBIDDEN)
+        errors = np.array([one.error for one in stack], np.float32)[:, None, None]
+        terms = errors, energy.stationarity(looks, known), energy.prediction_error(looks, wanted)
+        total = sum(weight * term for weight, term in zip(energy.WEIGHTS, terms, strict=True))
+        costs = np.where(known, total, FORBIDDEN)
         labels[region] = best_labels(
             costs[:, region], looks[:, region], region, energy.SEAMS, energy.ROUNDS, work.check
         )
