@@ -14,7 +14,7 @@ from twinplate.core.geometry import Box, Matte
 from twinplate.core.media.shot import Shot
 from twinplate.core.motion.flow import at
 from twinplate.core.motion.tracks import Tracks
-from twinplate.core.project.edits import attached, keyed_mask
+from twinplate.core.project.edits import attached, imported_mask, keyed_mask
 from twinplate.core.project.model import Output, Project
 from twinplate.core.project.scene import Scene
 from twinplate.core.project.storage import SUFFIX, save_project
@@ -65,7 +65,8 @@ def run_demo(folder: Path, runner: Runner, say: Callable[[str], None], demo: Dem
     clusters = pick.clusters.renamed(pick.number, "Walker")
     mask = attached(replace(keyed_mask(keys, shot), name="Walker"), clusters, pick.number, shot)
     outputs = Output(str(folder / "clean/%V/####.png")), Output(str(folder / "matte/%V/####.png"), "matte")
-    project = Project(shot.footage, masks=(mask,), clusters=clusters, outputs=outputs)
+    van = replace(imported_mask(folder / "van", shot), name="Van", role="keep", grow=2)  # It passes in front.
+    project = Project(shot.footage, masks=(mask, van), clusters=clusters, outputs=outputs)
     save_project(project, project_file)
     render(project, *outputs, Output(str(folder / "clean.gif"), "preview"), runner=runner)
     psnr = _psnr(open_shot(folder / "clean"), open_shot(folder / "plate"), open_shot(folder / "matte"))

@@ -13,7 +13,7 @@ import click
 Command = Callable[..., None]
 
 LAYOUTS = ("mono", "side-by-side", "half-side-by-side", "top-bottom", "half-top-bottom")
-CODECS = ("prores", "ffv1", "h264", "hevc", "vp9", "mjpeg")
+CODECS = ("prores", "ffv1", "h264", "hevc", "vp9", "mjpeg", "png", "v210")
 ENGINES = ("auto", "exemplar", "planar")
 
 engine_option = click.option("--engine", type=click.Choice(ENGINES), default="auto", show_default=True)

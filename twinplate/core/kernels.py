@@ -7,8 +7,6 @@ from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
-# Everything but "no NaNs": several kernels mark missing values with them.
-_FAST = {"contract", "reassoc", "arcp", "nsz", "afn"}
 _waiting: dict[str, list[Any]] = {}
 _lock = threading.Lock()
 
@@ -17,7 +15,8 @@ def kernel(function: Function) -> Function:
     """Compile a module-level function on first use, and keep the result on disk.
 
     Kernels are serial, since the scheduler fills the cores. One may call only kernels of its own
-    file: numba notices no change elsewhere, and would keep stale code.
+    file: numba notices no change elsewhere, and would keep stale code. There is no fast maths,
+    with which a kernel rounds differently when just compiled than when loaded from disk.
     """
     _waiting.setdefault(function.__module__, []).append(function)
 
@@ -27,7 +26,7 @@ def kernel(function: Function) -> Function:
 
         with _lock:
             for plain in _waiting.pop(function.__module__, ()):
-                compiled = numba.njit(nogil=True, cache=True, fastmath=_FAST, error_model="numpy")(plain)
+                compiled = numba.njit(nogil=True, cache=True, error_model="numpy")(plain)
                 function.__globals__[plain.__name__] = compiled
         return function.__globals__[function.__name__](*args)
 

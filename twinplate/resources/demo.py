@@ -110,13 +110,12 @@ class Demo:
         )
 
     def write(self, folder: Path, progress: Progress = lambda *_: None) -> Path:
-        """Write shot, plate and walker under `folder`, each as VIEW/####.png, and return the shot's folder."""
+        """Write shot, plate, walker and van under `folder`, each as VIEW/####.png, and return the shot's folder."""
 
         def write_frame(frame: int) -> None:
             for view in EYES:
-                truth = self.truth(view, frame)
-                for name, pixels in (("plate", truth.plate), ("walker", truth.walker[..., None]), ("shot", truth.shot)):
-                    write_still(Still.of(pixels), folder / name / view / f"{frame}.png")
+                for name, pixels in reversed(self.truth(view, frame)._asdict().items()):  # The shot last.
+                    write_still(Still.of(np.atleast_3d(pixels)), folder / name / view / f"{frame}.png")
 
         with ThreadPoolExecutor(usable_cores()) as pool:
             for done, _ in enumerate(pool.map(write_frame, self.frames), 1):

@@ -42,6 +42,8 @@ _CODEC_NAMES = {
     "hevc": "HEVC",
     "vp9": "VP9",
     "mjpeg": "Motion JPEG",
+    "png": "PNG (lossless RGB)",
+    "v210": "Uncompressed 10-bit 4:2:2",
 }
 
 
