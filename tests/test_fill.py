@@ -167,3 +167,13 @@ def test_grain_is_as_strong_as_the_plates_and_not_frozen():
     shot = quantised((wall + np.random.default_rng(0).normal(0, 4 / 255, wall.shape)).clip(0, 1), "uint8")
     change = np.diff(twinplate.clean(shot, MASK).astype(float), axis=0)
     assert change[:, MASK > 0].std() == pytest.approx(change[:, MASK == 0].std(), rel=0.25)
+
+
+def test_a_fast_mover_crosses_the_hole_whole_and_leaves_no_ghost():
+    truth, mask = pan(20, 120, 260, speed=2), square(120, 260, 110, 40, 36)
+    lorry = 255 - truth[0, ::-1][:64, :70]
+    for frame, x in enumerate(range(5, 190, 15), 3):
+        truth[frame, 28:92, x : x + 70] = lorry
+    result = twinplate.clean(covered(truth, mask), mask)
+    assert min(psnr(result[frame], truth[frame], mask > 0) for frame in (8, 9)) > 30  # While it covers the hole.
+    assert psnr(result[:, mask > 0], truth[:, mask > 0]) > 24

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 import twinplate
 from twinplate import Fault, Tracks
-from twinplate.core.geometry import transform, translation
+from twinplate.core.geometry import Box, transform, translation
 from twinplate.core.motion.camera import dominant_motion, velocities, with_steady_disparity
+from twinplate.core.motion.layers import layers_of
 from twinplate.core.motion.masked_flow import masked_flow
 from twinplate.core.motion.poses import fit_motion
 
@@ -116,3 +117,13 @@ def test_masked_flow_is_right_across_a_hole(x, y, seed):
     second = cv2.warpAffine(wall, translation(x, y)[:2], (160, 140), flags=cv2.INTER_CUBIC)[20:-20, 20:-20].copy()
     first[35:65, 45:75] = second[40:70, 50:80] = np.nan
     assert np.abs(masked_flow(first, second)[35:65, 45:75] - (x, y)).max() < 0.25
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_layer_that_lies_all_around_is_the_background_though_a_mover_has_more_tracks(seed):
+    rng = np.random.default_rng(seed)
+    points = np.vstack([rng.uniform(0, 300, (80, 2)), rng.uniform(100, 180, (150, 2))])
+    moved = np.vstack([1.01 * points[:80] + 2, points[80:] + np.array((-14, 3))]) + rng.normal(0, 0.1, points.shape)
+    layers = layers_of(points, moved, Box(90, 90, 190, 190), 1)
+    assert layers.labels.tolist() == [0] * 80 + [1] * 150
+    assert layers.heirs(layers_of(moved, 2 * moved - points, Box(90, 90, 190, 190), 1)).tolist() == [0, 1]

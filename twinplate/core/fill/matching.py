@@ -5,6 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+FLATTEST = 20
+"""Per cent."""
 FEWEST_PIXELS = 150
 FAINTEST_GRAIN = 0.4 / 255
 
@@ -44,7 +46,7 @@ def grain_of(plate: np.ndarray, neighbour: np.ndarray, shared: np.ndarray) -> tu
         return None
     # Flat places, since on an edge a slight misalignment would pass for grain.
     slope = cv2.morphologyEx(cv2.blur((plate + neighbour).mean(axis=2), (3, 3)), cv2.MORPH_GRADIENT, np.ones((3, 3)))
-    flat = shared & (slope <= np.median(slope[shared]))
+    flat = shared & (slope <= np.percentile(slope[shared], FLATTEST))
     change = (plate - neighbour) / 2**0.5
     change -= np.median(change[flat], axis=0)
     limit = 4.5 * np.median(np.abs(change[flat]), axis=0)

@@ -14,6 +14,8 @@ from twinplate.core.kernels import kernel
 RADIUS = 3
 MOST_SEARCHED = 60_000
 """Pixels of hole. Finer levels take their matches from the one above, and only copy."""
+CLIMB = 1.0
+"""What a patch costs if it lies a hole's radius higher or lower: sky belongs beside sky, and ground beside ground."""
 TEXTURE_WEIGHT = 5.0
 """Matching local contrast too keeps a smooth first guess from attracting smooth patches."""
 
@@ -35,7 +37,14 @@ def _cost(image: np.ndarray, x: int, y: int, u: int, v: int, limit: float) -> fl
 
 @kernel
 def _search(
-    image: np.ndarray, targets: np.ndarray, usable: np.ndarray, match: np.ndarray, reach: int, apart: int, seed: int
+    image: np.ndarray,
+    targets: np.ndarray,
+    usable: np.ndarray,
+    match: np.ndarray,
+    reach: int,
+    apart: int,
+    climb: float,
+    seed: int,
 ) -> np.ndarray:
     """Improve each target's match in place, by its neighbours' and by chance, and return the costs."""
     height, width = usable.shape
@@ -43,7 +52,7 @@ def _search(
     for way in (1, -1):
         for n in range(len(targets)):
             y, x = targets[n if way > 0 else len(targets) - 1 - n]
-            best = _cost(image, x, y, match[y, x, 0], match[y, x, 1], np.inf)
+            best = _cost(image, x, y, match[y, x, 0], match[y, x, 1], np.inf) + climb * (match[y, x, 1] - y) ** 2
             trial, radius = 0, reach
             while radius:
                 if trial < 2:
@@ -57,7 +66,8 @@ def _search(
                     radius //= 2
                 trial += 1
                 if 0 <= u < width and 0 <= v < height and usable[v, u] and max(abs(u - x), abs(v - y)) >= apart:
-                    cost = _cost(image, x, y, u, v, best)
+                    cost = climb * (v - y) ** 2
+                    cost += _cost(image, x, y, u, v, best - cost)
                     if cost < best:
                         best, match[y, x, 0], match[y, x, 1] = cost, u, v
             costs[y, x] = best
@@ -109,8 +119,8 @@ def _matches(image: np.ndarray, hole: np.ndarray, check: Callable[[], None]) -> 
     match, trust = _nearest_usable(usable), np.ones(hole.shape, np.float32)
     half = (width + 1) // 2, (height + 1) // 2
     small_hole = cv2.resize(hole.astype(np.float32), half, interpolation=cv2.INTER_AREA) > 0
-    deep = cv2.distanceTransform(hole.view(np.uint8), cv2.DIST_L2, 3).max() > 1.5 * RADIUS
-    if deep and _usable(small_hole).sum() > 200:
+    depth = max(float(cv2.distanceTransform(hole.view(np.uint8), cv2.DIST_L2, 3).max()), 1)
+    if depth > 1.5 * RADIUS and _usable(small_hole).sum() > 200:
         coarse, coarse_trust = _matches(cv2.resize(image, half, interpolation=cv2.INTER_AREA), small_hole, check)
         y, x = np.indices(hole.shape)
         doubled = (2 * coarse[y // 2, x // 2] + np.dstack([x % 2, y % 2])).clip(0, (width - 1, height - 1))
@@ -121,7 +131,9 @@ def _matches(image: np.ndarray, hole: np.ndarray, check: Callable[[], None]) -> 
     targets = np.argwhere(cv2.dilate(hole.view(np.uint8), np.ones((2 * RADIUS + 1,) * 2, np.uint8)))
     for seed in range(rounds if rounds > 3 or hole.sum() < MOST_SEARCHED else 0):
         check()
-        costs = _search(image, targets, usable, match, max(hole.shape) if rounds > 3 or not seed else 8, 0, seed)
+        costs = _search(
+            image, targets, usable, match, max(hole.shape) if rounds > 3 or not seed else 8, 0, CLIMB / depth**2, seed
+        )
         trust = np.exp(-np.minimum(costs / (np.percentile(costs[hole], 75) + 1e-9), 20)).astype(np.float32)
         _vote(image, hole, match, trust, RADIUS)
     return match, trust
@@ -133,7 +145,7 @@ def self_similarity(look: np.ndarray, hole: np.ndarray, apart: int) -> np.ndarra
     targets, match = np.argwhere(usable), np.zeros((*hole.shape, 2), np.int64)
     match[usable] = np.random.default_rng(0).permutation(targets)[:, ::-1]
     for seed in range(2):
-        _search(np.ascontiguousarray(look), targets, usable, match, max(hole.shape), apart, seed)
+        _search(np.ascontiguousarray(look), targets, usable, match, max(hole.shape), apart, 0.0, seed)
     offsets = match[usable] - targets[:, ::-1]
     return offsets[np.abs(offsets).max(axis=1) >= apart]
 

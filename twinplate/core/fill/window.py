@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from twinplate.core.geometry import Box, scaling, translation
+from twinplate.core.motion.flow import at
 
 MOST_PIXELS = 130_000
 
@@ -32,6 +33,10 @@ class Window(Struct, frozen=True):
     def grid(self) -> np.ndarray:
         """Where each of its pixels lies in the frame."""
         return self.step * Box.of(self.shape[::-1]).grid() + self.to_frame[:2, 2].astype(np.float32)
+
+    def at(self, field: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """One of its fields at the pixels nearest to (..., 2) positions in the frame."""
+        return at(field, (places - self.to_frame[:2, 2].astype(np.float32)) / self.step)
 
     def reduced(self, crop: np.ndarray) -> np.ndarray:
         """From an array that starts at the box's corner."""

@@ -6,6 +6,8 @@ A smooth field is then fitted to them, each counting only in the directions in w
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -21,6 +23,8 @@ BREAK = 0.5
 EDGE = 20.0
 """And so is a step of more than so many levels in the guide."""
 LEAK = 0.02
+ROWS = 4
+"""Across a hole, so much more is taken from the sides than from above and below: depth runs in rows."""
 MOST_TRUST = 10.0
 SWEEPS = 32
 
@@ -52,7 +56,9 @@ def _compare(first: np.ndarray, second: np.ndarray, x: int, y: int, u: float, v:
 
 
 @kernel
-def _search(first: np.ndarray, second: np.ndarray, flow: np.ndarray, noise: float, most: float) -> np.ndarray:
+def _search(
+    first: np.ndarray, second: np.ndarray, flow: np.ndarray, guesses: np.ndarray, noise: float, most: float
+) -> np.ndarray:
     """Improve each patch's shift in place, and return how firmly each knows it, as a 2x2 tensor."""
     rows, columns = flow.shape[:2]
     sums, firmness = np.zeros(5, np.float32), np.zeros((rows, columns, 3), np.float32)
@@ -65,8 +71,10 @@ def _search(first: np.ndarray, second: np.ndarray, flow: np.ndarray, noise: floa
             if best == np.inf:
                 continue
             xx, xy, yy, xe, ye = sums[0], sums[1], sums[2], sums[3], sums[4]
-            for trial in range(7):
-                if trial < 2:  # A neighbour's shift, and then steps of Gauss and Newton.
+            for trial in range(-len(guesses) * (way > 0), 7):
+                if trial < 0:
+                    new_u, new_v = guesses[trial, row, column, 0], guesses[trial, row, column, 1]
+                elif trial < 2:  # A neighbour's shift, and then steps of Gauss and Newton.
                     j, i = (
                         min(max(row - way * trial, 0), rows - 1),
                         min(max(column - way * (1 - trial), 0), columns - 1),
@@ -177,23 +185,32 @@ def _resampled(field: np.ndarray, shape: tuple[int, ...], scale: float, shift: f
     return cv2.warpAffine(field, matrix, shape[1::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _grid_flow(first: np.ndarray, second: np.ndarray, levels: int) -> np.ndarray:
+def _grid_flow(first: np.ndarray, second: np.ndarray, levels: int, guesses: Sequence[np.ndarray]) -> np.ndarray:
     shape, centre = tuple(-(-side // STRIDE) for side in first.shape), (STRIDE - 1) / 2
     if levels > 1 and min(first.shape) >= 3 * PATCH:
-        flow = 2 * _resampled(_grid_flow(_halved(first), _halved(second), levels - 1), shape, 0.5, -centre / STRIDE / 2)
+        coarse = _grid_flow(_halved(first), _halved(second), levels - 1, [guess[::2, ::2] / 2 for guess in guesses])
+        flow = 2 * _resampled(coarse, shape, 0.5, -centre / STRIDE / 2)
     else:
         flow = np.zeros((*shape, 2), np.float32)
-    found = flow.copy()
-    firmness = _search(_layers(first, slopes=True), _layers(second, slopes=False), found, NOISE, MOST_TRUST)
+    found, trials = (
+        flow.copy(),
+        np.array([guess[::STRIDE, ::STRIDE] for guess in guesses], np.float32).reshape(-1, *shape, 2),
+    )
+    firmness = _search(_layers(first, slopes=True), _layers(second, slopes=False), found, trials, NOISE, MOST_TRUST)
     guide = _resampled(cv2.blur(first, (3, 3)), shape, STRIDE, centre)
     steps = np.nan_to_num([np.abs(np.diff(guide, axis=axis, prepend=0)) for axis in (1, 0)], nan=EDGE / 2)
-    _fit(flow, found, firmness, (SMOOTHNESS * (LEAK + np.exp(-steps / EDGE))).astype(np.float32), BREAK, SWEEPS)
+    ties = SMOOTHNESS * (LEAK + np.exp(-steps / EDGE))
+    ties[0] *= np.where(np.isnan(guide), ROWS, 1)
+    _fit(flow, found, firmness, ties.astype(np.float32), BREAK, SWEEPS)
     return flow
 
 
-def masked_flow(first: np.ndarray, second: np.ndarray, levels: int = 4) -> np.ndarray:
+def masked_flow(
+    first: np.ndarray, second: np.ndarray, levels: int = 4, guesses: Sequence[np.ndarray] = ()
+) -> np.ndarray:
     """Where each pixel of the first picture is in the second. Both are float32 up to 255, NaN where hidden.
 
-    Where the second is hidden, the flow breaks along the edges that the first shows.
+    Where the second is hidden, the flow breaks along the edges that the first shows. Each patch also
+    tries the `guesses`, whole flows that may be too large for the search to find.
     """
-    return _resampled(_grid_flow(first, second, levels), first.shape, 1 / STRIDE, -(STRIDE - 1) / 2 / STRIDE)
+    return _resampled(_grid_flow(first, second, levels, guesses), first.shape, 1 / STRIDE, -(STRIDE - 1) / 2 / STRIDE)

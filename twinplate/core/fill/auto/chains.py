@@ -7,16 +7,39 @@ reaches the end of the shot in a logarithmic number of hops, and an edit spoils 
 from __future__ import annotations
 
 import numpy as np
+from msgspec.structs import replace
 
 from twinplate.core.fill.auto.paths import HIDDEN, LOST, Reach, fates, field, hole
+from twinplate.core.fill.completion import UNSEEN, Field
 from twinplate.core.fill.site import source_frames
 from twinplate.core.geometry import dilated
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.kernels import kernel
 from twinplate.core.project.scene import Scene, extent
 
+STEADY = 2
+"""Frames on either side, over which guessed disparity is averaged."""
 MARGIN = 12
 """Around a hole, the first step is kept for all that it brings into view: that shows a source's grain and sharpness."""
+
+
+def _steady_disparity(work: Work[Scene], view: str, frame: int, to_view: str, across: Field) -> Field:
+    """Disparity under a hole is a guess, and the mean of a few frames' guesses is a better and calmer one."""
+    grid, pairs = across.window.grid(), []
+    ends = dict.fromkeys((-1, 1), grid)
+    for distance in range(1, STEADY + 1):
+        found = []
+        for way, places in ends.items():
+            last, here = frame + way * (distance - 1), frame + way * distance
+            onward = here in extent(work).frames and field(work, view, last, view, here)
+            if onward and not onward.cut and (beside := field(work, view, here, to_view, here)) and not beside.cut:
+                ends[way] = places = places + onward.window.at(onward.flow, places)
+                found.append(beside.window.at(beside.flow, places))
+        if len(found) < 2:  # From one side alone, what comes nearer would lag.
+            break
+        pairs += found
+    guessed = (across.miss >= UNSEEN)[..., None]
+    return replace(across, flow=np.where(guessed, np.mean([across.flow, *pairs], axis=0), across.flow))
 
 
 @task
@@ -26,7 +49,10 @@ def link(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int) 
     if not (start and motion):
         return None
     box = start.box.grown(MARGIN) & extent(work).box
-    steps = fates(work, to_view, to_frame, places := motion.places(box))
+    places = (
+        motion.places(box) if view == to_view else _steady_disparity(work, view, frame, to_view, motion).places(box)
+    )
+    steps = fates(work, to_view, to_frame, places)
     # Pixels just outside the hole are followed too, as a chain of several hops may land a little wide.
     steps[motion.cut | ((steps == HIDDEN) & ~dilated(start.over(box) > 0, 2))] = LOST
     return Reach(box, places, steps)

@@ -13,7 +13,8 @@ from twinplate.core.fill.auto import fusion
 from twinplate.core.fill.auto.chains import MARGIN, chain, hop, link, stride_at
 from twinplate.core.fill.auto.exposure import exposures
 from twinplate.core.fill.auto.fusion import Candidate, Canvas
-from twinplate.core.fill.auto.layers import along_plane, with_momentum
+from twinplate.core.fill.auto.layers import along_layers, impostors
+from twinplate.core.fill.auto.momentum import with_momentum
 from twinplate.core.fill.auto.paths import HIDDEN, LOST, RING, Reach
 from twinplate.core.fill.matching import grain_of, like_this_eye, regrained
 from twinplate.core.fill.patches import invent
@@ -30,9 +31,13 @@ from twinplate.core.project.clean_frames import first_eye, is_painted, source_pi
 from twinplate.core.project.mattes import hidden, matte
 from twinplate.core.project.scene import Scene, extent, tone
 
+TWIN = 0.5
+"""How much the first eye's fill counts in the second, so that both show one thing at one depth."""
 UNBACKED = 4
-PLANE = 0.8
-"""How much the background's plane counts, where the other ways to a source count 1."""
+BEHIND, IN_FRONT = 0.8, 2.0
+"""How much the background layer counts, and how much more one in front of it. The other ways to a source count 1."""
+AGEING = 0.6
+"""A source counts less by this power of its distance in frames."""
 
 
 def groundwork(work: Work[Scene], view: str, frame: int) -> None:
@@ -42,7 +47,7 @@ def groundwork(work: Work[Scene], view: str, frame: int) -> None:
 
 
 def _pulled(
-    work: Work[Scene], reach: Reach, wanted: np.ndarray, view: str, frame: int, way: int, worth: float
+    work: Work[Scene], reach: Reach, wanted: np.ndarray, view: str, frame: int, way: int, worth: np.ndarray | float = 1
 ) -> Candidate:
     steps = np.where(wanted, reach.steps, 0).clip(0)
     values = np.zeros((steps.size, source_picture(work, view, frame).shape[2]), np.float32)
@@ -50,14 +55,16 @@ def _pulled(
     seen, gains = np.flatnonzero(steps), exposures(work, view, frame, way, int(steps.max()) * abs(way))
     for step, members in groups(steps.ravel()[seen]).items():
         source, here = (view, frame + way * step), seen[members]
-        unread = None if is_painted(work, *source) else hidden(work, *source)
+        painted = is_painted(work, *source)
+        unread = None if painted else hidden(work, *source)
         values[here] = sample(source_picture(work, *source), reach.places.reshape(-1, 2)[here], unread)
         colour_of(values[None])[0, here] *= gains[min(step, len(gains) - 1)]
-        if is_painted(work, *source):
+        if painted:
             origin[here] = Origin.CLEAN_FRAME
     strayed = np.isnan(values[:, 0])  # A place that was enlarged from a coarser grid may land in the hole.
     values[strayed] = steps.ravel()[strayed] = 0
-    weight = worth * (steps > 0) / np.maximum(steps, 1)
+    ageing = np.where(origin == Origin.CLEAN_FRAME, 1, AGEING).reshape(steps.shape)  # Two of those blend evenly.
+    weight = worth * (steps > 0) / np.maximum(steps, 1) ** ageing
     return Candidate(
         values.reshape(*steps.shape, -1), weight.astype(np.float32), way * steps, origin.reshape(steps.shape), way
     )
@@ -68,24 +75,24 @@ def _seen(
 ) -> list[Candidate]:
     box, wanted, candidates = canvas.box, dilated(hole, RING), []
     reaches = {way: reach.over(box) for way, reach in chains.items()}
-    longest = {
-        way: 99 if (reach.steps[hole] == HIDDEN).any() else 3 + 2 * reach.steps.max() for way, reach in reaches.items()
-    }
-    families = (
-        (1.0, reaches),
-        (1.0, {way: with_momentum(work, view, frame, way, box, longest[way]) for way in chains}),
-        (PLANE, {way: along_plane(work, view, frame, way, box) for way in chains}),
-    )
+    for way, reach in reaches.items():
+        reach.steps[impostors(work, view, frame, way, reach)] = LOST
     # Where the motion around the hole never brings a pixel into view, a limb that flew in is no guide for long.
     revealed = np.any([reach.steps > 0 for reach in reaches.values()], axis=0)
-    for reach in families[1][1].values():
-        reach.steps[~revealed & (reach.steps > UNBACKED)] = LOST
-    for worth, family in families:
-        pair = [_pulled(work, reach, wanted, view, frame, way, worth) for way, reach in family.items()]
-        candidates += fusion.bridged(pair[0], pair[1], canvas) if len(pair) == 2 and worth == 1 else pair
+    chained, coasted = [], []
+    for way, reach in reaches.items():
+        pulled = partial(_pulled, work, view=view, frame=frame, way=way)
+        chained.append(pulled(reach, wanted))
+        longest = 99 if (reach.steps[hole] == HIDDEN).any() else 3 + 2 * reach.steps.max()
+        coasting = with_momentum(work, view, frame, way, box, longest)
+        coasted.append(pulled(coasting, wanted & (revealed | (coasting.steps <= UNBACKED))))
+        layered, in_front = along_layers(work, view, frame, way, box)
+        candidates.append(pulled(layered, wanted, worth=BEHIND + IN_FRONT * in_front))
+    for pair in (chained, coasted):
+        candidates += fusion.bridged(pair[0], pair[1], canvas) if len(pair) == 2 else pair
     for other in extent(work).others(view):
         if across := link(work, view, frame, other, frame):
-            eye = _pulled(work, across.over(box), np.ones_like(hole), other, frame, 0, 1.0)
+            eye = _pulled(work, across.over(box), np.ones_like(hole), other, frame, 0)
             values = like_this_eye(eye.values, eye.weight > 0, canvas.plate, canvas.known)
             candidates.append(replace(eye, values=values, weight=eye.weight * wanted))
     return [candidate for candidate in candidates if candidate.weight[hole].any()]
@@ -118,6 +125,16 @@ def _inherited(work: Work[Scene], reach: Reach, view: str, frame: int, later: in
     return Candidate(values, waiting.astype(np.float32), record.frames, record.origin, 0)
 
 
+def _twin(work: Work[Scene], view: str, frame: int, box: Box, seen: list[Candidate]) -> list[Candidate]:
+    """The first eye's fill, as one more voice where the second eye has sources of its own."""
+    first = first_eye(work)
+    across = link(work, view, frame, first, frame) if seen and view != first else None
+    if not across or not ((across := across.over(box)).steps == HIDDEN).any():
+        return []
+    twin = _inherited(work, across, first, frame, 0)
+    return [replace(twin, weight=TWIN * twin.weight * np.any([one.weight > 0 for one in seen], axis=0))]
+
+
 def _piece(
     work: Work[Scene], view: str, frame: int, box: Box, hole: np.ndarray, chains: dict[int, Reach]
 ) -> tuple[np.ndarray, Record]:
@@ -130,7 +147,8 @@ def _piece(
         canvas.plate[new], canvas.known[new] = values[new], True
         record.took(new, sources.frames[new], sources.origin[new], sources.confidence[new] / 255)
 
-    take(_seen(work, view, frame, canvas, hole, chains))
+    seen = _seen(work, view, frame, canvas, hole, chains)
+    take(seen + _twin(work, view, frame, box, seen))
     elders = _elders(work, view, frame)
     while (missing := hole & ~canvas.known).any() and (elder := next(elders, None)):
         reach, elder_view, elder_frame = elder

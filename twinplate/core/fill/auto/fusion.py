@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -26,7 +26,8 @@ BLUR = 3.0
 """Pixels, over which errors are averaged."""
 FADE = 1e-4
 """A correction of light dies away from the ring over about 1 / sqrt(FADE) pixels."""
-CRISP = 8
+SPECK = 0.6
+CRISP = 12
 """The power of the weights that chooses the fine detail."""
 
 
@@ -155,6 +156,20 @@ def _light(values: np.ndarray, ring: np.ndarray, canvas: Canvas) -> np.ndarray:
     return canvas.enlarged(_from_ring(canvas.plate[ring] - values[ring], trust, ring, canvas, FADE))
 
 
+def _judged(candidates: list[Candidate], ring: np.ndarray, canvas: Canvas) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Over the window, how sure each candidate is from 0 to 1, and how much it counts."""
+    hole = canvas.window.any_of(~canvas.known)
+    # How a candidate meets the ring says the most near the ring.
+    strictness = 0.55 + 0.7 / (1 + cv2.distanceTransform(hole.view(np.uint8), cv2.DIST_L2, 3) / 6)
+    for candidate, disagreement in zip(candidates, _disagreements(candidates, canvas), strict=True):
+        own = ring & (candidate.weight > 0)
+        misfit = _from_ring(_misses(candidate.values, own, canvas)[:, None], 0.02, own, canvas, 1e-6)[..., 0]
+        sure = NOISE**2 / (NOISE**2 + misfit / 2 + disagreement)
+        # A candidate fades towards its own edges, so that neither they nor its stray specks show.
+        solid = _local_mean(~canvas.window.any_of(candidate.weight == 0), hole, 1) ** 3 + 1e-6
+        yield sure, np.sqrt(sure) * solid * (1 + misfit / (NOISE / 2) ** 2) ** -strictness
+
+
 def fused(candidates: list[Candidate], canvas: Canvas) -> tuple[np.ndarray, np.ndarray, Record]:
     """The candidates as one, lit to meet the ring; where that exists; and each pixel's main source.
 
@@ -164,21 +179,12 @@ def fused(candidates: list[Candidate], canvas: Canvas) -> tuple[np.ndarray, np.n
     ring, record = canvas.known & dilated(~canvas.known, 2), Record.invented(canvas.known.shape)
     if not candidates:
         return canvas.plate, np.zeros_like(ring), record
-    surenesses = []
-    for candidate, disagreement in zip(candidates, _disagreements(candidates, canvas), strict=True):
-        own = ring & (candidate.weight > 0)
-        misfit = _from_ring(_misses(candidate.values, own, canvas)[:, None], 0.02, own, canvas, 1e-6)[..., 0]
-        surenesses.append(NOISE**2 / (NOISE**2 + misfit / 2 + disagreement))
-    # A candidate fades towards its own edges, so that neither they nor its stray specks show.
-    solid = (
-        _local_mean(~canvas.window.any_of(c.weight == 0), canvas.window.any_of(~canvas.known), 1) for c in candidates
-    )
-    trusts = (
-        canvas.enlarged(sure * np.sqrt(sure) * (share**6 + 1e-6)) for sure, share in zip(surenesses, solid, strict=True)
-    )
-    weights = np.array([candidate.weight * trust for candidate, trust in zip(candidates, trusts, strict=True)])
+    surenesses, trusts = zip(*_judged(candidates, ring, canvas), strict=True)
+    weights = np.array([c.weight * canvas.enlarged(trust) for c, trust in zip(candidates, trusts, strict=True)])
     best = weights.max(axis=0)
-    found, weights = best > 0, weights / (best + np.float32(1e-30))
+    # Where the sources give only specks, what is inherited or invented looks better.
+    found = (best > 0) & (_local_mean(best > 0, ~canvas.known, 1) > SPECK)
+    weights = weights / (best + np.float32(1e-30))
     for candidate, weight, sure in zip(candidates, weights, surenesses, strict=True):
         leads = weight > 0.999
         record.took(leads, candidate.frames[leads], candidate.origin[leads], canvas.enlarged(sure**0.35)[leads])

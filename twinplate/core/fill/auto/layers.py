@@ -1,8 +1,7 @@
-"""Two more ways to a hole's sources, for when more than one thing moves around it.
+"""Sources found by moving each layer as a whole, for when more than one thing moves around a hole.
 
-Motion interpolated from a hole's edge bends a fence that a horse passes, and loses a car that is
-wholly inside. `along_plane` follows the background alone. `with_momentum` lets each pixel keep the
-velocity that it had in plain view, so that every layer goes its own way.
+Motion interpolated from a hole's edge bends a fence that a horse passes, and takes whatever it meets
+first for the source. A layer keeps its shape, and takes only pixels that move as it does.
 """
 
 from __future__ import annotations
@@ -11,109 +10,87 @@ import cv2
 import numpy as np
 
 from twinplate.core.fill.auto.paths import HIDDEN, LOST, Reach, fates, field, hole
+from twinplate.core.fill.completion import Field
 from twinplate.core.fill.window import Window
 from twinplate.core.geometry import Box, covers
 from twinplate.core.jobs.tasks import Work, task
-from twinplate.core.kernels import kernel
+from twinplate.core.motion.layers import NONE
+from twinplate.core.motion.tracks import groups
 from twinplate.core.project.scene import Scene, extent
 
-LONGEST = 24
-"""Frames. Beyond that, small errors of velocity have grown too large."""
-DOUBT, AGE = 0.15, 0.1
-"""What a level of matching error, and the log of the frames travelled, cost a pixel in the race to be in front."""
+LONGEST = 48
+"""Frames. Beyond that, small errors of the planes have grown too large."""
+PATIENCE = 2
+"""For so many frames in view, a pixel may fail to belong to a layer in front and still be sought in it."""
+JOLT = 5
+"""In tolerances a frame."""
 
 
-def along_plane(work: Work[Scene], view: str, frame: int, way: int, box: Box) -> Reach:
-    """`way` points to the sources."""
-    window = Window.over(box)
-    places, steps = window.grid(), np.full(window.shape, HIDDEN, np.int32)
-    steps[~covers(hole(work, view, frame), places)] = LOST
-    for step in range(1, 2 * LONGEST + 1):
-        here, waiting = frame + way * step, steps == HIDDEN
-        motion = waiting.any() and here in extent(work).frames and field(work, view, here - way, view, here)
-        if not motion or motion.cut:
+def _step(work: Work[Scene], view: str, frame: int, way: int) -> Field | None:
+    motion = field(work, view, frame, view, frame + way) if frame + way in extent(work).frames else None
+    return motion if motion and not motion.cut else None
+
+
+@task
+def _heirs(work: Work[Scene], view: str, frame: int, way: int) -> np.ndarray:
+    """Which layer of the step from the next frame each layer of the step from this one becomes."""
+    this, following = (_step(work, view, number, way) for number in (frame, frame + way))
+    assert this and following
+    return this.layers.heirs(following.layers)
+
+
+def _followed(
+    work: Work[Scene], view: str, frame: int, way: int, layer: int, grid: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where the hole's pixels come into view if they belong to a layer, and after how many frames."""
+    places, steps = grid.copy(), np.full(grid.shape[:2], LOST, np.int32)
+    waiting = np.flatnonzero(covers(hole(work, view, frame), grid))
+    moved, refusals = grid.reshape(-1, 2)[waiting], np.zeros(len(waiting), np.uint8)
+    motion = _step(work, view, frame, way)
+    for step in range(1, LONGEST + 1):
+        if not (motion and len(waiting)):
             break
-        places[waiting] = moved = cv2.perspectiveTransform(places[waiting][None], motion.plane)[0]
-        steps[waiting] = np.maximum(step * fates(work, view, here, moved), LOST)
-    return Reach.enlarged(window, places, steps, box)
+        here, moved = frame + way * step, cv2.perspectiveTransform(moved[None], motion.layers.planes[layer])[0]
+        fate, motion = fates(work, view, here, moved), _step(work, view, here, way)
+        if layer and (not motion or (layer := _heirs(work, view, here - way, way)[layer]) in (0, NONE)):
+            break
+        if witness := motion or _step(work, view, here, -way):
+            foreign = (fate > 0) & ~witness.moves_with(layer, moved)
+            refusals += foreign
+            # The background is there somewhere behind what passes, but another layer may not be there at all.
+            fate[foreign] = np.where(refusals[foreign] > PATIENCE, LOST, HIDDEN) if layer else HIDDEN
+        seen, hidden = fate > 0, fate == HIDDEN
+        places.reshape(-1, 2)[waiting[seen]], steps.ravel()[waiting[seen]] = moved[seen], step
+        waiting, moved, refusals = waiting[hidden], moved[hidden], refusals[hidden]
+    return places, steps
 
 
-@task
-def _acceleration(work: Work[Scene], view: str, frame: int, way: int) -> np.ndarray | None:
-    """(5, 2): how velocities change on passing through a frame, as a linear function of 1, x, y, u and v."""
-    came, goes = (field(work, view, frame, view, frame + side) for side in (-way, way))
-    if not (came and goes) or came.cut or goes.cut:
-        return None
-    points, velocity, after = (x[::4, ::4].reshape(-1, 2) for x in (came.window.grid(), -came.flow, goes.flow))
-    trust = 1 / (1 + ((came.miss + goes.miss)[::4, ::4].ravel() / 6) ** 4)
-    centre, size = points.mean(axis=0), max(came.window.box.size)
-    design = np.column_stack([np.ones(len(points)), (points - centre) / size, velocity / came.window.step])
-    weight, stiffness = trust, np.diag([1e-9, 1e-6, 1e-6, 1e-3, 1e-3])
-    for _ in range(8):
-        weighted = design.T * weight / weight.sum()
-        terms = np.linalg.solve(weighted @ design + stiffness, weighted @ (after - velocity))
-        miss = np.linalg.norm(design @ terms - after + velocity, axis=1)
-        weight = trust / (1 + (miss / (np.median(miss) + 0.01)) ** 2)
-    return np.vstack([terms[0] - centre @ terms[1:3] / size, terms[1:3] / size, terms[3:] / came.window.step]).astype(
-        np.float32
-    )
+def along_layers(work: Work[Scene], view: str, frame: int, way: int, box: Box) -> tuple[Reach, np.ndarray]:
+    """`way` points to the sources. Also says, from 0 to 1, where a layer lies in front of the background."""
+    window, motion = Window.over(box), _step(work, view, frame, way)
+    grid, in_front = window.grid(), np.zeros(window.shape, bool)
+    places, steps = _followed(work, view, frame, way, 0, grid)
+    for layer in range(1, len(motion.layers.planes) if motion else 0):
+        own_places, own_steps = _followed(work, view, frame, way, layer, grid)
+        found = cv2.morphologyEx((own_steps > 0).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0
+        found &= ~in_front | (own_steps < steps)
+        places[found], steps[found], in_front[found] = own_places[found], own_steps[found], True
+    return Reach.enlarged(window, places, steps, box), window.enlarged(in_front.astype(np.float32), box)
 
 
-def _advanced(particles: np.ndarray, acceleration: np.ndarray) -> np.ndarray:
-    """Rows are x, y, u, v, the x and y in the source, the age, and how far in front."""
-    particles = particles.copy()
-    particles[:, 2:4] += acceleration[0] + particles[:, :4] @ acceleration[1:]
-    particles[:, :2] += particles[:, 2:4]
-    particles[:, 6] += 1
-    return particles
-
-
-@task
-def _entrants(work: Work[Scene], view: str, frame: int, way: int) -> np.ndarray:
-    """The pixels in view in this frame that the hole hides one frame further in the direction `way`."""
-    came, acceleration = field(work, view, frame, view, frame - way), _acceleration(work, view, frame, way)
-    if not came or acceleration is None:
-        return np.empty((0, 8), np.float32)
-    grid = came.window.grid()
-    free = ~covers(hole(work, view, frame), grid)
-    # What moves most against the background is nearest: parallax says so, and a mover hides what it passes.
-    front = np.log(np.hypot(*came.departure()[free].T) / came.window.step + 0.5) - DOUBT * came.miss[free]
-    moved = _advanced(np.column_stack([grid[free], -came.flow[free], grid[free], 0 * front, front]), acceleration)
-    return moved[covers(hole(work, view, frame + way), moved[:, :2])]
-
-
-@kernel
-def _splat(
-    particles: np.ndarray, x0: float, y0: float, step: int, places: np.ndarray, steps: np.ndarray, age_cost: float
-) -> None:
-    best = np.full(steps.shape, -np.inf, np.float32)
-    for x, y, _, _, source_x, source_y, age, front in particles:
-        x, y, front = (x - x0) / step, (y - y0) / step, front - age_cost * np.log(age)
-        for row in range(max(int(np.floor(y - 0.2)), 0), min(int(np.ceil(y + 0.2)) + 1, steps.shape[0])):
-            for column in range(max(int(np.floor(x - 0.2)), 0), min(int(np.ceil(x + 0.2)) + 1, steps.shape[1])):
-                score = front - 0.3 * ((column - x) ** 2 + (row - y) ** 2)
-                if score > best[row, column]:
-                    best[row, column], steps[row, column] = score, age
-                    places[row, column, 0], places[row, column, 1] = (
-                        source_x + step * (column - x),
-                        source_y + step * (row - y),
-                    )
-
-
-def with_momentum(work: Work[Scene], view: str, frame: int, way: int, box: Box, longest: int) -> Reach:
-    """`way` points to the sources, which are sought up to `longest` frames away."""
-    shot, particles, spacing = extent(work), np.empty((0, 8), np.float32), 1
-    room = (shot.last - frame if way > 0 else frame - shot.first) - 1
-    for here in range(frame + way * max(min(longest, LONGEST, room), 0), frame, -way):
-        acceleration = _acceleration(work, view, here, -way)
-        moved = particles[:0] if acceleration is None else _advanced(particles, acceleration)
-        particles = np.vstack(
-            [moved[covers(hole(work, view, here - way), moved[:, :2])], _entrants(work, view, here, -way)]
-        )
-        if came := field(work, view, here, view, here + way):
-            spacing = came.window.step
-    window = Window.over(box, min(spacing, *box.size))
-    places, steps = window.grid(), np.full(window.shape, LOST, np.int32)
-    left, top = window.to_frame[:2, 2]
-    _splat(particles, left, top, window.step, places, steps, AGE)
-    return Reach.enlarged(window, places, steps, box)
+def impostors(work: Work[Scene], view: str, frame: int, way: int, reach: Reach) -> np.ndarray:
+    """Where a source moves quite unlike the path that led to it, and so is something else that was passing."""
+    found, ground, start = np.zeros(reach.steps.size, bool), np.eye(3), reach.box.grid().reshape(-1, 2)
+    seen = np.flatnonzero(reach.steps > 0)
+    by_step, motion = groups(reach.steps.ravel()[seen]), _step(work, view, frame, way)
+    for step in range(1, min(max(by_step, default=0), LONGEST) + 1):
+        if not motion:
+            break
+        ground, motion = motion.layers.planes[0] @ ground, _step(work, view, frame + way * step, way)
+        if motion and step in by_step:
+            here = seen[by_step[step]]
+            end = reach.places.reshape(-1, 2)[here]
+            path = (end - cv2.perspectiveTransform(start[here][None], ground)[0]) / step
+            own = motion.departure(end)
+            found[here] = np.hypot(*(own - path).T) > JOLT * motion.layers.tolerance + 0.3 * np.hypot(*own.T)
+    return found.reshape(reach.steps.shape)

@@ -1,0 +1,102 @@
+"""Sources for what is wholly inside a hole, where no motion around the edge can tell of it.
+
+Each pixel keeps the velocity that it had in plain view, so that a car drives on through the hole.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from twinplate.core.fill.auto.paths import LOST, Reach, field, hole
+from twinplate.core.fill.window import Window
+from twinplate.core.geometry import Box, covers
+from twinplate.core.jobs.tasks import Work, task
+from twinplate.core.kernels import kernel
+from twinplate.core.project.scene import Scene, extent
+
+LONGEST = 24
+"""Frames. Beyond that, small errors of velocity have grown too large."""
+DOUBT, AGE = 0.15, 0.1
+"""What a level of matching error, and the log of the frames travelled, cost a pixel in the race to be in front."""
+
+
+@task
+def _acceleration(work: Work[Scene], view: str, frame: int, way: int) -> np.ndarray | None:
+    """(5, 2): how velocities change on passing through a frame, as a linear function of 1, x, y, u and v."""
+    came, goes = (field(work, view, frame, view, frame + side) for side in (-way, way))
+    if not (came and goes) or came.cut or goes.cut:
+        return None
+    points, velocity = (x[::4, ::4].reshape(-1, 2) for x in (came.window.grid(), -came.flow))
+    after, miss = goes.window.at(goes.flow, points), came.miss[::4, ::4].ravel() + goes.window.at(goes.miss, points)
+    trust = 1 / (1 + (miss / 6) ** 4)
+    centre, size = points.mean(axis=0), max(came.window.box.size)
+    design = np.column_stack([np.ones(len(points)), (points - centre) / size, velocity / came.window.step])
+    weight, stiffness = trust, np.diag([1e-9, 1e-6, 1e-6, 1e-3, 1e-3])
+    for _ in range(8):
+        weighted = design.T * weight / weight.sum()
+        terms = np.linalg.solve(weighted @ design + stiffness, weighted @ (after - velocity))
+        miss = np.linalg.norm(design @ terms - after + velocity, axis=1)
+        weight = trust / (1 + (miss / (np.median(miss) + 0.01)) ** 2)
+    return np.vstack([terms[0] - centre @ terms[1:3] / size, terms[1:3] / size, terms[3:] / came.window.step]).astype(
+        np.float32
+    )
+
+
+def _advanced(particles: np.ndarray, acceleration: np.ndarray) -> np.ndarray:
+    """Rows are x, y, u, v, the x and y in the source, the age, and how far in front."""
+    particles = particles.copy()
+    particles[:, 2:4] += acceleration[0] + particles[:, :4] @ acceleration[1:]
+    particles[:, :2] += particles[:, 2:4]
+    particles[:, 6] += 1
+    return particles
+
+
+@task
+def _entrants(work: Work[Scene], view: str, frame: int, way: int) -> np.ndarray:
+    """The pixels in view in this frame that the hole hides one frame further in the direction `way`."""
+    came, acceleration = field(work, view, frame, view, frame - way), _acceleration(work, view, frame, way)
+    if not came or acceleration is None:
+        return np.empty((0, 8), np.float32)
+    grid = came.window.grid()
+    free = ~covers(hole(work, view, frame), grid)
+    # What moves most against the background is nearest: parallax says so, and a mover hides what it passes.
+    front = np.log(np.hypot(*came.departure(grid[free]).T) / came.window.step + 0.5) - DOUBT * came.miss[free]
+    moved = _advanced(np.column_stack([grid[free], -came.flow[free], grid[free], 0 * front, front]), acceleration)
+    return moved[covers(hole(work, view, frame + way), moved[:, :2])]
+
+
+@kernel
+def _splat(
+    particles: np.ndarray, x0: float, y0: float, step: int, places: np.ndarray, steps: np.ndarray, age_cost: float
+) -> None:
+    best = np.full(steps.shape, -np.inf, np.float32)
+    for x, y, _, _, source_x, source_y, age, front in particles:
+        x, y, front = (x - x0) / step, (y - y0) / step, front - age_cost * np.log(age)
+        for row in range(max(int(np.floor(y - 0.2)), 0), min(int(np.ceil(y + 0.2)) + 1, steps.shape[0])):
+            for column in range(max(int(np.floor(x - 0.2)), 0), min(int(np.ceil(x + 0.2)) + 1, steps.shape[1])):
+                score = front - 0.3 * ((column - x) ** 2 + (row - y) ** 2)
+                if score > best[row, column]:
+                    best[row, column], steps[row, column] = score, age
+                    places[row, column, 0], places[row, column, 1] = (
+                        source_x + step * (column - x),
+                        source_y + step * (row - y),
+                    )
+
+
+def with_momentum(work: Work[Scene], view: str, frame: int, way: int, box: Box, longest: int) -> Reach:
+    """`way` points to the sources, which are sought up to `longest` frames away."""
+    shot, particles, spacing = extent(work), np.empty((0, 8), np.float32), 1
+    room = (shot.last - frame if way > 0 else frame - shot.first) - 1
+    for here in range(frame + way * max(min(longest, LONGEST, room), 0), frame, -way):
+        acceleration = _acceleration(work, view, here, -way)
+        moved = particles[:0] if acceleration is None else _advanced(particles, acceleration)
+        particles = np.vstack(
+            [moved[covers(hole(work, view, here - way), moved[:, :2])], _entrants(work, view, here, -way)]
+        )
+        if came := field(work, view, here, view, here + way):
+            spacing = came.window.step
+    window = Window.over(box, min(spacing, *box.size))
+    places, steps = window.grid(), np.full(window.shape, LOST, np.int32)
+    left, top = window.to_frame[:2, 2]
+    _splat(particles, left, top, window.step, places, steps, AGE)
+    return Reach.enlarged(window, places, steps, box)
