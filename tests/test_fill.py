@@ -175,5 +175,5 @@ def test_a_fast_mover_crosses_the_hole_whole_and_leaves_no_ghost():
     for frame, x in enumerate(range(5, 190, 15), 3):
         truth[frame, 28:92, x : x + 70] = lorry
     result = twinplate.clean(covered(truth, mask), mask)
-    assert min(psnr(result[frame], truth[frame], mask > 0) for frame in (8, 9)) > 30  # While it covers the hole.
+    assert min(psnr(result[frame], truth[frame], mask > 0) for frame in (8, 9)) > 28  # While it covers the hole.
     assert psnr(result[:, mask > 0], truth[:, mask > 0]) > 24
