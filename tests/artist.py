@@ -6,7 +6,11 @@ from PyQt6.QtGui import QKeySequence, QMouseEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
+from twinplate.core.geometry import coverage
+from twinplate.widgets.renderings import Overlay
+
 LEFT, NO_BUTTON, PLAIN = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+ALT, CONTROL = Qt.KeyboardModifier.AltModifier, Qt.KeyboardModifier.ControlModifier
 
 
 class Artist:
@@ -25,7 +29,7 @@ class Artist:
         raise TimeoutError(self.window.banner.text.text())
 
     def settle(self):
-        self.wait(lambda: self.state.is_open and not self.window.errands.progress and self.window.viewer.is_current)
+        self.wait(lambda: self.state.is_open and not self.window.errands.running and self.window.viewer.is_current)
         QApplication.processEvents()
 
     def press(self, *keys):
@@ -77,10 +81,8 @@ class Artist:
         self.settle()
 
     def _send(self, kind, pane, position, button, buttons, keys=PLAIN):
-        viewport = self.window.viewer.panes[pane].viewport()
-        QApplication.sendEvent(
-            viewport, QMouseEvent(kind, position, viewport.mapToGlobal(position), button, buttons, keys)
-        )
+        widget = self.window.viewer.panes[pane]
+        QApplication.sendEvent(widget, QMouseEvent(kind, position, widget.mapToGlobal(position), button, buttons, keys))
 
     def drag(self, *pixels, pane=0, keys=PLAIN, button=LEFT):
         """Through positions in the picture."""
@@ -97,12 +99,33 @@ class Artist:
         self._send(QEvent.Type.MouseMove, pane, self.marker(number, pane), NO_BUTTON, NO_BUTTON)
 
     def click_marker(self, number, pane=0):
-        self.click(self.window.viewer.panes[pane].viewport(), self.marker(number, pane).toPoint())
+        self.click(self.window.viewer.panes[pane], self.marker(number, pane).toPoint())
 
     def fill(self):
         self.press("Ctrl+R")
-        self.wait(lambda: self.window.fill.progress is None)
+        self.wait_for_live()
+
+    def wait_for_live(self):
+        self.wait(lambda: not self.window.live.is_busy)
         self.settle()
+
+    def run(self, command):
+        """From the list of commands."""
+        self.press("Ctrl+K")
+        search = QApplication.activeModalWidget().search
+        QTest.keyClicks(search, command)
+        QTest.keyClick(search, Qt.Key.Key_Return)
+
+    def choose(self, field, text):
+        """From a drop-down list."""
+        self.click(field)
+        view = field.view()
+        view.setCurrentIndex(field.model().index(field.findText(text, Qt.MatchFlag.MatchStartsWith), 0))
+        QTest.keyClick(view, Qt.Key.Key_Return)
+
+    def enter(self, field, number):
+        self.type_into(field, number)
+        QTest.keyClick(field, Qt.Key.Key_Return)
 
     def export(self, **paths):
         self.press("Ctrl+E")
@@ -116,9 +139,15 @@ class Artist:
         self.settle()
         return dialog
 
+    def matte(self, view, frame, index=0):
+        """Where the viewer shows a mask."""
+        mask, shot = self.project.masks[index], self.state.shot
+        overlay = Overlay(mask, view, frame, self.window.results.matte(mask, view, frame))
+        return coverage(overlay.matte(shot, self.window.scheduler.cache), shot.box) > 127
+
     def screen(self, pane=0):
         """What a pane shows, as RGB."""
-        image = self.window.viewer.panes[pane].viewport().grab().toImage()
+        image = self.window.viewer.panes[pane].grab().toImage()
         pixels = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8)
         return pixels.reshape(image.height(), -1, 4)[..., 2::-1]
 

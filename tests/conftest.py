@@ -1,8 +1,18 @@
+import multiprocessing
 import os
+import sys
+import threading
 
 import pytest
+from artist import Artist
+from footage import pan, write_sequence
 from hypothesis import HealthCheck, settings
+from PyQt6.QtWidgets import QApplication
 
+from twinplate import Fault
+from twinplate.app.launch import dress
+from twinplate.app.window import Window
+from twinplate.core.roto.sam import hub
 from twinplate.resources.demo import Demo
 
 if not os.environ.get("DISPLAY"):
@@ -32,3 +42,63 @@ def private_folders(tmp_path, monkeypatch):
 def demo(tmp_path_factory):
     """A folder with the demo's shot, its true plate and the walker's true mattes."""
     return DEMO.write(tmp_path_factory.mktemp("demo")).parent
+
+
+@pytest.fixture(scope="session")
+def dressed(qapp):
+    dress(qapp)
+
+
+@pytest.fixture
+def new_artist(dressed, monkeypatch):
+    """Opens windows. Only a Fault may reach the exception hook, and nothing may outlive them."""
+    windows, crashes, threads = [], [], set(threading.enumerate())
+
+    def hook(kind, error, trace):
+        windows[-1].report(error) if isinstance(error, Fault) else crashes.append(error)
+
+    def make():
+        windows.append(Window())
+        windows[-1].show()
+        return Artist(windows[-1])
+
+    monkeypatch.setattr(sys, "excepthook", hook)
+    yield make
+    for window in windows:
+        if window.isVisible():
+            window.shut_down()
+            window.hide()
+    QApplication.processEvents()
+    for error in crashes:
+        raise error
+    assert not multiprocessing.active_children()
+    assert not {thread.name for thread in set(threading.enumerate()) - threads} & {"pictures", "scheduler"}
+
+
+@pytest.fixture
+def artist(new_artist):
+    return new_artist()
+
+
+@pytest.fixture
+def on_pan(artist, tmp_path):
+    """With a small stereo shot open, whose right eye sees everything 6 pixels further left."""
+    for view, start in (("left", 0), ("right", 6)):
+        write_sequence(tmp_path / f"pan/{view}/{{}}.png", pan(8, 96, 128, start=start))
+    artist.open_shot(tmp_path / "pan")
+    return artist
+
+
+@pytest.fixture
+def tracked(artist, demo):
+    artist.open_shot(demo / "shot")
+    artist.press("T")
+    artist.settle()
+    return artist
+
+
+@pytest.fixture(scope="session")
+def sam():
+    """The real model. `.ci/run` installs the extra and fetches it."""
+    if not (hub.is_installed() and hub.folder_of(hub.DEFAULT_MODEL)):
+        pytest.skip("needs the extra `sam` and its model")

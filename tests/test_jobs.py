@@ -73,8 +73,9 @@ def test_the_most_urgent_call_goes_first():
     gate, order = threading.Event(), []
     with Scheduler(1, workers.threads) as scheduler, scheduler.job(None) as job:
         job.submit(lambda work: gate.wait(), rank=-99)
-        futures = [job.submit(lambda work, frame: order.append(frame), frame, rank=frame) for frame in range(5)]
-        job.rerank(lambda function, frame=None: -99 if frame is None else abs(frame - 3.1))
+        futures = [
+            job.submit(lambda work, frame: order.append(frame), frame, rank=abs(frame - 3.1)) for frame in range(5)
+        ]
         gate.set()
         for future in futures:
             future.result()

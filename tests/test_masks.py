@@ -8,11 +8,13 @@ import twinplate
 from twinplate import Fault
 from twinplate.core.geometry import Box, Matte, coverage, translation
 from twinplate.core.motion.poses import Motion
+from twinplate.core.roto import reshaping, splines
 from twinplate.core.roto.keys import Key
 from twinplate.core.roto.masks import Mask
+from twinplate.core.roto.reshaping import Scope
 from twinplate.core.roto.strokes import Stroke
 
-FRAME = Box.of((64, 48))
+FRAME, SHOT = Box.of((64, 48)), range(11)
 SLIDING = Motion(0, np.array([[translation(2 * t + eye, 0) for t in range(11)] for eye in (0, -5)]))
 
 
@@ -24,14 +26,18 @@ def keyed(*keys, **fields):
 
 
 def shown(mask, view, frame):
-    return coverage(mask.matte(view, frame, FRAME), FRAME)
+    return coverage(mask.matte(view, frame, FRAME, mask.paint(view, frame, FRAME)), FRAME)
+
+
+def painted(mask, scope, stroke):
+    return reshaping.painted(mask, scope, lambda *picture: mask.paint(*picture, FRAME), stroke, FRAME)
 
 
 def test_a_key_follows_the_motion_both_ways_and_into_the_other_eye():
     mask = keyed(("left", 5, square(x=20)), motion=SLIDING)
     assert np.array_equal(shown(mask, "left", 0), square(x=10))
     assert np.array_equal(shown(mask, "right", 10), square(x=25))
-    assert not shown(keyed(("left", 5, square()), both_eyes=False), "right", 5).any()
+    assert not shown(keyed(("left", 5, square()), eyes="each"), "right", 5).any()
 
 
 def test_a_correction_in_the_other_eye_stays_there():
@@ -54,7 +60,7 @@ def test_a_blank_key_turns_the_mask_off_until_the_next():
 
 def test_painting_while_partly_out_of_frame_loses_nothing():
     mask = keyed(("left", 0, square(x=40)), motion=SLIDING)
-    mask = mask.painted("left", 10, Stroke("brush", np.array([(61.0, 20)])), FRAME).without_key("left", 0)
+    mask = painted(mask, Scope("left", 10, SHOT), Stroke("brush", np.array([(61.0, 20)]))).without_key("left", 0)
     assert np.array_equal(shown(mask, "left", 0), square(x=40))
 
 
@@ -68,7 +74,8 @@ def test_every_key_is_reproduced_exactly(frames):
         assert np.array_equal(shown(mask, "left", frame), alpha)
 
 
-def test_roto_follows_what_is_under_one_key_in_both_eyes():
+@pytest.mark.parametrize("method", ["auto", "affine"])
+def test_roto_follows_what_is_under_one_key_in_both_eyes(method):
     eyes, truth = (
         np.array([pan(14, 120, 200, speed=1, start=start) for start in (0, 2)]),
         np.zeros((2, 14, 120, 200), bool),
@@ -76,13 +83,15 @@ def test_roto_follows_what_is_under_one_key_in_both_eyes():
     for eye, frame in np.ndindex(2, 14):
         place = eye, frame, slice(30, 86), slice(x := 30 + 5 * frame - 9 * eye, x + 56)
         eyes[place], truth[place] = quantised(texture(56, 56, seed=9), "uint8"), True
-    mattes = twinplate.roto(eyes, {6: truth[0, 6]}) > 127
+    mattes = twinplate.roto(eyes, {6: truth[0, 6]}, method=method) > 127
     assert ((mattes & truth).sum((2, 3)) / (mattes | truth).sum((2, 3))).min() > 0.9
 
 
 def test_keys_work_where_nothing_can_be_tracked_and_bad_ones_are_named(caplog):
     plain = np.full((3, 48, 64, 3), 90, np.uint8)
-    assert np.array_equal(twinplate.roto(plain, {0: square(x=10), 2: square(x=30)})[1], square(x=20))
+    for method in ("auto", "affine"):
+        between = twinplate.roto(plain, {0: square(x=10), 2: square(x=30)}, method=method)[1]
+        assert np.abs(between - square(x=20).astype(int)).mean() < 1
     assert "too few to track" in caplog.text
     for keys, cause in (
         ({7: square()}, "key for frame 7"),
@@ -91,3 +100,42 @@ def test_keys_work_where_nothing_can_be_tracked_and_bad_ones_are_named(caplog):
     ):
         with pytest.raises(Fault, match=cause):
             twinplate.roto(plain, keys)
+
+
+def box_knots(x, y, side):
+    return np.array([(x, y), (x + side, y), (x + side, y + side), (x, y + side)])[:, None].repeat(3, axis=1) - 0.5
+
+
+def test_a_shape_covers_its_true_area_and_rides_the_motion():
+    turns = np.arange(4) * np.pi / 2
+    points, tangents = (12 * np.column_stack([np.cos(t), np.sin(t)]) for t in (turns, turns + np.pi / 2))
+    circle = np.stack([points - 0.5523 * tangents, points, points + 0.5523 * tangents], axis=1) + 24
+    mask = reshaping.with_spline(keyed(motion=SLIDING), "left", 0, circle)
+    assert shown(mask, "left", 0).sum() / 255 == pytest.approx(np.pi * 144, rel=0.03)
+    assert np.array_equal(shown(mask, "right", 10), np.roll(shown(mask, "left", 0), 15, axis=1))
+
+
+@given(st.integers(0, 4 * splines.STEPS - 1), st.integers(0, 99))
+def test_a_new_point_leaves_the_curve_as_it_was(place, seed):
+    knots = box_knots(10, 10, 25) + np.random.default_rng(seed).normal(0, 2, (4, 3, 2))
+    before, after = (coverage(splines.matte_of(k, FRAME), FRAME) for k in (knots, splines.with_knot(knots, place)))
+    assert np.abs(before - after.astype(int)).mean() < 0.5
+
+
+@pytest.mark.parametrize(("span", "changed"), [(range(3, 7), range(3, 7)), (SHOT, SHOT)])
+def test_an_edit_applies_to_its_range_and_nowhere_else(span, changed):
+    scope, dab = Scope("left", 5, SHOT, span), Stroke("brush", np.array([(20.0, 40)]), 3)
+    mask = painted(keyed(("left", 0, square(x=5)), ("left", 10, square(x=25)), motion=SLIDING), scope, dab)
+    assert [f for f in SHOT if shown(mask, "left", f)[40, 10 + 2 * f]] == list(changed)
+    shape = reshaping.with_spline(keyed(motion=SLIDING), "left", 5, box_knots(20, 5, 10))
+    shape = reshaping.posed(shape, scope, 0, box_knots(20, 25, 10))
+    assert [f for f in SHOT if shown(shape, "left", f)[30, 15 + 2 * f]] == list(changed)
+
+
+def test_lifetime_eyes_offset_and_invert():
+    key = "left", 5, square(x=20)
+    assert [f for f in SHOT if shown(keyed(key, lifetime=(2, 4)), "left", f).any()] == [2, 3, 4]
+    assert not shown(keyed(key, eyes="left"), "right", 5).any()
+    assert np.array_equal(shown(keyed(key, motion=SLIDING, offset=2), "right", 5), square(x=17))
+    assert np.array_equal(shown(keyed(key, invert=True), "left", 5), 255 - square(x=20))
+    assert np.array_equal(shown(keyed(key, ("left", 9, square(x=40)), anchor="screen"), "left", 8), square(x=20))

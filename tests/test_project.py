@@ -3,7 +3,10 @@ import csv
 import json
 import re
 import shutil
+import sys
 from pathlib import Path
+from unittest.mock import MagicMock
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -16,18 +19,22 @@ import twinplate
 from twinplate import Fault, Output, Project, Tracks, load_project, open_shot, save_project
 from twinplate.core.export.targets import safe_names
 from twinplate.core.geometry import Matte
-from twinplate.core.project.edits import attached, imported_mask, keyed_mask
-from twinplate.core.project.model import CleanFrame, Fill, Look, MoverMask
+from twinplate.core.project.anchoring import anchored
+from twinplate.core.project.edits import imported_mask, keyed_mask
+from twinplate.core.project.locks import lock
+from twinplate.core.project.model import CleanFrame, Clone, Fill, Look, MoverMask
 from twinplate.core.project.storage import VERSION, encode
+from twinplate.core.roto.reshaping import with_spline
 from twinplate.core.segment.clusters import Clusters
 from twinplate.core.segment.tree import Tree
 
 FROZEN = Path(__file__).with_name("frozen")
+TRIANGLE = np.array([[(x - 1, y), (x, y), (x + 2, y)] for x, y in ((20, 30), (30, 30), (25, 40))])
 HOSTILE = '../{car} "1" <b>é</b>'
 
 
-def full_project(folder):
-    """One with something in every field, on a stereo pan of 4 pixels a frame."""
+def full_project(folder, version=VERSION):
+    """One with something in every field of a format version, on a stereo pan of 4 pixels a frame."""
     for view, start in (("left", 0), ("right", 3)):
         write_sequence(folder / f"shot/{view}/{{}}.png", pan(start=start))
     write_image(folder / "drop.png", square(x=5, y=5, side=6))
@@ -38,8 +45,8 @@ def full_project(folder):
     tree = Tree(np.arange(8, dtype=np.int32) // 4, np.array([(0, 1)], np.int32))
     clusters = Clusters(tracks, tree, tree.labels(2)).renamed(0, HOSTILE)
     soft = Matte.trimmed(square(x=40) // 255 * np.arange(100, 164, dtype=np.uint8))
-    mask = attached(replace(keyed_mask({1001: soft}, shot), name=HOSTILE, grow=1), clusters, 0, shot)
-    return Project(
+    mask = anchored(replace(keyed_mask({1001: soft}, shot), name=HOSTILE, grow=1), "cluster", clusters, shot, 0)
+    project = Project(
         shot.footage,
         affinity="thesis",
         look=Look("ACEScg", "Raw"),
@@ -50,6 +57,17 @@ def full_project(folder):
         masks=(mask, imported_mask(folder / "drop.png", shot, "left"), MoverMask(name="m", role="avoid", feather=2)),
         clusters=clusters,
     )
+    if version >= 2:
+        mask = with_spline(replace(mask, lifetime=(1001, 1005), offset=0.5, depth="surface"), "left", 1002, TRIANGLE)
+        painted = replace(project.fill.clean_frames[0], clones=(Clone(((30.0, 20.0),), 3.0, (5.0, 0.0)),))
+        project = replace(
+            project,
+            masks=(mask, *project.masks[1:]),
+            fill=replace(project.fill, clean_frames=(painted,)),
+            locks=(lock("right", 1006, None, folder / "a-frames"),),
+            sam_model="facebook/sam2.1-hiera-small",
+        )
+    return project
 
 
 @pytest.fixture
@@ -67,7 +85,7 @@ def test_a_project_reopens_equal_after_its_folder_has_moved(saved, tmp_path):
 @pytest.mark.parametrize("version", range(1, VERSION + 1))
 def test_every_format_version_opens_whole(tmp_path, version):
     shutil.copy(FROZEN / f"version-{version}.twinplate", tmp_path / "a.twinplate")
-    old, new = load_project(tmp_path / "a.twinplate"), full_project(tmp_path)
+    old, new = load_project(tmp_path / "a.twinplate"), full_project(tmp_path, version)
     assert encode(replace(old, masks=old.masks[1:])) == encode(replace(new, masks=new.masks[1:]))
     assert replace(old.masks[0], motion=None, keys=()) == replace(new.masks[0], motion=None, keys=())
     assert old.masks[0].motion.poses == pytest.approx(new.masks[0].motion.poses, abs=1e-6)
@@ -157,3 +175,23 @@ def test_motion_for_nuke_and_as_csv(saved, tmp_path):
     assert " from1 {28.500 15.500}" in script
     assert " to1 {{curve x1001 28.500 x1002 24.500 " in script
     assert re.findall("name (.*)", script) == ["car_1_b_b_left", "car_1_b_b_right"]
+
+
+def test_shapes_for_silhouette(saved, tmp_path):
+    assert run("render", saved, "--shapes", tmp_path / "s.fxs").exit_code == 0
+    left, right = ElementTree.parse(tmp_path / "s.fxs").iterfind(".//Object")
+    assert left.get("label") == right.get("label") == "car_1_b_é_b_1"
+    firsts = [key.find(".//Point").text for key in left.iterfind(".//Property[@id='path']/Key")]
+    expected = [((24.5 - 4 * t - 32) / 48, (30.5 - 24) / 48) for t in range(6)]
+    assert np.array([json.loads(f"[{text[1:-1]}]") for text in firsts]) == pytest.approx(np.array(expected), abs=1e-5)
+    assert [key.text for key in left.iterfind(".//Property[@id='opacity']/Key")] == ["100"] * 5 + ["0"]
+
+
+def test_the_shapes_script_runs_against_a_stand_in_for_nuke(saved, tmp_path, monkeypatch):
+    twinplate.export_shapes(saved, tmp_path / "s.py")
+    nuke = MagicMock()
+    monkeypatch.setitem(sys.modules, "nuke", nuke)
+    monkeypatch.setitem(sys.modules, "nuke.rotopaint", nuke.rotopaint)
+    exec((tmp_path / "s.py").read_text(encoding="utf-8"), {})
+    assert [call.kwargs for call in nuke.nodes.Roto.call_args_list] == [{"label": "left"}, {"label": "right"}]
+    assert nuke.rotopaint.ShapeControlPoint.call_args_list[0].args == (24.5, 48 - 30.5)

@@ -1,85 +1,20 @@
 """The real window, worked with mouse and key events."""
 
-import multiprocessing
 import shutil
-import sys
-import threading
 
 import numpy as np
 import pytest
-from artist import LEFT, Artist
+from artist import ALT, CONTROL, LEFT
 from footage import pan, psnr, read_image, square, write_image, write_sequence
 from PyQt6.QtCore import QPoint, QPointF, Qt
 from PyQt6.QtGui import QWheelEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
-from twinplate import Fault, open_shot
+from twinplate import open_shot
 from twinplate.app.demo_job import on_object
-from twinplate.app.launch import dress
-from twinplate.app.window import Window
-from twinplate.core.geometry import Box, coverage
+from twinplate.core.geometry import Box
 from twinplate.core.project.storage import encode, load_project
-
-ALT, CONTROL = Qt.KeyboardModifier.AltModifier, Qt.KeyboardModifier.ControlModifier
-
-
-@pytest.fixture(scope="module")
-def dressed(qapp):
-    dress(qapp)
-
-
-@pytest.fixture
-def new_artist(dressed, monkeypatch):
-    """Opens windows. Only a Fault may reach the exception hook, and nothing may outlive them."""
-    windows, crashes, threads = [], [], set(threading.enumerate())
-
-    def hook(kind, error, trace):
-        windows[-1].report(error) if isinstance(error, Fault) else crashes.append(error)
-
-    def make():
-        windows.append(Window())
-        windows[-1].show()
-        return Artist(windows[-1])
-
-    monkeypatch.setattr(sys, "excepthook", hook)
-    yield make
-    for window in windows:
-        if window.isVisible():
-            window.shut_down()
-            window.hide()
-    QApplication.processEvents()
-    for error in crashes:
-        raise error
-    assert not multiprocessing.active_children()
-    assert not {thread.name for thread in set(threading.enumerate()) - threads} & {"pictures", "scheduler"}
-
-
-@pytest.fixture
-def artist(new_artist):
-    return new_artist()
-
-
-@pytest.fixture
-def on_pan(artist, tmp_path):
-    """With a small stereo shot open, whose right eye sees everything 6 pixels further left."""
-    for view, start in (("left", 0), ("right", 6)):
-        write_sequence(tmp_path / f"pan/{view}/{{}}.png", pan(8, 96, 128, start=start))
-    artist.open_shot(tmp_path / "pan")
-    return artist
-
-
-@pytest.fixture
-def tracked(artist, demo):
-    artist.open_shot(demo / "shot")
-    artist.press("T")
-    artist.settle()
-    return artist
-
-
-def matte(artist, view, frame):
-    box = artist.state.shot.box
-    return coverage(artist.project.masks[0].matte(view, frame, box), box) > 127
 
 
 def walker_box(demo, frame):
@@ -125,13 +60,13 @@ def test_the_main_job(tracked, new_artist, demo, tmp_path):
     for view in walker.views:
         for frame in walker.frames:
             figure = walker.read(view, frame)[..., 0] > 127
-            assert (figure & ~matte(artist, view, frame)).sum() <= 0.02 * figure.sum() + 5, (view, frame)
+            assert (figure & ~artist.matte(view, frame)).sum() <= 0.02 * figure.sum() + 5, (view, frame)
 
     artist.go_to(1010)
     artist.press("O")
     before = artist.screen().copy()
     artist.fill()
-    assert {window.fill.state_of(frame) for frame in walker.frames} == {"done"}
+    assert {window.results.state_of(frame) for frame in walker.frames} == {"done"}
     assert (artist.screen() != before).any()
     artist.export(plate=tmp_path / "clean", matte=tmp_path / "matte")
     shots = [open_shot(path) for path in (demo / "shot", demo / "plate", tmp_path / "clean", tmp_path / "matte")]
@@ -208,22 +143,22 @@ def test_painting_lands_on_the_right_pixels_and_reaches_the_other_eye(on_pan, ke
     on_pan.press(keys, "R")
     on_pan.settle()
     on_pan.drag((40, 30), (69, 59), pane=pane)
-    assert np.array_equal(matte(on_pan, view, 1001), square(96, 128, 40, 30, 30) > 0)
+    assert np.array_equal(on_pan.matte(view, 1001), square(96, 128, 40, 30, 30) > 0)
     other, x = ("left", 46) if view == "right" else ("right", 34)
-    assert np.array_equal(matte(on_pan, other, 1005), square(96, 128, x, 30, 30) > 0)
+    assert np.array_equal(on_pan.matte(other, 1005), square(96, 128, x, 30, 30) > 0)
 
 
 def test_brush_eraser_and_lasso(on_pan):
     on_pan.press("B", "]")
     radius = on_pan.state.view.radius
     on_pan.drag((20, 20), (60, 20))
-    assert matte(on_pan, "left", 1001)[:, 40].sum() == pytest.approx(2 * radius, abs=1.5)
+    assert on_pan.matte("left", 1001)[:, 40].sum() == pytest.approx(2 * radius, abs=1.5)
     on_pan.press("E")
     on_pan.drag((30, 10), (30, 30))
     on_pan.press("P")
     on_pan.drag((20, 50), (80, 50), (20, 90))
     on_pan.drag((15, 45), (35, 45), (35, 60), (15, 60), keys=ALT)
-    painted = matte(on_pan, "left", 1001)
+    painted = on_pan.matte("left", 1001)
     assert [painted[y, x] for x, y in ((45, 20), (30, 20), (45, 60), (70, 85), (25, 55))] == [1, 0, 1, 0, 0]
     on_pan.press("B")
     on_pan.drag((50, 50), (60, 50), keys=CONTROL)
@@ -236,7 +171,7 @@ def test_pan_and_zoom_are_linked_and_show_the_true_pixels(on_pan):
     left, right = on_pan.window.viewer.panes
     spot = left.to_screen.map(QPointF(50, 40))
     plain = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase, False
-    QApplication.sendEvent(left.viewport(), QWheelEvent(spot, spot, QPoint(), QPoint(0, 600), *plain))
+    QApplication.sendEvent(left, QWheelEvent(spot, spot, QPoint(), QPoint(0, 600), *plain))
     assert (left.to_screen.map(QPointF(50, 40)) - spot).manhattanLength() < 0.01
     on_pan.drag((50, 40), (55, 42), button=Qt.MouseButton.MiddleButton)
     assert right.zoom == left.zoom > 8
@@ -250,31 +185,32 @@ def test_the_frame_on_screen_fills_first_and_cancel_stops_the_rest(artist, demo)
     artist.press("R")
     artist.drag((60, 100), (120, 200))
     artist.press("Ctrl+R")
-    fill = artist.window.fill
+    fill = artist.window.results
     artist.wait(lambda: fill.state_of(1030) == "done")
     artist.press("Esc")
+    artist.wait_for_live()
     assert fill.state_of(1001) == "none"
     done = [fill.state_of(frame) for frame in artist.state.shot.frames]
     QTest.qWait(500)
     assert done == [fill.state_of(frame) for frame in artist.state.shot.frames]
     artist.drag((200, 100), (220, 120))
-    assert fill.state_of(1030) == "none"
+    assert fill.state_of(1030) == "stale"
 
 
 def test_the_fill_follows_edits_and_survives_the_loss_of_its_cache(on_pan, tmp_path):
     on_pan.press("R", "O")
     on_pan.drag((40, 30), (60, 50))
     on_pan.fill()
-    before = on_pan.window.fill.digest("left", 1001)
+    before = on_pan.window.results.fill("left", 1001)
     on_pan.drag((55, 30), (75, 50))
-    assert on_pan.window.fill.digest("left", 1001) is None
-    on_pan.wait(lambda: on_pan.window.fill.progress is None)
-    assert on_pan.window.fill.digest("left", 1001) not in (None, before)
+    assert on_pan.window.results.state_of(1001) == "stale"
+    on_pan.wait_for_live()
+    assert on_pan.window.results.fill("left", 1001) not in (None, before)
     on_pan.settle()
     shutil.rmtree(tmp_path / ".cache", ignore_errors=True)
     on_pan.press("Shift+5")
-    on_pan.wait(lambda: on_pan.window.viewer.is_current and on_pan.window.fill.progress is None)
-    assert on_pan.window.fill.state_of(1001) == "done"
+    on_pan.wait(lambda: on_pan.window.viewer.is_current and not on_pan.window.live.is_busy)
+    assert on_pan.window.results.state_of(1001) == "done"
 
 
 def test_bad_input_is_named_and_leaves_the_project_alone(on_pan, tmp_path):
@@ -338,17 +274,16 @@ def test_moved_footage_is_relinked(on_pan, tmp_path):
     assert len(on_pan.project.masks) == 1
 
 
-@pytest.mark.parametrize("presses", [1, 2])
-def test_the_papers_engines_fill_in_the_window(on_pan, presses):
+@pytest.mark.parametrize("engine", ["Exemplar", "Planar"])
+def test_the_papers_engines_fill_in_the_window(on_pan, engine):
     on_pan.press("R", "O")
     on_pan.drag((40, 30), (60, 50))
     on_pan.fill()
-    automatic = on_pan.window.fill.digest("left", 1004)
-    for _ in range(presses):
-        QTest.keyClick(on_pan.window.settings.engine, Qt.Key.Key_Down)
-    assert on_pan.project.fill.engine == ("exemplar", "planar")[presses - 1]
-    on_pan.wait(lambda: on_pan.window.fill.progress is None)
-    assert on_pan.window.fill.digest("left", 1004) not in (None, automatic)
+    automatic = on_pan.window.results.fill("left", 1004)
+    on_pan.choose(on_pan.window.settings.form.fields["engine"], engine)
+    assert on_pan.project.fill.engine == engine.lower()
+    on_pan.wait_for_live()
+    assert on_pan.window.results.fill("left", 1004) not in (None, automatic)
 
 
 def test_a_frame_goes_out_to_be_painted_and_comes_back_on_every_save(on_pan, tmp_path):
@@ -357,7 +292,7 @@ def test_a_frame_goes_out_to_be_painted_and_comes_back_on_every_save(on_pan, tmp
     on_pan.fill()
     on_pan.wait(on_pan.window.settings.forecast.text)
     on_pan.answer(tmp_path / "paint.png")
-    on_pan.window.chrome.actions["send_out"].trigger()
+    on_pan.run("frame to paint")
     on_pan.wait(lambda: on_pan.project.fill.clean_frames)
     QTest.qWait(700)
     painted = read_image(tmp_path / "paint.png")
@@ -374,7 +309,6 @@ def test_what_moves_is_removed_from_the_menu(artist, tmp_path):
         frame[40:60, 8 + 9 * index :][:, :10] = (255, 0, 0)
     write_sequence(tmp_path / "shot/{}.png", frames)
     artist.open_shot(tmp_path / "shot")
-    artist.window.chrome.actions["movers"].trigger()
-    artist.wait(lambda: artist.window.fill.progress is None)
-    artist.settle()
+    artist.run("whatever moves")
+    artist.wait_for_live()
     assert np.abs(artist.seen_at(12, 50) - frames[6, 50, 12].astype(int)).max() < 8

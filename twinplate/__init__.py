@@ -18,7 +18,9 @@ if TYPE_CHECKING:
         clean,
         cluster,
         compare,
+        download_model,
         export_motion,
+        export_shapes,
         load_project,
         open_shot,
         render,
@@ -28,7 +30,8 @@ if TYPE_CHECKING:
     )
 
 __all__ = ["Fault", "Output", "Project", "Runner", "Shot", "Tracks", "background", "clean", "cluster", "compare"]
-__all__ += ["export_motion", "load_project", "open_shot", "render", "roto", "save_project", "track"]
+__all__ += ["download_model", "export_motion", "export_shapes"]
+__all__ += ["load_project", "open_shot", "render", "roto", "save_project", "track"]
 
 
 def __getattr__(name: str) -> object:

@@ -16,6 +16,7 @@ from twinplate.core import quality
 from twinplate.core.errors import Fault
 from twinplate.core.export.corner_pin import write_motion
 from twinplate.core.export.render import render as render_scene
+from twinplate.core.export.shapes import write_shapes
 from twinplate.core.export.targets import refuse_to_replace_sources
 from twinplate.core.files import check_writable
 from twinplate.core.geometry import Matte
@@ -33,6 +34,8 @@ from twinplate.core.project.model import Engine, Fill, ImportedMask, MoverMask, 
 from twinplate.core.project.rotoscoping import follow_keys
 from twinplate.core.project.scene import Scene
 from twinplate.core.project.storage import load_project, save_project
+from twinplate.core.roto.masks import Method
+from twinplate.core.roto.sam import hub
 from twinplate.core.segment.clusters import Affinity
 
 __all__ = ["Fault", "Output", "load_project", "save_project"]  # Passed on to `twinplate`, beside what is defined here.
@@ -184,19 +187,23 @@ def roto(
     keys: Mapping[int, Place | np.ndarray],
     out: Place | Output | None = None,
     *,
+    method: Method = "auto",
+    model: Place = hub.DEFAULT_MODEL,
     frames: Frames = None,
     runner: Runner | None = None,
 ) -> np.ndarray | None:
     """Carry masks drawn on some frames of the first eye through the shot. With no `out`, they are returned."""
+    if valid(method, Method, "The method") == "sam":
+        hub.require(os.fspath(model))
     with _opened(shot) as (opened, scratch):
         mattes = {frame: _key_matte(key, opened) for frame, key in keys.items()}
         if not any(mattes.values()):
             raise Fault("Every key is black, so there is nothing to follow. White marks the object.")
         chosen, runner = _frames(frames, opened), runner or Runner()
         output = replace(_output(out or arrays.pattern_in(scratch / "out")), what="matte")
-        scene = Scene(Project(opened.footage, outputs=(output,)), opened)
+        scene = Scene(Project(opened.footage, outputs=(output,), sam_model=os.fspath(model)), opened)
         with runner.job(scene) as job:
-            scene = Scene(replace(scene.project, masks=(follow_keys(job, scene, mattes),)), opened)
+            scene = Scene(replace(scene.project, masks=(follow_keys(job, scene, mattes, method),)), opened)
             files = [Path(key) for key in keys.values() if not isinstance(key, np.ndarray)]
             render_scene(scene.job(job.scheduler, runner.progress), scene, chosen, files)
         return None if out else arrays.read_frames(output.path, opened.views)[..., 0]
@@ -235,6 +242,18 @@ def render(
     """Write a project's outputs, or these in their place."""
     project = project if isinstance(project, Project) else load_project(Path(project))
     _render(Scene(replace(project, outputs=tuple(map(_output, outputs)) or project.outputs)), frames, runner)
+
+
+def export_shapes(project: Project | Place, out: Place) -> None:
+    """Write a project's Bézier shapes as a Python script for Nuke (.py) or for Silhouette (.fxs)."""
+    project = project if isinstance(project, Project) else load_project(Path(project))
+    write_shapes(project.masks, Shot(project.footage), Path(out))
+
+
+def download_model(model: str = hub.DEFAULT_MODEL) -> None:
+    """Fetch a SAM 2.1 model from the Hugging Face hub, unless it is here already."""
+    if not hub.folder_of(model):
+        hub.download(model)
 
 
 def export_motion(project: Project | Place, cluster: str | int, out: Place) -> None:

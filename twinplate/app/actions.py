@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from twinplate.core.roto.masks import Mask
+from twinplate.widgets.tools.brushes import LARGEST
 
 if TYPE_CHECKING:
     from twinplate.app.window import Window
@@ -26,6 +27,14 @@ def _stereo(w: Window) -> bool:
 
 def _tracked(w: Window) -> bool:
     return _open(w) and w.state.project.clusters is not None
+
+
+def _picked(w: Window) -> bool:
+    return _tracked(w) and w.state.view.cluster is not None
+
+
+def _lockable(w: Window) -> bool:
+    return _open(w) and (w.reviewing.is_locked(frame := w.state.view.frame) or w.results.state_of(frame) == "done")
 
 
 def _masked(w: Window) -> bool:
@@ -63,166 +72,184 @@ def _choice(
     )
 
 
-def _switch(title: str, keys: str, icon: str, field: str, on: bool | str = True) -> Action:
+def _switch(title: str, keys: str, icon: str, field: str, on: object = True, off: object = False) -> Action:
     def is_on(w: Window) -> bool:
         return getattr(w.state.view, field) == on
 
-    return Action(title, keys, icon, lambda w: w.state.change(**{field: type(on)() if is_on(w) else on}), checked=is_on)
+    return Action(title, keys, icon, lambda w: w.state.change(**{field: off if is_on(w) else on}), checked=is_on)
 
 
-_BRUSH = "[ and ] or Ctrl-drag set the size."
+def _tool(
+    name: str, title: str, keys: str, icon: str, hint: str, enabled: Callable[[Window], bool] = _open
+) -> dict[str, Action]:
+    return {name: _choice(title, keys, icon, enabled, hint, tool=name)}
 
-MENUS: dict[str, dict[str, Action]] = {
-    "&File": {
+
+def _panel(title: str) -> Action:
+    return Action(f"{title} panel", "", "", lambda w: w.workspace.bring_up(title))
+
+
+def _resize(w: Window, by: float) -> None:
+    w.state.change(radius=min(max(w.state.view.radius * by, 1), LARGEST))
+
+
+def _here(w: Window) -> range:
+    return range(w.state.view.frame, w.state.view.frame + 1)
+
+
+MODES = {
+    "original": "Original",
+    "overlay": "Overlay",
+    "matte": "Matte",
+    "result": "Result",
+    "wipe": "Wipe",
+    "change": "Difference",
+    "sources": "Source map",
+    "confidence": "Confidence",
+    "disparity": "Disparity",
+}
+_MODE_KEYS = {"sources": "; Shift+D", "confidence": "; Shift+C"}
+
+# fmt: off
+MENUS: dict[str, list[dict[str, Action]]] = {
+    "&File": [{
         "open_shot": Action("Open a shot...", "Ctrl+O", "filmstrip", lambda w: w.filing.choose_shot(), _always),
-        "open_project": Action(
-            "Open a project...", "Ctrl+Shift+O", "folder-open-outline", lambda w: w.filing.choose_project(), _always
-        ),
+        "open_project": Action("Open a project...", "Ctrl+Shift+O", "folder-open-outline",
+                               lambda w: w.filing.choose_project(), _always),
         "demo": Action("Try the demo shot", "", "walk", lambda w: w.filing.open_demo(), _always),
+    }, {
         "save": Action("Save", "Ctrl+S", "content-save-outline", lambda w: w.filing.save()),
         "save_as": Action("Save as...", "Ctrl+Shift+S", "", lambda w: w.filing.save_as()),
-        "export": Action(
-            "Export...",
-            "Ctrl+E",
-            "export",
-            lambda w: w.filing.choose_export(),
-            lambda w: _open(w) and "Exporting" not in w.errands,
-        ),
+        "export": Action("Export...", "Ctrl+E", "export", lambda w: w.filing.choose_export(),
+                         lambda w: _open(w) and "Exporting" not in w.errands),
+    }, {
         "quit": Action("Quit", "Ctrl+Q", "", lambda w: w.close(), _always),
-    },
-    "&Edit": {
-        "undo": Action(
-            "Undo", "Ctrl+Z", "undo", lambda w: w.document.history.undo(), lambda w: w.document.history.canUndo()
-        ),
-        "redo": Action(
-            "Redo",
-            "Ctrl+Shift+Z; Ctrl+Y",
-            "redo",
-            lambda w: w.document.history.redo(),
-            lambda w: w.document.history.canRedo(),
-        ),
-    },
-    "&Clusters": {
-        "track": Action(
-            "Track", "T", "vector-polyline", lambda w: w.track(), lambda w: _open(w) and "Tracking" not in w.errands
-        ),
-        "select": _choice(
-            "Select",
-            "V",
-            "cursor-default-outline",
-            hint="Click the object's marker to select it; if it shares its colour, S splits.",
-            tool="select",
-        ),
-        "split": _choice(
-            "Split",
-            "S",
-            "call-split",
-            _tracked,
-            "Click a marker to split its cluster, until the object has its own colour.",
-            tool="split",
-        ),
-        "merge": _choice(
-            "Merge",
-            "G",
-            "call-merge",
-            _tracked,
-            "Click markers in turn, or drag a box round them, to merge their clusters.",
-            tool="merge",
-        ),
-        "gather": _choice(
-            "Move tracks",
-            "W",
-            "gesture",
-            _tracked,
-            "Lasso or scribble over tracks to move them to the selected cluster, or to a new one.",
-            tool="gather",
-        ),
-    },
-    "&Mask": {
-        "brush": _choice("Brush", "B", "brush", hint=f"Paint over what should go. Alt erases. {_BRUSH}", tool="brush"),
-        "eraser": _choice("Eraser", "E", "eraser", hint=f"Paint over what should stay. {_BRUSH}", tool="eraser"),
-        "rectangle": _choice(
-            "Rectangle", "R", "selection", hint="Drag a box over what should go. Alt erases.", tool="rectangle"
-        ),
-        "lasso": _choice("Lasso", "P", "lasso", hint="Draw round what should go. Alt erases.", tool="lasso"),
-        "smaller": Action(
-            "Smaller brush", "[", "", lambda w: w.state.change(radius=max(1, w.state.view.radius / 1.25))
-        ),
-        "larger": Action(
-            "Larger brush", "]", "", lambda w: w.state.change(radius=min(2000, w.state.view.radius * 1.25))
-        ),
-        "new_mask": Action("New mask", "N", "plus", lambda w: w.editing.new_mask()),
-        "import_mask": Action("Import a mask...", "Ctrl+I", "import", lambda w: w.filing.import_mask(w.editing)),
-        "attach": Action(
-            "Attach to the selected cluster",
-            "Ctrl+L",
-            "link-variant",
-            lambda w: w.editing.attach(w.state.view.cluster),
-            lambda w: _painted(w) and w.state.view.cluster is not None,
-        ),
-        "detach": Action("Fix to the screen", "", "link-variant-off", lambda w: w.editing.attach(None), _painted),
-        "delete_key": Action(
-            "Delete this frame's key", "Del", "key-remove", lambda w: w.editing.delete_key(), _painted
-        ),
-        "delete_mask": Action("Delete the mask", "", "delete-outline", lambda w: w.editing.delete_mask(), _masked),
-    },
-    "F&ill": {
+    }],
+    "&Edit": [{
+        "undo": Action("Undo", "Ctrl+Z", "undo", lambda w: w.document.history.undo(),
+                       lambda w: w.document.history.canUndo()),
+        "redo": Action("Redo", "Ctrl+Shift+Z; Ctrl+Y", "redo", lambda w: w.document.history.redo(),
+                       lambda w: w.document.history.canRedo()),
+    }, {
+        "cancel": Action("Cancel", "Esc", "close-circle-outline", lambda w: w.cancel(), _always),
+        "commands": Action("Commands and keys...", "Ctrl+K", "magnify", lambda w: w.chrome.list_commands(), _always),
+    }],
+    "&Clusters": [{
+        "track": Action("Track", "T", "vector-polyline", lambda w: w.clustering.track(),
+                        lambda w: _open(w) and "Tracking" not in w.errands),
+    }, {
+        **_tool("select", "Select", "V", "cursor-default-outline", ""),
+        **_tool("split", "Split", "S", "call-split",
+                "Click a marker to split its cluster, until the object has its own colour.", _tracked),
+        **_tool("merge", "Merge", "G", "call-merge",
+                "Click markers in turn, or drag a box round them, to merge their clusters.", _tracked),
+        **_tool("gather", "Move tracks", "W", "gesture",
+                "Lasso or scribble over tracks to move them to the selected cluster, or to a new one.", _tracked),
+    }, {
+        "dense": Action("Make a matte from the selected cluster", "Ctrl+M", "blur",
+                        lambda w: w.assisting.matte_from_cluster(), _picked),
+    }],
+    "&Mask": [{
+        **_tool("point", "Point at an object (SAM 2.1)", "Y", "creation",
+                "Click the object or drag a box round it. More clicks add to it, and Alt-clicks take away."),
+        **_tool("brush", "Brush", "B", "brush", "Paint over what should go. Alt erases, and Ctrl-drag sets the size."),
+        **_tool("eraser", "Eraser", "E", "eraser", "Paint over what should stay. Ctrl-drag sets the size."),
+        **_tool("rectangle", "Rectangle", "R", "selection", "Drag a box over what should go. Alt erases."),
+        **_tool("lasso", "Lasso", "P", "lasso", "Draw round what should go. Alt erases."),
+        **_tool("pen", "Bézier shape", "Z", "fountain-pen-tip",
+                "Click for a corner, or drag for a curve. Click the first point to close the shape."),
+        **_tool("adjust", "Adjust", "X", "vector-bezier",
+                "Drag points, handles, a shape or the whole mask. Alt breaks a tangent. Ctrl adds or removes a point."),
+        "finish": Action("Close the shape, or start a new object", "Return; Enter", "",
+                         lambda w: w.viewer.tool.finish()),
+        "smaller": Action("Smaller brush", "[", "", lambda w: _resize(w, 0.8)),
+        "larger": Action("Larger brush", "]", "", lambda w: _resize(w, 1.25)),
+    }, {
+        "new_mask": Action("New mask", "N", "plus", lambda w: w.masking.add("New mask")),
+        "import_mask": Action("Import a mask...", "Ctrl+I", "import", lambda w: w.filing.import_mask(w.masking)),
+        "attach": Action("Attach to the selected cluster", "Ctrl+L", "link-variant",
+                         lambda w: w.masking.change("Attach mask", {"anchor": w.state.view.cluster}),
+                         lambda w: _painted(w) and _picked(w)),
+        "start_here": Action("Start the mask on this frame", "Alt+[", "",
+                             lambda w: w.masking.live_from_here(start=True), _masked),
+        "end_here": Action("End the mask on this frame", "Alt+]", "",
+                           lambda w: w.masking.live_from_here(start=False), _masked),
+        "least_sure": Action("Go to where the mask is least sure", "Shift+Q", "",
+                             lambda w: w.reviewing.go_to_doubtful_matte(), _painted),
+        "model": Action("Choose the SAM model...", "", "", lambda w: w.assisting.choose_model()),
+    }, {
+        "delete_key": Action("Delete this frame's key", "Del", "key-remove", lambda w: w.masking.delete_key(),
+                             _painted),
+        "delete_mask": Action("Delete the mask", "", "delete-outline", lambda w: w.masking.delete(), _masked),
+    }],
+    "F&ill": [{
         "fill": Action("Fill", "Ctrl+R", "auto-fix", lambda w: w.start_fill(), _masked),
         "movers": Action("Remove whatever moves", "", "run", lambda w: w.remove_movers()),
-        "send_out": Action(
-            "Export this frame to paint...", "", "image-edit-outline", lambda w: w.painting.send_out(), _masked
-        ),
-        "bring_in": Action("Use a painted frame here...", "", "image-plus", lambda w: w.painting.bring_in(), _masked),
-        "drop_painted": Action(
-            "Stop using this clean frame",
-            "",
-            "image-remove",
-            lambda w: w.painting.drop(),
-            lambda w: _open(w) and w.painting.is_on_one,
-        ),
-        "next_doubt": Action("Next frame that needs a look", "Q", "", lambda w: w.go_to_doubt()),
-        "cancel": Action(
-            "Cancel",
-            "Esc",
-            "close-circle-outline",
-            lambda w: w.cancel(),
-            lambda w: w.fill.is_on or w.errands.progress is not None,
-        ),
-    },
-    "&View": {
+        "next_doubt": Action("Next frame that needs a look", "Q", "", lambda w: w.reviewing.go_to_doubtful_fill()),
+    }, {
+        **_tool("clone", "Clone brush", "U", "stamper",
+                "Alt-click a source, then paint inside the mask. The frame becomes a clean frame.", _masked),
+        "send_out": Action("Export this frame to paint...", "", "image-edit-outline",
+                           lambda w: w.clean_frames.send_out(), _masked),
+        "bring_in": Action("Use a painted frame here...", "", "image-plus", lambda w: w.clean_frames.bring_in(),
+                           _masked),
+        "drop_painted": Action("Stop using this clean frame", "", "image-remove", lambda w: w.clean_frames.drop(),
+                               lambda w: _open(w) and w.clean_frames.is_on_one),
+    }, {
+        "lock": Action("Lock this frame's fill", "Shift+L", "lock-outline", lambda w: w.reviewing.lock(_here(w)),
+                       _lockable, lambda w: _open(w) and w.reviewing.is_locked(w.state.view.frame)),
+        "lock_span": Action("Lock or unlock from in to out", "", "", lambda w: w.reviewing.lock(w.state.view.span)),
+    }],
+    "&View": [{
         "left": _choice("Left eye", "Shift+1; !", "alpha-l-box-outline", _stereo, arrangement="left"),
         "right": _choice("Right eye", "Shift+2; @", "alpha-r-box-outline", _stereo, arrangement="right"),
         "pair": _choice("Side by side", "Shift+3; #", "view-column-outline", _stereo, arrangement="pair"),
+        "crossed": _choice("Cross-eyed", "Shift+4; $", "swap-horizontal", _stereo, arrangement="crossed"),
         "anaglyph": _choice("Anaglyph", "Shift+5; %", "glasses", _stereo, arrangement="anaglyph"),
-        "result": _switch("Show the fill", "D", "compare", "result"),
-        "sources": _switch("Show where the fill came from", "Shift+D", "map-marker-path", "tint", "sources"),
-        "confidence": _switch("Show how sure the fill is", "Shift+C", "gauge", "tint", "confidence"),
+        "difference": _choice("Aligned difference between the eyes", "Shift+6; ^", "vector-difference", _stereo,
+                              arrangement="difference"),
+    }, {
+        f"show_{mode}": _choice(title, f"{key}{_MODE_KEYS.get(mode, '')}", "",
+                                _stereo if mode == "disparity" else _open, mode=mode)
+        for key, (mode, title) in enumerate(MODES.items(), 1)
+    }, {
+        "compare": _switch("Compare with the original", "D", "compare", "mode", "original", "result"),
+        "matte": _switch("Show the matte alone", "A", "contrast-box", "mode", "matte", "result"),
         "tracks": _switch("Show tracks", "C", "scatter-plot-outline", "tracks"),
         "masks": _switch("Show masks", "M", "vector-square", "masks"),
-        "matte": _switch("Show the matte alone", "A", "contrast-box", "matte"),
         "overlays": _switch("Show overlays", "O", "layers-outline", "overlays"),
+    }, {
         "fit": Action("Fit", "F", "fit-to-screen-outline", lambda w: w.viewer.camera.fit()),
-        "actual": Action(
-            "100 %", "H", "magnify", lambda w: w.viewer.camera.look(w.viewer.camera.centre, 1 / w.devicePixelRatioF())
-        ),
-    },
-    "&Play": {
-        "play": Action(
-            "Play or stop",
-            "Space",
-            "play-pause",
-            lambda w: w.playback.play(0 if w.playback.way else 1),
-            checked=lambda w: bool(w.playback.way),
-        ),
-        "backwards": Action("Play backwards", "J", "", lambda w: w.playback.play(-1)),
+        "actual": Action("100 %", "H", "magnify-scan",
+                         lambda w: w.viewer.camera.look(w.viewer.camera.centre, 1 / w.devicePixelRatioF())),
+        "neutral": Action("Reset gain and gamma", "0", "", lambda w: w.state.change(gain=0.0, gamma=1.0)),
+    }],
+    "&Play": [{
+        "play": Action("Play or stop", "Space", "play-pause", lambda w: w.playback.play(int(not w.state.view.playing)),
+                       checked=lambda w: bool(w.state.view.playing)),
+        "backwards": Action("Play backwards", "J", "menu-left", lambda w: w.playback.play(-1)),
         "stop": Action("Stop", "K", "", lambda w: w.playback.play(0)),
         "forwards": Action("Play forwards", "L", "", lambda w: w.playback.play(1)),
+        "bounce": _switch("Bounce in place of looping", "Shift+B", "arrow-left-right", "bounce"),
+        "steady": Action("Loop with the cluster held still", "Shift+S", "crosshairs-gps",
+                         lambda w: w.reviewing.hold_still(), lambda w: bool(w.state.view.steady) or _picked(w)
+                         or _painted(w), lambda w: bool(w.state.view.steady)),
+    }, {
         "previous": Action("Previous frame", "Left", "step-backward", lambda w: w.playback.step(-1)),
         "next": Action("Next frame", "Right", "step-forward", lambda w: w.playback.step(1)),
         "first": Action("First frame", "Home", "skip-backward", lambda w: w.playback.step(-len(w.state.shot.frames))),
         "last": Action("Last frame", "End", "skip-forward", lambda w: w.playback.step(len(w.state.shot.frames))),
-        "previous_key": Action("Previous key", "Alt+Left", "", lambda w: w.editing.go_to_key(-1), _painted),
-        "next_key": Action("Next key", "Alt+Right", "", lambda w: w.editing.go_to_key(1), _painted),
-    },
+        "previous_key": Action("Previous key", "Alt+Left", "", lambda w: w.masking.go_to_key(-1), _painted),
+        "next_key": Action("Next key", "Alt+Right", "", lambda w: w.masking.go_to_key(1), _painted),
+    }, {
+        "mark_in": Action("Set the in point", "Shift+I", "ray-start", lambda w: w.playback.mark(start=True)),
+        "mark_out": Action("Set the out point", "Shift+O", "ray-end", lambda w: w.playback.mark(start=False)),
+        "unmark": Action("Clear in and out", "Shift+X", "", lambda w: w.state.change(span=w.state.shot.frames)),
+    }],
+    "&Window": [
+        {f"{title.lower()}_panel": _panel(title) for title in ("Masks", "Clusters", "Fill", "Display", "Jobs")},
+        {"arrange": Action("Reset the layout", "", "", lambda w: w.workspace.arrange())},
+    ],
 }
-ACTIONS = {name: action for menu in MENUS.values() for name, action in menu.items()}
+# fmt: on
+ACTIONS = {name: action for groups in MENUS.values() for group in groups for name, action in group.items()}

@@ -9,21 +9,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import platformdirs
 from filelock import FileLock, Timeout
-from PyQt6.QtCore import QObject, QTimer
+from PyQt6.QtCore import QObject
 
 from twinplate.app.document import Document
+from twinplate.app.preferences import data_folder
 from twinplate.core.errors import Fault, notices
 from twinplate.core.files import atomic
 from twinplate.core.project.model import Project
 from twinplate.core.project.storage import SUFFIX, save_project
+from twinplate.widgets.delay import Delay
 
 DELAY_MS = 1500
-
-
-def data_folder() -> Path:
-    return Path(os.environ.get("TWINPLATE_HOME") or platformdirs.user_data_dir("twinplate", appauthor=False))
 
 
 class Orphan(NamedTuple):
@@ -59,11 +56,9 @@ class Autosave(QObject):
         super().__init__()
         self._document, self._copy = (document, Orphan(data_folder() / "autosave" / f"{uuid.uuid4().hex}{SUFFIX}"))
         self._lock = FileLock(self._copy.file.with_suffix(".lock"), thread_local=False)
-        self._writer, self._timer = ThreadPoolExecutor(1, "autosave"), QTimer(self)
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self.update)
+        self._writer, self._timer = ThreadPoolExecutor(1, "autosave"), Delay(self, DELAY_MS, self.update)
         for signal in (document.state.edited, document.renamed):
-            signal.connect(lambda: self._timer.isActive() or self._timer.start(DELAY_MS))
+            signal.connect(self._timer.ask)
 
     def update(self, replaces: Orphan | None = None) -> None:
         if self._document.modified:

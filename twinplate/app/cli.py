@@ -247,20 +247,27 @@ def cluster(progress: Any, files: tuple[Path, ...], clusters: int, out: Path, af
 @click.option("-o", "--out", required=True, metavar="OUT")
 @click.option(
     "--method",
-    type=click.Choice(["auto", "affine"]),
+    type=click.Choice(["auto", "affine", "sam"]),
     default="auto",
     show_default=True,
-    help="Both follow the affine motion of the tracks under the keys.",
+    help="Follow the object's edges, move the keys rigidly, or ask SAM 2.1.",
 )
+@click.option("--model", metavar="NAME|FOLDER", help="For sam.  [default: facebook/sam2.1-hiera-tiny]")
+@click.option("--download", is_flag=True, help="Fetch that model if need be, without asking.")
 @click.option("--hard", is_flag=True, help="No soft edges.")
 @writes_frames
-def roto(
-    shot: Shot, keys: dict[int, str], out: str, out_layout: Any, codec: Any, hard: bool, method: str, **options: Any
-) -> None:
+def roto(shot: Shot, keys: dict[int, str], out: str, out_layout: Any, codec: Any, hard: bool, **options: Any) -> None:
     """Carry masks drawn on a few frames through the shot."""
     from twinplate import api
+    from twinplate.core.roto.sam import hub
 
-    api.roto(shot, keys, api.Output(out, "matte", out_layout, codec, hard), **options)
+    model, agreed = options.pop("model") or hub.DEFAULT_MODEL, options.pop("download")
+    if options["method"] == "sam" and not hub.folder_of(model):
+        if not (agreed or sys.stdin.isatty()):
+            raise api.Fault(f"The model {model} is not on this machine. Add --download to fetch it.")
+        if agreed or click.confirm(hub.question(model), abort=True, err=True):
+            hub.download(model)
+    api.roto(shot, keys, api.Output(out, "matte", out_layout, codec, hard), model=model, **options)
 
 
 @main.command()
@@ -271,6 +278,7 @@ def roto(
 @click.option("--invented", metavar="OUT", help="A matte of the pixels that no frame showed.")
 @click.option("--preview", metavar="FILE", help="A small animated .gif or .webp.")
 @click.option("--motion", metavar="CLUSTER=FILE", multiple=True, help="A cluster's motion, as .nk or .csv.")
+@click.option("--shapes", metavar="FILE", help="The Bézier shapes, for Nuke (.py) or Silhouette (.fxs).")
 @click.option("--hard", is_flag=True, help="Mattes without soft edges.")
 @click.option("--separate", is_flag=True, help="A matte for each mask: files of their own, or the layers of an EXR.")
 @click.option("--footage", metavar="PATH", help="Where the footage is now, if it has moved.")
@@ -278,6 +286,7 @@ def roto(
 def render(
     project: Path,
     motion: tuple[str, ...],
+    shapes: str | None,
     footage: str | None,
     hard: bool,
     separate: bool,
@@ -303,5 +312,7 @@ def render(
     for text in motion:
         name, _, file = text.partition("=")
         api.export_motion(opened, name, file)
-    if outputs or not motion:
+    if shapes:
+        api.export_shapes(opened, shapes)
+    if outputs or not (motion or shapes):
         api.render(opened, *outputs, frames=frames, runner=runner)

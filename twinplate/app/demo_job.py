@@ -14,7 +14,8 @@ from twinplate.core.geometry import Box, Matte
 from twinplate.core.media.shot import Shot
 from twinplate.core.motion.flow import at
 from twinplate.core.motion.tracks import Tracks
-from twinplate.core.project.edits import attached, imported_mask, keyed_mask
+from twinplate.core.project.anchoring import anchored
+from twinplate.core.project.edits import imported_mask, keyed_mask
 from twinplate.core.project.model import Output, Project
 from twinplate.core.project.scene import Scene
 from twinplate.core.project.storage import SUFFIX, save_project
@@ -63,7 +64,7 @@ def run_demo(folder: Path, runner: Runner, say: Callable[[str], None], demo: Dem
     say(f"{len(clusters.tracks)} tracks. {pick.clicks} clicks isolate the walker (F-measure {pick.score:.2f}).")
     keys = {frame: _rectangle(walker, frame) for frame in (shot.frames[0], shot.frames[-1])}
     clusters = pick.clusters.renamed(pick.number, "Walker")
-    mask = attached(replace(keyed_mask(keys, shot), name="Walker"), clusters, pick.number, shot)
+    mask = anchored(replace(keyed_mask(keys, shot), name="Walker"), "cluster", clusters, shot, pick.number)
     outputs = Output(str(folder / "clean/%V/####.png")), Output(str(folder / "matte/%V/####.png"), "matte")
     van = replace(imported_mask(folder / "van", shot), name="Van", role="keep", grow=2)  # It passes in front.
     project = Project(shot.footage, masks=(mask, van), clusters=clusters, outputs=outputs)

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
+from msgspec.structs import replace
 from PyQt6.QtCore import QObject, pyqtSignal
 from PyQt6.QtGui import QUndoCommand, QUndoStack
 
+from twinplate.app.preferences import data_folder
 from twinplate.core.export.targets import refuse_to_replace_sources
 from twinplate.core.media.shot import Shot
 from twinplate.core.project.model import Project
@@ -59,6 +62,9 @@ class Document(QObject):
         if project != self.state.project:
             self.history.push(_Edit(name, self.state, project, continued))
 
+    def change(self, name: str, **fields: Any) -> None:
+        self.edit(name, replace(self.state.project, **fields))
+
     def save(self, path: Path) -> None:
         refuse_to_replace_sources([path], self.state.project, self.state.shot)
         save_project(self.state.project, path)
@@ -74,6 +80,11 @@ class Document(QObject):
     def stem(self) -> Path:
         """Where this project's own files go by default: beside it, or else in the home folder."""
         return self.path.with_suffix("") if self.path else Path.home() / self.name
+
+    @property
+    def own_folder(self) -> Path:
+        """For locked frames and the clean frames that the clone brush makes. They are work, and no cache."""
+        return Path(f"{self.stem}-frames") if self.path else data_folder() / "frames"
 
     @property
     def name(self) -> str:

@@ -6,16 +6,17 @@ from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
-from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QFileDialog, QInputDialog, QMainWindow, QMessageBox
+from PyQt6.QtWidgets import QFileDialog, QInputDialog, QMainWindow
 
-from twinplate.app.autosave import Autosave, Orphan, data_folder, orphans
+from twinplate.app.autosave import Autosave, Orphan, orphans
 from twinplate.app.document import Document
-from twinplate.app.editing import Editing
 from twinplate.app.errands import Errands
+from twinplate.app.masking import Masking
+from twinplate.app.preferences import data_folder
 from twinplate.core.errors import Fault, WhichEye
 from twinplate.core.export.corner_pin import write_motion
 from twinplate.core.export.render import render
+from twinplate.core.export.shapes import write_shapes
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.project.edits import imported_mask, relinked
@@ -25,9 +26,9 @@ from twinplate.core.project.storage import SUFFIX, load_project
 from twinplate.widgets.export_dialog import ExportDialog
 from twinplate.widgets.open_dialog import OpenDialog
 from twinplate.widgets.path_field import ask_for_footage
+from twinplate.widgets.questions import ask
 
 PROJECT_FILTER = f"Twinplate projects (*{SUFFIX})"
-Button = QMessageBox.StandardButton
 
 
 def _demo_shot(job: Job) -> Shot:
@@ -45,27 +46,16 @@ class Filing:
         self._window, self._document, self._state = window, document, document.state
         self._errands, self._say = errands, say
         self.autosave = Autosave(document)
-
-    def _ask(self, text: str, answers: dict[str, QMessageBox.ButtonRole]) -> str | None:
-        box = QMessageBox(QMessageBox.Icon.NoIcon, "Twinplate", "", Button.Cancel, self._window)
-        box.setTextFormat(Qt.TextFormat.PlainText)
-        box.setText(text)
-        buttons = {box.addButton(answer, role): answer for answer, role in answers.items()}
-        box.setDefaultButton(next(iter(buttons)))
-        box.exec()
-        box.deleteLater()
-        return next((answer for button, answer in buttons.items() if button is box.clickedButton()), None)
+        self.exported: Project | None = None
+        """As it was when it was last exported."""
 
     def may_close(self) -> bool:
         """Ask about unsaved work, and about an export that would be cut short."""
-        if "Exporting" in self._errands and not self._ask(
-            "An export is running.", {"Stop it": QMessageBox.ButtonRole.DestructiveRole}
-        ):
+        if "Exporting" in self._errands and not ask(self._window, "An export is running.", "Stop it"):
             return False
         if not self._document.modified:
             return True
-        roles = {"Save": QMessageBox.ButtonRole.AcceptRole, "Discard": QMessageBox.ButtonRole.DestructiveRole}
-        answer = self._ask(f"Save the changes to {self._document.name}?", roles)
+        answer = ask(self._window, f"Save the changes to {self._document.name}?", "Save", "Discard")
         return self.save() if answer == "Save" else answer == "Discard"
 
     def _adopt(self, project: Project, shot: Shot, path: Path | None = None, *, saved: bool = True) -> bool:
@@ -100,9 +90,7 @@ class Filing:
                 shot = Shot(project.footage)
                 break
             except Fault as fault:
-                located = self._ask(
-                    f"{fault}\n\nHas the footage moved?", {"Locate it": QMessageBox.ButtonRole.AcceptRole}
-                )
+                located = ask(self._window, f"{fault}\n\nHas the footage moved?", "Locate it")
                 if not (located and (place := ask_for_footage(self._window, "Locate the footage", str(path.parent)))):
                     return
                 project = relinked(stored, place)
@@ -111,8 +99,12 @@ class Filing:
 
     def offer_recovery(self) -> None:
         for orphan in orphans()[:1]:
-            roles = {"Recover": QMessageBox.ButtonRole.AcceptRole, "Discard": QMessageBox.ButtonRole.DestructiveRole}
-            answer = self._ask(f"Twinplate stopped with unsaved work on {orphan.origin or 'a new project'}.", roles)
+            answer = ask(
+                self._window,
+                f"Twinplate stopped with unsaved work on {orphan.origin or 'a new project'}.",
+                "Recover",
+                "Discard",
+            )
             if answer == "Recover":
                 self.open_project(orphan.file, orphan)
             elif answer == "Discard":
@@ -133,37 +125,43 @@ class Filing:
         path = Path(dialog.selectedFiles()[0])
         if path.suffix.lower() != SUFFIX:  # Qt takes the ".v2" of "shot.v2" for a suffix.
             path = path.with_name(path.name + SUFFIX)
-            if path.exists() and not self._ask(
-                f"{path} exists.", {"Replace it": QMessageBox.ButtonRole.DestructiveRole}
-            ):
+            if path.exists() and not ask(self._window, f"{path} exists.", "Replace it"):
                 return False
         self._document.save(path)
         return True
 
-    def import_mask(self, editing: Editing) -> None:
+    def import_mask(self, masking: Masking) -> None:
         if not (path := ask_for_footage(self._window, "Import a mask")):
             return
         try:
-            editing.import_mask(imported_mask(path, self._state.shot))
+            masking.add("Import mask", imported_mask(path, self._state.shot))
         except WhichEye:
             eye, chosen = QInputDialog.getItem(
                 self._window, "Import a mask", "Which eye is it for?", ["left", "right", "both"], editable=False
             )
             if chosen:
-                editing.import_mask(imported_mask(path, self._state.shot, eye))
+                masking.add("Import mask", imported_mask(path, self._state.shot, eye))
 
     def choose_export(self) -> None:
         dialog = ExportDialog(self._window, self._state, Path(f"{self._document.stem}-export"))
         dialog.chosen.connect(self._export)
         dialog.open()
 
-    def _export(self, outputs: tuple[Output, ...], frames: list[int], motion: str) -> None:
+    def _export(self, outputs: tuple[Output, ...], frames: list[int], motion: str, shapes: str) -> None:
         clusters, selected = self._state.project.clusters, self._state.view.cluster
         if motion and clusters and selected is not None:
             write_motion(clusters, selected, self._state.shot, Path(motion).expanduser())
             self._say(f"Wrote {motion}.")
+        if shapes:
+            write_shapes(self._state.project.masks, self._state.shot, Path(shapes).expanduser())
+            self._say(f"Wrote {shapes}.")
         if outputs:
             self._document.edit("Choose outputs", replace(self._state.project, outputs=outputs))
             scene = Scene(self._state.project)
-            done = f"Exported to {', '.join(output.path for output in outputs)}."
-            self._errands.start("Exporting", scene, lambda job: render(job, scene, frames), lambda _: self._say(done))
+            self._errands.start(
+                "Exporting", scene, lambda job: render(job, scene, frames), lambda _: self._end_export(scene.project)
+            )
+
+    def _end_export(self, project: Project) -> None:
+        self.exported = project
+        self._say(f"Exported to {', '.join(output.path for output in project.outputs)}.")

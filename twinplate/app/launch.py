@@ -7,21 +7,21 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 
-from PyQt6.QtCore import QTimer
+from PyQt6.QtCore import QDir, QTimer
 from PyQt6.QtGui import QColor, QPalette
 from PyQt6.QtWidgets import QApplication
 
 from twinplate.app.window import Window
 from twinplate.core.media.shot import Shot
-from twinplate.widgets.style import TEXT, icon
+from twinplate.widgets.style import PANEL, TEXT, icon
 
 
 def dress(application: QApplication) -> None:
     """Neutral greys, which do not bias the eye's judgement of colour."""
-    role, palette = QPalette.ColorRole, QPalette(QColor("#303030"), QColor("#282828"))
+    role, palette = QPalette.ColorRole, QPalette(QColor("#333333"), PANEL)
     colours = {
-        role.Base: "#1e1e1e",
-        role.Highlight: "#2f5f93",
+        role.Base: "#1b1b1b",
+        role.Highlight: "#4a4a4a",
         role.HighlightedText: "white",
         role.PlaceholderText: "#777777",
     }
@@ -30,7 +30,11 @@ def dress(application: QApplication) -> None:
     for part in (role.Text, role.WindowText, role.ButtonText):
         palette.setColor(part, TEXT)
         palette.setColor(QPalette.ColorGroup.Disabled, part, QColor("#666666"))
+    font = application.font()
+    font.setPixelSize(12)
+    application.setFont(font)
     application.setStyle("Fusion")
+    QDir.setSearchPaths("icons", [str(files("twinplate.resources") / "icons")])
     application.setPalette(palette)
     application.setStyleSheet(files("twinplate.resources").joinpath("theme.qss").read_text())
     application.setWindowIcon(icon("glasses"))

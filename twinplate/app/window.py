@@ -5,252 +5,205 @@ from __future__ import annotations
 import logging
 import traceback
 
-from PyQt6.QtCore import Qt, pyqtSignal
+from msgspec.structs import replace
+from PyQt6.QtCore import QTimer, pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PyQt6.QtWidgets import (
-    QDockWidget,
-    QHBoxLayout,
-    QMainWindow,
-    QProgressBar,
-    QStackedWidget,
-    QStatusBar,
-    QTabWidget,
-    QVBoxLayout,
-    QWidget,
-)
+from PyQt6.QtWidgets import QMainWindow
 
-from twinplate.app.actions import ACTIONS
+from twinplate.app import guidance
+from twinplate.app.assisting import Assisting
 from twinplate.app.chrome import Chrome
+from twinplate.app.clean_frames import CleanFrames
+from twinplate.app.clustering import Clustering
 from twinplate.app.document import Document
-from twinplate.app.editing import Editing
 from twinplate.app.errands import Errands
 from twinplate.app.filing import Filing
-from twinplate.app.live_fill import LiveFill
-from twinplate.app.painting import Painting
+from twinplate.app.live import Live
+from twinplate.app.masking import Masking
 from twinplate.app.playback import Playback
+from twinplate.app.preferences import Preferences
+from twinplate.app.reviewing import Reviewing
+from twinplate.app.workspace import Workspace
 from twinplate.core.errors import Fault, notices
 from twinplate.core.jobs.scheduler import Scheduler
-from twinplate.core.project.scene import Scene
-from twinplate.core.project.tracking import track_and_cluster
 from twinplate.widgets.banner import Banner
-from twinplate.widgets.cluster_panel import ClusterPanel
-from twinplate.widgets.fill_panel import FillPanel
-from twinplate.widgets.look_panel import LookPanel
-from twinplate.widgets.mask_panel import MaskPanel
-from twinplate.widgets.pictures import Pictures
-from twinplate.widgets.provenance import LEGENDS
-from twinplate.widgets.start_screen import StartScreen
+from twinplate.widgets.delay import Delay
+from twinplate.widgets.panels.clusters import ClusterPanel
+from twinplate.widgets.panels.display import DisplayPanel
+from twinplate.widgets.panels.fill import FillPanel
+from twinplate.widgets.panels.jobs import JobsPanel
+from twinplate.widgets.panels.masks import MaskPanel
+from twinplate.widgets.pictures import USUAL_MEGABYTES, Pictures
+from twinplate.widgets.results import Results
 from twinplate.widgets.state import State, View
-from twinplate.widgets.style import label
 from twinplate.widgets.timeline import Timeline
 from twinplate.widgets.viewer import Viewer
+
+PICKING = ("select", "split", "merge", "gather")
 
 
 class Window(QMainWindow):
     _noticed = pyqtSignal(str)
 
-    # What the action table reaches for.
+    # What the action table and the workspace reach for.
+    preferences: Preferences
     document: Document
     state: State
-    editing: Editing
-    filing: Filing
+    results: Results
     errands: Errands
-    fill: LiveFill
+    live: Live
+    clustering: Clustering
+    masking: Masking
+    assisting: Assisting
+    clean_frames: CleanFrames
+    reviewing: Reviewing
+    filing: Filing
     viewer: Viewer
     playback: Playback
-    painting: Painting
+    timeline: Timeline
+    banner: Banner
+    chrome: Chrome
+    workspace: Workspace
 
     def __init__(self, scheduler: Scheduler | None = None) -> None:
         super().__init__()
-        self.scheduler, self.document = scheduler or Scheduler(), Document()
-        self.state, self.editing = self.document.state, Editing(self.document)
-        self.errands, self.fill = Errands(self.scheduler), LiveFill(self.state, self.scheduler)
-        self.filing = Filing(self, self.document, self.errands, self._say)
-        self.pictures = Pictures(self.scheduler.cache)
-        self.painting = Painting(self, self.document, self.errands, self._say)
-        self.viewer = Viewer(self.state, self.pictures, self.fill.digest)
-        self.playback = Playback(self.state, lambda: self.viewer.is_current)
-        self.timeline, self.banner = Timeline(self.state, self.fill.state_of, self.fill.doubtful), Banner()
-        self.chrome = Chrome(self)
-        self.masks = MaskPanel(
-            self.state, self.chrome.pick("new_mask import_mask attach detach delete_key delete_mask")
-        )
-        self.clusters = ClusterPanel(self.state)
-        self.settings = FillPanel(self.state, self.chrome.pick("send_out bring_in drop_painted"))
-        self.look = LookPanel(self.state)
-        self._lay_out()
-        self._connect()
+        self.scheduler, self.preferences, self.document = scheduler or Scheduler(), Preferences(), Document()
+        state = self.state = self.document.state
+        self.results, self.errands, cache = Results(state), Errands(self.scheduler), self.scheduler.cache
+        self.live, self.clustering = Live(state, self.results, self.scheduler), Clustering(self.document, self.errands)
+        self.masking = Masking(self.document, self.results, cache)
+        self.assisting = Assisting(self, self.document, self.errands, self.masking)
+        self.clean_frames = CleanFrames(self, self.document, self.errands, self._say)
+        self.reviewing = Reviewing(self.document, self.results, cache)
+        self.filing, self.pictures = Filing(self, self.document, self.errands, self._say), Pictures(cache)
+        self.viewer, self.banner = Viewer(state, self.results, self.pictures), Banner()
+        self.playback = Playback(state, lambda: self.viewer.is_current)
+        self.timeline, self.chrome = Timeline(state, self.results, self.viewer.cached), Chrome(self)
+        self.masks = MaskPanel(state, self.chrome.pick("new_mask dense import_mask attach delete_key delete_mask"))
+        self.settings = FillPanel(state, self.chrome.pick("send_out bring_in clone drop_painted"))
+        self.clusters, self.display, self.jobs = ClusterPanel(state), DisplayPanel(state), JobsPanel()
+        panels = {"Masks": self.masks, "Clusters": self.clusters, "Fill": self.settings, "Display": self.display}
+        self.workspace = Workspace(self, panels | {"Jobs": self.jobs})
+        self._soon = Delay(self, 100, self.show_status)
+        self._connect_intents()
+        self._connect_news()
+        self._set_memory(self.preferences.value("memory", USUAL_MEGABYTES, int))
         self.setAcceptDrops(True)
-        self.resize(1360, 760)
-        self._show_status()
+        self.show_status()
 
-    def _lay_out(self) -> None:
-        self._frame_number, self.hint, self._stage, self._bar = (label(), label(role="hint"), label(), QProgressBar())
-        self._frame_number.setMinimumWidth(48)
-        self._bar.setTextVisible(False)
-        self.hint.setMinimumWidth(1)
-        self._status = QStatusBar()
-        self._status.addWidget(self.hint, 1)
-        self._cancel = self.chrome.tool_bar("Cancel", "cancel", "cancel")
-        for widget in (self._stage, self._bar, self._cancel):
-            self._status.addPermanentWidget(widget)
-        self.setStatusBar(self._status)
+    def _connect_intents(self) -> None:
+        intents, state, change = self.viewer.intents, self.state, self.document.change
+        for source in (intents, self.clusters):
+            source.split.connect(self.clustering.split)
+            source.merged.connect(self.clustering.merge)
+        intents.gathered.connect(self.clustering.move_tracks)
+        intents.painted.connect(self.masking.paint)
+        intents.pointed.connect(self.assisting.point)
+        intents.drawn.connect(self.masking.add_spline)
+        intents.posed.connect(self.masking.pose)
+        intents.knot_added.connect(self.masking.add_knot)
+        intents.knot_removed.connect(self.masking.remove_knot)
+        intents.moved.connect(self.masking.move)
+        intents.cloned.connect(self.clean_frames.clone)
+        self.clusters.cut.connect(self.clustering.cut)
+        self.clusters.renamed.connect(self.clustering.rename)
+        self.clusters.affinity_chosen.connect(lambda affinity: change("Change affinity", affinity=affinity))
+        self.masks.changed.connect(self.assisting.change_mask)
+        self.settings.form.changed.connect(lambda name, new: change(name, fill=replace(state.project.fill, **new)))
+        self.display.look.changed.connect(lambda name, new: change(name, look=replace(state.project.look, **new)))
+        self.display.memory.chosen.connect(self._set_memory)
+        self.workspace.start.chosen.connect(self.filing.open_project)
+        for paused in (self.jobs.paused, self.workspace.job.paused):
+            paused.connect(self.live.feed)
+            paused.connect(self.show_status)
 
-        transport = QHBoxLayout()
-        transport.addWidget(self.chrome.tool_bar("Transport", "first previous play next last"))
-        transport.addWidget(self._frame_number)
-        transport.addWidget(self.timeline, 1)
-        self._pages, editor, centre = QStackedWidget(), QWidget(), QWidget()
-        self._pages.addWidget(StartScreen(self.chrome.pick("demo open_shot open_project")))
-        self._pages.addWidget(editor)
-        columns = QVBoxLayout(editor), QVBoxLayout(centre)
-        columns[0].addWidget(self.viewer, 1)
-        columns[0].addLayout(transport)
-        columns[1].addWidget(self.banner)
-        columns[1].addWidget(self._pages, 1)
-        for column in columns:
-            column.setContentsMargins(0, 0, 0, 0)
-            column.setSpacing(0)
-        self.setCentralWidget(centre)
-
-        looks = "left right pair anaglyph | result sources confidence | tracks masks matte | fit"
-        top = self.chrome.tool_bar(
-            "Steps", f"open_shot save | undo redo | track fill export ~ {looks}", "track fill export"
-        )
-        tools = self.chrome.tool_bar("Tools", "select split merge gather | brush eraser rectangle lasso")
-        self.addToolBar(top)
-        self.addToolBar(Qt.ToolBarArea.LeftToolBarArea, tools)
-        self._when_open: list[QWidget] = [top, tools]
-        panels = {"Clusters": self.clusters, "Masks": self.masks, "Fill": self.settings, "Display": self.look}
-        self.docks = {title: QDockWidget(title) for title in panels}
-        for title, dock in self.docks.items():
-            dock.setObjectName(title)
-            dock.setTitleBarWidget(QWidget() if title != "Masks" else None)
-            dock.setFeatures(QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
-            dock.setWidget(panels[title])
-            self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
-            self._when_open.append(dock)
-        self.setTabPosition(Qt.DockWidgetArea.RightDockWidgetArea, QTabWidget.TabPosition.North)
-        self.tabifyDockWidget(self.docks["Clusters"], self.docks["Fill"])
-        self.tabifyDockWidget(self.docks["Fill"], self.docks["Display"])
-        for part in self._when_open:
-            part.hide()
-
-    def _connect(self) -> None:
-        self.viewer.split.connect(self.editing.split)
-        self.viewer.merged.connect(self.editing.merge)
-        self.viewer.painted.connect(self.editing.paint)
-        self.viewer.gathered.connect(self.editing.move_tracks)
-        self.clusters.split.connect(self.editing.split)
-        self.clusters.merged.connect(self.editing.merge)
-        self.clusters.cut.connect(self.editing.cut)
-        self.clusters.renamed.connect(self.editing.rename_cluster)
-        self.clusters.affinity_chosen.connect(self.editing.set_affinity)
+    def _connect_news(self) -> None:
         self.clusters.fitted.connect(self.timeline.plot)
-        self.masks.changed.connect(self.editing.change_mask)
-        self.settings.changed.connect(self.editing.set_fill)
-        self.fill.foreseen.connect(self.settings.predict)
-        self.painting.saved.connect(self.fill.recover)
-        self.look.chosen.connect(self.editing.set_look)
+        self.pictures.arrived.connect(self.timeline.redraw_soon.ask)
+        self.viewer.probed.connect(self.workspace.pixel.setText)
+        self.live.foreseen.connect(self.settings.predict)
+        self.clean_frames.saved.connect(self.live.outdate)
         self.pictures.failed.connect(self.banner.tell)
-        self.pictures.fill_lost.connect(self.fill.recover)
-        self.fill.failed.connect(self.report)
+        self.pictures.lost.connect(self.live.recover)
+        self.live.failed.connect(self.report)
         self.errands.failed.connect(self.report)
         self.state.opened.connect(self._show_editor)
         self.state.viewed.connect(self._follow_view)
-        self.fill.changed.connect(self._show_fill)
-        for signal in (self.state.edited, self.document.renamed, self.errands.changed, self.playback.changed):
-            signal.connect(self._show_status)
-        self.document.history.indexChanged.connect(self._show_status)
+        self.document.renamed.connect(
+            lambda: self.preferences.add_recent(path) if (path := self.document.path) else None
+        )
+        for signal in (self.document.renamed, self.document.history.indexChanged):
+            signal.connect(self.show_status)
+        for signal in (self.live.changed, self.errands.changed):
+            signal.connect(self._soon.ask)
         self._noticed.connect(self.banner.tell)
         self._notices = logging.Handler()
         self._notices.emit = lambda record: self._noticed.emit(record.getMessage())  # type: ignore[method-assign]
         notices.addHandler(self._notices)
 
-    def track(self) -> None:
-        scene = Scene(self.state.project, self.state.shot)
-        self.docks["Clusters"].raise_()
-        self.errands.start("Tracking", scene, lambda job: track_and_cluster(job, scene), self.editing.set_clusters)
+    def _set_memory(self, megabytes: int) -> None:
+        self.display.memory.display(megabytes)
+        self.preferences.setValue("memory", megabytes)
+        self.pictures.resize(int(self.display.memory.value()))
+        self.viewer.camera.moved.emit()
 
     def start_fill(self) -> None:
-        self.state.change(result=True, tracks=False, matte=False)
-        self.docks["Fill"].raise_()
-        self.fill.start()
+        self.state.change(mode="result", tracks=False)
+        self.workspace.docks["Fill"].raise_()
+        self.live.start()
 
     def remove_movers(self) -> None:
-        self.editing.mask_movers()
+        self.masking.mask_movers()
         self.start_fill()
 
-    def go_to_doubt(self) -> None:
-        frames, here = self.fill.doubtful(), self.state.view.frame
-        self.state.go_to(min(frames, key=lambda frame: (frame <= here, frame), default=here))
-
     def cancel(self) -> None:
-        self.errands.cancel()
-        self.fill.stop()
+        """The nearest thing that can be: what is half drawn, or else all that is running."""
+        if not self.viewer.drop_gesture():
+            self.errands.cancel()
+            self.live.stop() if self.state.is_open else None
 
     def report(self, error: BaseException) -> None:
         """Show any error as a plain message."""
-        if isinstance(error, Fault):
-            self.banner.tell(str(error))
-        else:
-            self.banner.tell(
-                f"Something went wrong, but your work is intact: {error!r}", "".join(traceback.format_exception(error))
-            )
+        message = (
+            str(error) if isinstance(error, Fault) else f"Something went wrong, but your work is intact: {error!r}"
+        )
+        self.banner.tell(message, "".join(traceback.format_exception(error)))
 
     def _say(self, text: str) -> None:
-        self._status.showMessage(text, 10_000)
+        self.workspace.status.showMessage(text, 10_000)
 
     def _show_editor(self) -> None:
         self.banner.dismiss()
-        self._status.clearMessage()
-        self._pages.setCurrentIndex(1)
-        for part in self._when_open:
-            part.show()
-        self.docks["Clusters"].raise_()
+        self.workspace.status.clearMessage()
+        self.workspace.show_editor()
+        if any(getattr(mask, "method", "") == "sam" for mask in self.state.project.masks):
+            QTimer.singleShot(0, lambda: self.assisting.with_model(self.live.recover))
 
     def _follow_view(self, before: View) -> None:
-        if before.tool != self.state.view.tool and self.state.view.tool in ("select", "split", "merge", "gather"):
+        view = self.state.view
+        if before.tool != view.tool and view.tool in PICKING:
             self.state.change(tracks=True, overlays=True)
-        self._show_status()
+        if before.tool != view.tool == "clone" and self.state.project.masks:
+            self.start_fill()
+        self._soon.ask() if view.playing and before.playing else self.show_status()
 
-    def _show_fill(self) -> None:
-        if self.state.is_open:
-            self.viewer.refresh()
-            self.timeline.update()
-            self._show_status()
-
-    def _next_step(self) -> str:
-        project = self.state.project
-        if self.fill.is_on:
-            return "D compares the fill with the original, and Ctrl+E exports."
-        if project.masks:
-            return "Ctrl+R fills."
-        return "Then paint over it, such as with R." if project.clusters else ""
-
-    def _show_status(self) -> None:
+    def show_status(self) -> None:
+        workspace, activities = self.workspace, [*self.errands.running, *self.live.activities]
         self.chrome.update()
-        progress = self.errands.progress or (self.fill.progress and ("Filling", *self.fill.progress))
-        for widget in (self._stage, self._bar, self._cancel):
-            widget.setVisible(bool(progress))
-        if progress:
-            stage, done, total = progress
-            self._stage.setText(f"{stage}  {done} of {total}" if total > 1 else stage)
-            self._bar.setRange(0, total if total > 1 else 0)
-            self._bar.setValue(done)
+        self.jobs.display(activities)
+        workspace.job.display(next(iter(activities), None))
         if not self.state.is_open:
             self.setWindowTitle("Twinplate")
             return
         self.setWindowTitle(f"{self.document.name.replace('[*]', '[*][*]')}[*] - Twinplate")
         self.setWindowModified(self.document.modified)
-        self._frame_number.setText(str(self.state.view.frame))
-        untouched = not self.state.project.clusters and self.state.view.tool == "select"
-        first = (
-            "T tracks the shot, so that a mask can follow an object."
-            if untouched
-            else ACTIONS[self.state.view.tool].hint
-        )
-        self.hint.setText("  " + LEGENDS.get(self.state.view.tint, f"{first}  {self._next_step()}"))
+        for name, field in workspace.fields.items():
+            field.display(getattr(self.state.view, name))
+        achieved, wanted = self.playback.achieved, f"{self.playback.wanted:.5g} fps"
+        workspace.rate.setText(f"  {achieved:.1f} of {wanted}" if achieved else f"  {wanted}")
+        exported = self.filing.exported is self.state.project
+        workspace.steps.display(guidance.steps_done(self.state, self.results, exported=exported))
+        workspace.hint.setText("  " + guidance.hint(self.state, self.results, self.chrome.key_of))
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
         if event and (data := event.mimeData()) and any(url.isLocalFile() for url in data.urls()):
@@ -269,13 +222,14 @@ class Window(QMainWindow):
 
     def shut_down(self) -> None:
         """Leave no thread and no process behind."""
+        self.workspace.remember()
         notices.removeHandler(self._notices)
         self.document.history.blockSignals(True)
-        self.playback.blockSignals(True)
         if self.state.is_open:
             self.playback.play(0)
-        self.fill.stop()
-        self.painting.stop()
+        self.state.blockSignals(True)
+        self.live.close()
+        self.clean_frames.stop()
         self.errands.close()
         self.clusters.stop_fitting()
         self.pictures.close()

@@ -112,6 +112,12 @@ def dilated(flags: np.ndarray, by: int) -> np.ndarray:
     return cv2.dilate(flags.view(np.uint8), disc(by)) > 0
 
 
+def signed_distance(inside: np.ndarray) -> np.ndarray:
+    """Pixels from the edge of a shape: positive within it."""
+    depth, gap = (cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 5) for side in (inside, ~inside))
+    return np.where(inside, depth - 0.5, 0.5 - gap).clip(-1e4, 1e4)
+
+
 class Matte(Struct, frozen=True, eq=False):
     """Coverage from 0 to 255, kept only in the box where it is above 0."""
 

@@ -52,8 +52,8 @@ def _ask_for_output(parent: QWidget, title: str, start: str) -> str:
 
 
 class ExportDialog(QDialog):
-    chosen = pyqtSignal(tuple, list, str)
-    """The outputs, the frames, and where to write the selected cluster's motion, if anywhere."""
+    chosen = pyqtSignal(tuple, list, str, str)
+    """The outputs, the frames, and where to write the selected cluster's motion and the shapes, if anywhere."""
 
     def __init__(self, parent: QWidget, state: State, folder: Path) -> None:
         super().__init__(parent)
@@ -70,6 +70,8 @@ class ExportDialog(QDialog):
         )
         self._add_row(form, "motion", title.replace("&", "&&"), str(folder / "motion.nk"), False)
         self.rows["motion"][0].setEnabled(selected is not None)
+        self._add_row(form, "shapes", "Shapes (Nuke .py, Silhouette .fxs)", str(folder / "shapes.py"), False)
+        self.rows["shapes"][0].setEnabled(any(getattr(mask, "splines", ()) for mask in state.project.masks))
         form.addRow(
             "",
             label(
@@ -80,7 +82,7 @@ class ExportDialog(QDialog):
         self.eyes, self.codec, self.frames = (
             QComboBox(),
             QComboBox(),
-            QLineEdit(f"{state.shot.frames[0]}-{state.shot.frames[-1]}"),
+            QLineEdit(f"{state.view.span[0]}-{state.view.span[-1]}"),
         )
         self.hard, self.separate = QCheckBox("Hard edges"), QCheckBox("One for each mask")
         for box in (self.eyes, self.codec):
@@ -147,4 +149,4 @@ class ExportDialog(QDialog):
             self.verdict.setText(str(fault))
             return
         self.accept()
-        self.chosen.emit(outputs, frames, paths.get("motion", ""))
+        self.chosen.emit(outputs, frames, paths.get("motion", ""), paths.get("shapes", ""))

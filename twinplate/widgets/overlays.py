@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Set
 
-import cv2
 import numpy as np
-from PyQt6.QtCore import QLineF, QPointF, Qt
+from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
 from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf, ndarray_to_qimage
 from pyqtgraph.Qt.internals import PrimitiveArray
 
-from twinplate.core.geometry import Matte
 from twinplate.core.motion.tracks import groups
+from twinplate.core.roto import splines
 from twinplate.core.segment.clusters import Clusters
-from twinplate.widgets.style import cluster_colour, translucent
+from twinplate.widgets.renderings import Outlined
+from twinplate.widgets.style import TEXT, cluster_colour, translucent
 
 TRAIL_FRAMES = 3
 MARKER_RADIUS = 9
@@ -33,21 +33,23 @@ def pen(colour: QColor, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.Solid
     return result
 
 
-def draw_tracks(painter: QPainter, clusters: Clusters, view: int, frame: int, bright: Set[int | None]) -> None:
+def draw_tracks(
+    painter: QPainter, clusters: Clusters, view: int, frame: int, bright: Set[int | None], *, trails: bool
+) -> None:
     """One call per cluster, as point by point is far slower. If any are `bright`, the others fade."""
     tracks = clusters.tracks
     alive, points = tracks.at(view, frame)
     lines = PrimitiveArray(QLineF, 4)
     for number, members in groups(clusters.labels[alive]).items():
-        past = np.maximum(points[members, None] - np.arange(TRAIL_FRAMES + 1), tracks.offsets[alive[members], None])
-        path = tracks.points[past, :2]
-        lines.resize(len(members) * TRAIL_FRAMES)
-        lines.ndarray()[:] = np.concatenate([path[:, :-1], path[:, 1:]], axis=2).reshape(-1, 4)
-        faded = bright and number not in bright
-        painter.setPen(pen(translucent(cluster_colour(number), 45 if faded else 130)))
-        painter.drawLines(*lines.drawargs())
+        faded, here = bright and number not in bright, tracks.points[points[members], :2]
+        if trails:
+            past = np.maximum(points[members] - TRAIL_FRAMES, tracks.offsets[alive[members]])
+            lines.resize(len(members))
+            lines.ndarray()[:] = np.hstack([tracks.points[past, :2], here])
+            painter.setPen(pen(translucent(cluster_colour(number), 45 if faded else 130)))
+            painter.drawLines(*lines.drawargs())
         painter.setPen(pen(translucent(cluster_colour(number), 110 if faded else 255), 2 if faded else 3))
-        painter.drawPoints(polygon(path[:, 0]))
+        painter.drawPoints(polygon(here))
 
 
 def draw_markers(
@@ -76,14 +78,44 @@ def draw_markers(
     painter.restore()
 
 
-def draw_matte(painter: QPainter, matte: Matte, colour: QColor, opacity: float, *, outline: bool = True) -> None:
+def draw_matte(painter: QPainter, matte: Outlined, colour: QColor, opacity: float, line: Qt.PenStyle | None) -> None:
     if opacity:
-        image = ndarray_to_qimage(matte.alpha.copy(), QImage.Format.Format_Indexed8)
-        image.setColorTable([round(level * opacity) << 24 | colour.rgb() & 0xFFFFFF for level in range(256)])
-        painter.drawImage(QPointF(matte.box.x0 - 0.5, matte.box.y0 - 0.5), image)
-    if outline:
-        painter.setPen(pen(colour))
+        image = ndarray_to_qimage(matte.alpha, QImage.Format.Format_Indexed8)
+        image.setColorTable((np.rint(np.arange(256) * opacity).astype(int) << 24 | colour.rgb() & 0xFFFFFF).tolist())
+        painter.drawImage(QRectF(matte.box.x0 - 0.5, matte.box.y0 - 0.5, *matte.box.size), image)
+    if line:
+        painter.setPen(pen(colour, 1, line))
         painter.setBrush(Qt.BrushStyle.NoBrush)
-        solid = (matte.alpha > 127).view(np.uint8)
-        for contour in cv2.findContours(solid, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=matte.box[:2])[0]:
-            painter.drawPolygon(polygon(contour.reshape(-1, 2)))
+        for contour in matte.contours:
+            painter.drawPolygon(polygon(contour))
+
+
+def draw_knots(painter: QPainter, knots: np.ndarray, colour: QColor, *, closed: bool = True) -> None:
+    """A Bézier shape with its points and handles."""
+    curve, lines = splines.outline(knots), [QLineF(*knot[1], *knot[side]) for knot in knots.tolist() for side in (0, 2)]
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(pen(colour, 1.5))
+    painter.drawPolyline(polygon(np.vstack([curve, curve[:1]]) if closed else curve[: 1 - splines.STEPS]))
+    painter.setPen(pen(translucent(TEXT, 160)))
+    painter.drawLines(*lines)
+    for places, size in ((knots[:, ::2].reshape(-1, 2), 4), (knots[:, 1], 7)):
+        for shade, width in ((QColor("black"), size + 2), (QColor("white"), size)):
+            painter.setPen(pen(shade, width))
+            painter.drawPoints(polygon(places))
+
+
+def draw_badges(painter: QPainter, corner: QPointF, badges: list[tuple[str, QColor]]) -> None:
+    """A row of small labels, from a position on the screen."""
+    painter.save()
+    painter.resetTransform()
+    font = painter.font()
+    font.setPixelSize(10)
+    font.setBold(True)
+    painter.setFont(font)
+    for text, colour in badges:
+        box = QRectF(corner.x(), corner.y(), painter.fontMetrics().horizontalAdvance(text) + 12, 18)
+        painter.fillRect(box, QColor(20, 20, 20, 215))
+        painter.setPen(colour)
+        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+        corner = box.topRight() + QPointF(3, 0)
+    painter.restore()

@@ -3,9 +3,20 @@
 from __future__ import annotations
 
 import numpy as np
-import pyqtgraph as pg
 from PyQt6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, pyqtSignal
-from PyQt6.QtGui import QMouseEvent, QPainter, QResizeEvent, QTransform, QWheelEvent
+from PyQt6.QtGui import (
+    QImage,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPixmap,
+    QResizeEvent,
+    QTabletEvent,
+    QTransform,
+    QWheelEvent,
+)
+from PyQt6.QtWidgets import QWidget
+from pyqtgraph.functions import ndarray_to_qimage
 
 from twinplate.core.geometry import Size
 from twinplate.widgets.style import BACKDROP
@@ -22,8 +33,12 @@ class Camera(QObject):
         self.size, self.pixel_aspect = size, pixel_aspect
         self.fit()
 
+    @property
+    def frame(self) -> QRectF:
+        return QRectF(-0.5, -0.5, *self.size)
+
     def fit(self) -> None:
-        self.look(QPointF(self.size[0] - 1, self.size[1] - 1) / 2, None)
+        self.look(self.frame.center(), None)
 
     def look(self, centre: QPointF, zoom: float | None) -> None:
         """With no zoom, the picture fits whatever size the pane has."""
@@ -31,87 +46,113 @@ class Camera(QObject):
         self.moved.emit()
 
 
-class Pane(pg.GraphicsView):
-    """The scene's coordinates are the widget's. Mouse signals carry this pane and the Qt event."""
+def image_of(bgra: np.ndarray) -> QImage:
+    return ndarray_to_qimage(bgra, QImage.Format.Format_RGB32)
+
+
+class Pane(QWidget):
+    """Its signals carry the pane itself, and then the Qt event or a painter that works in the picture's pixels."""
 
     pressed = pyqtSignal(object, QMouseEvent)
     dragged = pyqtSignal(object, QMouseEvent)
     released = pyqtSignal(object, QMouseEvent)
     left = pyqtSignal()
+    composing = pyqtSignal(object, QPainter)
+    """For the picture and its overlays, which are kept until `recompose`."""
     painting = pyqtSignal(object, QPainter)
+    """For what follows the pointer."""
 
     def __init__(self, camera: Camera) -> None:
-        self._camera = camera
+        super().__init__()
+        self._camera, self._backing, self._composed = camera, QPixmap(), False
         self._pan_from: QPointF | None = None
-        self._image = pg.ImageItem(axisOrder="row-major")
-        super().__init__(background=BACKDROP)
-        self.views: tuple[str, ...] = ()
-        self.addItem(self._image)
-        self._image.setCacheMode(self._image.CacheMode.DeviceCoordinateCache)  # Overlays change far more often.
-        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        self.pressure, self.steadying = 1.0, QTransform()
+        self.setMouseTracking(True)
+        self.setMinimumSize(80, 80)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.setAcceptDrops(False)
-        camera.moved.connect(self._place)
-
-    def show_picture(self, rgb: np.ndarray) -> None:
-        self._image.setImage(rgb, autoLevels=False, levels=None)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        camera.moved.connect(self.recompose)
 
     @property
     def zoom(self) -> float:
         width, height = self._camera.size
-        return self._camera.zoom or max(
-            min(self.width() / width / self._camera.pixel_aspect, self.height() / height), 1e-3
-        )
+        return self._camera.zoom or min(self.width() / width / self._camera.pixel_aspect, self.height() / height)
 
     @property
-    def to_screen(self) -> QTransform:
-        """From the picture's pixel centres to the widget."""
+    def _lens(self) -> QTransform:
         matrix = QTransform.fromTranslate(self.width() / 2, self.height() / 2)
         matrix.scale(self.zoom * self._camera.pixel_aspect, self.zoom)
         return matrix.translate(-self._camera.centre.x(), -self._camera.centre.y())
 
+    @property
+    def to_screen(self) -> QTransform:
+        """From the picture's pixel centres to the widget."""
+        return self.steadying * self._lens
+
     def to_picture(self, position: QPointF) -> QPointF:
         return self.to_screen.inverted()[0].map(position)
 
-    def _place(self) -> None:
-        self._image.setTransform(self.to_screen.translate(-0.5, -0.5))
-        self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.zoom < 2)
-        self.viewport().update()
+    def recompose(self) -> None:
+        self._composed = False
+        self.update()
 
-    def resizeEvent(self, event: QResizeEvent | None) -> None:
-        super().resizeEvent(event)
-        self._place()
+    def resizeEvent(self, _: QResizeEvent | None) -> None:
+        self._camera.moved.emit()
 
-    def drawForeground(self, painter: QPainter, _: QRectF) -> None:
-        painter.save()
-        painter.setTransform(self.to_screen)
-        self.painting.emit(self, painter)
-        painter.restore()
+    def paintEvent(self, _: QPaintEvent | None) -> None:
+        if self._backing.size() != (size := self.size() * self.devicePixelRatioF()):
+            self._backing, self._composed = QPixmap(size), False
+            self._backing.setDevicePixelRatio(self.devicePixelRatioF())
+        if not self._composed:
+            self._backing.fill(BACKDROP)
+            with QPainter(self._backing) as painter:
+                painter.setFont(self.font())
+                painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.zoom < 2)
+                painter.setTransform(self.to_screen)
+                self.composing.emit(self, painter)
+            self._composed = True
+        with QPainter(self) as painter:
+            painter.drawPixmap(0, 0, self._backing)
+            painter.setTransform(self.to_screen)
+            self.painting.emit(self, painter)
 
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        under = self.to_picture(event.position())
-        zoom = min(max(self.zoom * 1.0015 ** event.angleDelta().y(), 0.02), 64)
+    def _under(self, position: QPointF) -> QPointF:
+        return self._lens.inverted()[0].map(position)
+
+    def wheelEvent(self, event: QWheelEvent | None) -> None:
+        assert event
+        under, zoom = self._under(event.position()), min(max(self.zoom * 1.0015 ** event.angleDelta().y(), 0.02), 64)
         self._camera.look(under + (self._camera.centre - under) * (self.zoom / zoom), zoom)
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
+    def tabletEvent(self, event: QTabletEvent | None) -> None:
+        """Left unaccepted, it comes again as a mouse event, which has no pressure of its own."""
+        assert event
+        self.pressure = event.pressure() if event.buttons() else self.pressure
+        event.ignore()
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        assert event
         if event.button() == Qt.MouseButton.LeftButton:
             self.pressed.emit(self, event)
         else:  # A laptop has no middle button, so the right one pans too.
-            self._pan_from = self.to_picture(event.position())
+            self._pan_from = self._under(event.position())
 
     mouseDoubleClickEvent = mousePressEvent
 
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
+        assert event
         if self._pan_from is None:
             self.dragged.emit(self, event)
         else:
-            self._camera.look(self._camera.centre + self._pan_from - self.to_picture(event.position()), self.zoom)
+            self._camera.look(self._camera.centre + self._pan_from - self._under(event.position()), self.zoom)
 
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
+        assert event
         if event.button() == Qt.MouseButton.LeftButton:
             self.released.emit(self, event)
+            self.pressure = 1.0
         else:
             self._pan_from = None
 
-    def leaveEvent(self, _: QEvent) -> None:
+    def leaveEvent(self, _: QEvent | None) -> None:
         self.left.emit()

@@ -1,68 +1,47 @@
-"""Pictures ready for the screen, made by a thread of their own and kept within a size."""
+"""Renderings, made ahead by a thread of their own and kept within a size."""
 
 from __future__ import annotations
 
 import threading
-from collections import OrderedDict
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
+from cachetools import LRUCache
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from twinplate.core.errors import Fault
-from twinplate.core.geometry import Matte
 from twinplate.core.jobs.cache import Cache
-from twinplate.core.jobs.tasks import Session, Work
-from twinplate.core.media.display import to_screen
-from twinplate.core.media.layouts import anaglyph
-from twinplate.core.media.patch import Patch
-from twinplate.core.project.mattes import layer
-from twinplate.core.project.model import AnyMask, Look
-from twinplate.core.project.scene import Scene
-from twinplate.widgets.provenance import tint
+from twinplate.core.media.shot import Shot
+from twinplate.widgets.renderings import Screen, Wish
 
-MOST_BYTES = 1200 * 2**20
-
-
-class Wish(NamedTuple):
-    """All that one pane's picture depends on."""
-
-    frame: int
-    views: tuple[str, ...]
-    fills: tuple[str | None, ...]
-    """For each view, the digest of its fill, if that is to be shown."""
-    computed: tuple[AnyMask, ...]
-    """The masks that are not painted."""
-    tint: str
-    look: Look
-
-
-class Screened(NamedTuple):
-    rgb: np.ndarray
-    computed: list[Matte | None]
-    """The first view's mattes of the masks that are not painted. They are slow, so they come with the picture."""
+MEGABYTE = 2**20
+FEWEST_MEGABYTES, USUAL_MEGABYTES = 400, 1200
+_UNREADABLE = np.array([[(20, 20, 60, 255)]], np.uint8)
 
 
 class Pictures(QObject):
     arrived = pyqtSignal()
     failed = pyqtSignal(str)
-    fill_lost = pyqtSignal()
+    lost = pyqtSignal()
+    """Something that the workers had made is gone from the cache."""
 
     def __init__(self, cache: Cache) -> None:
         super().__init__()
-        self._cache = cache
-        self._scene: Scene | None = None
-        self._ready: OrderedDict[Wish, Screened] = OrderedDict()
-        self._wishes: list[Wish] = []
-        self._bytes, self._closed, self._changed = 0, False, threading.Condition()
+        self.cache, self._closed, self._changed = cache, False, threading.Condition()
+        self._shot: Shot | None = None
+        self._wishes: Iterator[Wish] | None = None
+        self.resize(USUAL_MEGABYTES)
         self._thread = threading.Thread(target=self._serve, name="pictures", daemon=True)
         self._thread.start()
 
-    def open(self, scene: Scene) -> None:
+    def resize(self, megabytes: int) -> None:
+        self.held = LRUCache[Wish, Any](megabytes * MEGABYTE, lambda made: 2000 + (0 if made is None else made.nbytes))
+
+    def open(self, shot: Shot) -> None:
         with self._changed:
-            self._scene, self._wishes, self._bytes = scene, [], 0
-            self._ready.clear()
+            self._shot, self._wishes = shot, None
+            self.held.clear()
 
     def close(self) -> None:
         with self._changed:
@@ -70,60 +49,44 @@ class Pictures(QObject):
             self._changed.notify()
         self._thread.join()
 
-    def get(self, wish: Wish) -> Screened | None:
+    def get(self, wish: Wish) -> Any:
         with self._changed:
-            if wish in self._ready:
-                self._ready.move_to_end(wish)
-            return self._ready.get(wish)
+            return self.held.get(wish)
 
-    def want(self, wishes: list[Wish]) -> None:
+    def now(self, wish: Wish) -> Any:
+        """For what is quick to make."""
+        return self.get(wish) if wish in self.held else self._grant(wish, self._shot)
+
+    def want(self, wishes: Iterable[Wish]) -> None:
         """Make these, in this order, in place of whatever was wanted before."""
         with self._changed:
-            self._wishes = [wish for wish in wishes if wish not in self._ready]
+            self._wishes = iter(wishes)
             self._changed.notify()
 
     def _serve(self) -> None:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._closed or self._wishes)
-                if self._closed:
+                if self._closed or not self._wishes:
                     return
-                wish, scene = self._wishes.pop(0), self._scene
-            if scene and not self.get(wish):
-                self._grant(wish, scene)
+                wish, shot = next(self._wishes, None), self._shot
+                if wish is None:
+                    self._wishes = None
+            if wish and wish not in self.held and self._grant(wish, shot) is not None:
+                self.arrived.emit()
 
-    def _grant(self, wish: Wish, scene: Scene) -> None:
+    def _grant(self, wish: Wish, shot: Shot | None) -> Any:
+        assert shot
         try:
-            picture = self._make(wish, scene)
+            made: Any = wish.make(shot, self.cache)
         except KeyError:
-            self.fill_lost.emit()
-            return
+            self.lost.emit()
+            return None
         except Exception as error:  # The thread must outlive any one frame.
-            self.failed.emit(
-                str(error) if isinstance(error, Fault) else f"Frame {wish.frame} cannot be shown: {error!r}"
-            )
-            picture = Screened(np.full((*scene.shot.box.shape, 3), (60, 20, 20), np.uint8), [None] * len(wish.computed))
+            if shot is self._shot:
+                self.failed.emit(str(error) if isinstance(error, Fault) else f"A frame cannot be shown: {error!r}")
+            made = _UNREADABLE if isinstance(wish, Screen) else None
         with self._changed:
-            if scene is self._scene:
-                self._ready[wish] = picture
-                self._bytes += picture.rgb.nbytes
-                while self._bytes > MOST_BYTES and len(self._ready) > 2:
-                    self._bytes -= self._ready.popitem(last=False)[1].rgb.nbytes
-        self.arrived.emit()
-
-    def _make(self, wish: Wish, scene: Scene) -> Screened:
-        eyes = []
-        for view, fill in zip(wish.views, wish.fills, strict=True):
-            pixels = scene.shot.read(view, wish.frame)
-            patch = self._cache.load(fill, Patch | None) if fill else None
-            if patch:
-                patch.lay_over(pixels := pixels.copy())
-            eyes.append(to_screen(pixels, scene.shot.format.encoding, wish.look.colour_space, wish.look.view))
-            if patch and wish.tint:
-                tint(eyes[-1], patch, wish.tint)
-        scene.project = replace(scene.project, masks=wish.computed)
-        work = Work(Session(scene, self._cache, scene.scope))
-        mattes = [layer(work, index, wish.views[0], wish.frame) for index in range(len(wish.computed))]
-        return Screened(
-            anaglyph(*eyes) if len(eyes) == 2 else eyes[0], [m and Matte(m.box, m.alpha.copy()) for m in mattes]
-        )
+            if shot is self._shot and self.held.getsizeof(made) <= self.held.maxsize:
+                self.held[wish] = made
+        return made

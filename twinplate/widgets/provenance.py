@@ -11,12 +11,15 @@ LEGENDS = {
     "sources": "Blue: earlier frames. Orange: later. Darker: farther. "
     "Green: the other eye. White: a clean frame. Magenta: invented.",
     "confidence": "Green: the sources agree. Red: doubtful or invented.",
+    "change": "What the fill changed, four times as bright.",
+    "disparity": "Warm is near, and cool is far.",
+    "wipe": "The original is left of the line, and the fill right of it. Drag the line.",
 }
 _COLOURS = {Origin.INVENTED: (1, 0.1, 0.9), Origin.OTHER_EYE: (0.2, 0.9, 0.3), Origin.CLEAN_FRAME: (1, 1, 1)}
 
 
 def tint(rgb: np.ndarray, patch: Patch, what: str) -> None:
-    """Lay one of the LEGENDS over a picture for the screen."""
+    """Lay the sources or the confidence over a picture for the screen."""
     record = patch.record
     if what == "confidence":
         sure = record.confidence / 255

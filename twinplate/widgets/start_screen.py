@@ -2,34 +2,52 @@
 
 from __future__ import annotations
 
-from PyQt6.QtCore import QSize, Qt
+from collections.abc import Sequence
+from pathlib import Path
+
+from PyQt6.QtCore import QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QAction
-from PyQt6.QtWidgets import QHBoxLayout, QToolButton, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QFrame, QHBoxLayout, QListWidget, QListWidgetItem, QToolButton, QVBoxLayout
 
-from twinplate.widgets.style import label
+from twinplate.widgets.style import DIM, icon, label
+
+WIDTH = 600
 
 
-class StartScreen(QWidget):
-    def __init__(self, actions: list[QAction]) -> None:
+class StartScreen(QFrame):
+    chosen = pyqtSignal(Path)
+
+    def __init__(self, actions: list[QAction], recent: Sequence[Path]) -> None:
         super().__init__()
-        row, layout = QHBoxLayout(), QVBoxLayout(self)
-        row.addStretch()
+        self.setObjectName("start")
+        cards, column, self.recent = QHBoxLayout(), QVBoxLayout(), QListWidget()
         for action in actions:
             button = QToolButton()
             button.setDefaultAction(action)
-            button.setProperty("role", "card")
-            button.setIconSize(QSize(44, 44))
+            button.setProperty("role", "card" if cards.count() or recent else "first card")
+            button.setIconSize(QSize(40, 40))
+            button.setFixedSize((WIDTH - 24) // len(actions), 124)
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
-            row.addWidget(button)
+            cards.addWidget(button)
+        for path in recent:
+            QListWidgetItem(icon("file-outline", DIM), f"{path.stem}      {path.parent}", self.recent)
+        self.recent.setFixedSize(WIDTH, 32 * len(recent))
+        self.recent.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.recent.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.recent.itemClicked.connect(lambda: self.chosen.emit(recent[self.recent.currentRow()]))
+        column.setSpacing(12)
+        column.addStretch(2)
+        column.addWidget(label("Twinplate", "title"))
+        column.addWidget(label("Rotoscoping and clean plates for stereo and mono footage", "hint"))
+        column.addSpacing(14)
+        column.addLayout(cards)
+        column.addWidget(label("Or drop a movie, a frame of a sequence, a folder or a project here", "drop"))
+        if recent:
+            column.addSpacing(10)
+            column.addWidget(label("RECENT", "heading"))
+            column.addWidget(self.recent)
+        column.addStretch(3)
+        row = QHBoxLayout(self)
         row.addStretch()
-        layout.setSpacing(14)
-        layout.addStretch()
-        for text, role in (
-            ("Twinplate", "title"),
-            ("Rotoscoping and clean plates for stereo and mono footage", "hint"),
-        ):
-            layout.addWidget(label(text, role), alignment=Qt.AlignmentFlag.AlignHCenter)
-        layout.addSpacing(16)
-        layout.addLayout(row)
-        layout.addWidget(label("or drop a shot or a project here", "hint"), alignment=Qt.AlignmentFlag.AlignHCenter)
-        layout.addStretch()
+        row.addLayout(column)
+        row.addStretch()

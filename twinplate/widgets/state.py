@@ -8,10 +8,16 @@ from typing import Any, Literal
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from twinplate.core.media.shot import Shot
+from twinplate.core.motion.poses import Motion
 from twinplate.core.project.model import AnyMask, Project
 
-Arrangement = Literal["pair", "left", "right", "anaglyph"]
-ToolName = Literal["select", "split", "merge", "gather", "brush", "eraser", "rectangle", "lasso"]
+Arrangement = Literal["pair", "crossed", "left", "right", "anaglyph", "difference"]
+Mode = Literal["original", "overlay", "matte", "result", "wipe", "change", "sources", "confidence", "disparity"]
+Glasses = Literal["dubois", "colour", "grey"]
+ToolName = Literal[
+    "select", "split", "merge", "gather", "point", "brush", "eraser", "rectangle", "lasso", "pen", "adjust", "clone"
+]
+Reach = Literal["frame", "range", "all"]
 
 
 @dataclass(frozen=True)
@@ -19,20 +25,36 @@ class View:
     """Everything on screen that is neither saved nor undone."""
 
     frame: int = 0
-    arrangement: Arrangement = "pair"
+    span: range = range(1)
+    """From the in point to the out point."""
+    playing: int = 0
+    """1 forwards, -1 backwards."""
+    bounce: bool = False
+
     tool: ToolName = "select"
     radius: float = 16.0
+    reach: Reach = "frame"
+    """Which frames an edit of a mask applies to."""
     cluster: int | None = None
     """The one that is selected."""
     hovered: int | None = None
     mask: int = 0
     """The current one's place among the project's masks."""
+
+    arrangement: Arrangement = "pair"
+    glasses: Glasses = "dubois"
+    convergence: int = 0
+    """Pixels by which the right eye is shifted in an anaglyph."""
+    mode: Mode = "result"
+    wipe: float = 0.5
+    gain: float = 0.0
+    """In stops."""
+    gamma: float = 1.0
+    steady: tuple[Motion, int] | None = None
+    """A motion that is held still, as it is in some frame."""
     tracks: bool = True
     masks: bool = True
     overlays: bool = True
-    matte: bool = False
-    result: bool = True
-    tint: Literal["", "sources", "confidence"] = ""
 
 
 class State(QObject):
@@ -52,7 +74,7 @@ class State(QObject):
 
     def open(self, project: Project, shot: Shot) -> None:
         self.project, self.shot, self.is_open = project, shot, True
-        self.view = View(frame=shot.frames[0], radius=max(4, round(max(shot.size) / 60)))
+        self.view = View(shot.frames[0], shot.frames, radius=max(4, round(max(shot.size) / 60)))
         self.opened.emit()
         self.edited.emit()
         self.viewed.emit(self.view)
@@ -78,8 +100,9 @@ class State(QObject):
 
     @property
     def panes(self) -> list[tuple[str, ...]]:
-        """The views that each pane shows; two in one pane make an anaglyph."""
-        views = self.shot.views
-        if self.view.arrangement == "anaglyph":
+        """The views that each pane shows. Of two in one pane, the first is the one that is drawn on."""
+        views, arrangement = self.shot.views, self.view.arrangement
+        if arrangement in ("anaglyph", "difference"):
             return [views]
-        return [(view,) for view in {"pair": views, "left": views[:1], "right": views[-1:]}[self.view.arrangement]]
+        order = {"pair": views, "crossed": views[::-1], "left": views[:1], "right": views[-1:]}
+        return [(view,) for view in order[arrangement]]

@@ -7,16 +7,27 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor, QIcon
 from PyQt6.QtWidgets import QLabel
 
-ACCENT = QColor("#4aa3ff")
-BACKDROP = QColor("#161616")
-TEXT = QColor("#d6d6d6")
+ACCENT = QColor("#f0a83c")
+BACKDROP = QColor("#141414")
+PANEL = QColor("#232323")
+TEXT = QColor("#d2d2d2")
 DIM = QColor("#8a8a8a")
-MASK = QColor("#ff4d6a")
-KEY = QColor("#ffc94d")
-DONE = QColor("#4cc38a")
-DOUBT = QColor("#ff9d3c")
-ROLE_COLOURS = {"remove": MASK, "keep": DONE, "avoid": ACCENT}
+MASK = QColor("#ff5a76")
+KEY = QColor("#f2f2f2")
+DONE = QColor("#4cb782")
+DOUBT = QColor("#ff8a3c")
 FAILED = QColor("#e5484d")
+ROLE_COLOURS = {"remove": MASK, "keep": QColor("#5ad19a"), "avoid": QColor("#5aa9ff"), "matte": QColor("#c79bff")}
+STATE_COLOURS = {
+    "none": QColor("#303030"),
+    "queued": QColor("#565656"),
+    "working": ACCENT,
+    "draft": QColor("#d8cf5a"),
+    "stale": QColor("#8a5a44"),
+    "done": DONE,
+    "locked": QColor("#5aa9ff"),
+    "failed": FAILED,
+}
 
 
 def cluster_colour(number: int) -> QColor:
@@ -29,8 +40,10 @@ def translucent(colour: QColor, alpha: int) -> QColor:
     return QColor(colour.red(), colour.green(), colour.blue(), alpha)
 
 
-def icon(name: str) -> QIcon:
-    return qtawesome.icon(f"mdi6.{name}", color=TEXT, color_on=QColor("white"), color_disabled=QColor("#555555"))
+def icon(name: str, colour: QColor = TEXT) -> QIcon:
+    return qtawesome.icon(
+        f"mdi6.{name}", color=colour, color_on=ACCENT, color_on_active=ACCENT, color_disabled=QColor("#555555")
+    )
 
 
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:

@@ -1,215 +1,263 @@
-"""The viewer: a pane for each eye, with overlays, and the tools that work in it."""
+"""The viewer: a pane for each eye, with overlays, and the tool that works in it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import itertools
+import math
+from typing import NamedTuple
 
 import numpy as np
-from PyQt6.QtCore import QPointF, QRectF, Qt, pyqtSignal
-from PyQt6.QtGui import QColor, QMouseEvent, QPainter
+from PyQt6.QtCore import QPointF, pyqtSignal
+from PyQt6.QtGui import QMouseEvent, QPainter, QTransform
 from PyQt6.QtWidgets import QHBoxLayout, QWidget
 
-from twinplate.core.geometry import Matte
-from twinplate.core.project.scene import Scene
-from twinplate.core.roto.masks import Mask
-from twinplate.core.roto.strokes import Stroke
+from twinplate.core.geometry import Box
+from twinplate.core.media.naming import RIGHT
 from twinplate.widgets import overlays
-from twinplate.widgets.gesture import Gesture, Shape
-from twinplate.widgets.pane import Camera, Pane
-from twinplate.widgets.pictures import Pictures, Screened, Wish
-from twinplate.widgets.state import State
-from twinplate.widgets.style import ROLE_COLOURS, translucent
+from twinplate.widgets.pane import Camera, Pane, image_of
+from twinplate.widgets.pictures import Pictures
+from twinplate.widgets.results import Results
+from twinplate.widgets.sights import Outlook, Sight, draw_masks, draw_picture
+from twinplate.widgets.state import State, View
+from twinplate.widgets.style import STATE_COLOURS, TEXT
+from twinplate.widgets.tools.brushes import Brush, CloneBrush
+from twinplate.widgets.tools.picking import Picking
+from twinplate.widgets.tools.pointing import Pointing
+from twinplate.widgets.tools.shaping import Adjusting, Pen
+from twinplate.widgets.tools.tool import Canvas, Intents, Tool, Touch
 
 READ_AHEAD = 8
-PAINT_SHAPES: dict[str, Shape] = {"brush": "brush", "eraser": "brush", "rectangle": "rectangle", "lasso": "lasso"}
+MOST_TRAILS = 3000
+"""While playing, more tracks than this are drawn as points alone."""
+TOOLS: dict[str, type[Tool]] = {"point": Pointing, "pen": Pen, "adjust": Adjusting, "clone": CloneBrush}
+TOOLS |= dict.fromkeys(("select", "split", "merge", "gather"), Picking)
+TOOLS |= dict.fromkeys(("brush", "eraser", "rectangle", "lasso"), Brush)
+
+
+class _Shown(NamedTuple):
+    sight: Sight
+    pictures: list[np.ndarray]
 
 
 class Viewer(QWidget):
     """It keeps a frame on screen, with that frame's own overlays, until the next is ready."""
 
-    split = pyqtSignal(int)
-    merged = pyqtSignal(list)
-    painted = pyqtSignal(str, int, Stroke)
-    gathered = pyqtSignal(str, int, Stroke)
+    probed = pyqtSignal(str)
+    """The pixel under the pointer, in words."""
 
-    def __init__(self, state: State, pictures: Pictures, fill_of: Callable[[str, int], str | None]) -> None:
+    def __init__(self, state: State, results: Results, pictures: Pictures) -> None:
         super().__init__()
-        self._state, self._pictures, self._fill_of = state, pictures, fill_of
-        self.camera = Camera()
+        self._state, self._results, self._pictures = state, results, pictures
+        self.camera, self.intents = Camera(), Intents()
         self.panes = [Pane(self.camera), Pane(self.camera)]
-        self._shown: dict[Pane, tuple[Wish, Screened]] = {}
-        self._mattes: dict[tuple[str, int], list[Matte | None]] = {}
-        self._gesture: Gesture | None = None
-        self._sizing: tuple[float, float] | None = None
-        self._pointer: tuple[Pane, QPointF] | None = None
+        self.tool: Tool = Picking(state, self.intents)
+        self._shown: dict[Pane, _Shown] = {}
+        self._markers: dict[Pane, dict[int, QPointF]] = {}
+        self._pointer: tuple[Pane, Touch] | None = None
+        self._wiping, self.is_current, self._badged = False, False, ""
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
         for pane in self.panes:
             layout.addWidget(pane, 1)
-            pane.painting.connect(self._draw)
+            pane.composing.connect(self._compose)
+            pane.painting.connect(self._paint)
             pane.pressed.connect(self._press)
             pane.dragged.connect(self._move)
             pane.released.connect(self._release)
             pane.left.connect(self._leave)
         state.opened.connect(self._open)
-        state.edited.connect(self._mattes.clear)
-        for signal in (state.edited, state.viewed, pictures.arrived):
-            signal.connect(self.refresh)
+        state.viewed.connect(self._follow_view)
+        state.edited.connect(self._redraw)
+        self.camera.moved.connect(self._redraw)
+        results.changed.connect(self._follow_results)
+        pictures.arrived.connect(lambda: self._probe() if self.is_current else self._catch_up())
 
     def _open(self) -> None:
         self._shown.clear()
-        self._gesture = None
-        self._pictures.open(Scene(self._state.project, self._state.shot))
+        self._pointer, self._badged = None, ""
+        self._pictures.open(self._state.shot)
+        self.drop_gesture()
         self.camera.reset(self._state.shot.size, self._state.shot.pixel_aspect)
 
-    def _wishes(self, frame: int) -> list[Wish]:
-        state, result = self._state, self._state.view.result
-        computed = tuple(mask for mask in state.project.masks if not isinstance(mask, Mask))
-        fills = [tuple(self._fill_of(view, frame) if result else None for view in views) for views in state.panes]
-        return [
-            Wish(frame, *pane, computed, state.view.tint, state.project.look)
-            for pane in zip(state.panes, fills, strict=True)
-        ]
+    def drop_gesture(self) -> bool:
+        """Whether there was one."""
+        old, self.tool = self.tool, TOOLS[self._state.view.tool](self._state, self.intents)
+        for pane in self.panes:
+            pane.setCursor(self.tool.cursor)
+            pane.update()
+        return old.is_busy
+
+    def _follow_view(self, before: View) -> None:
+        if before.tool != self._state.view.tool:
+            old = self.tool
+            self.drop_gesture()
+            old.finish()
+        self._redraw()
+
+    def _follow_results(self) -> None:
+        if self._state.is_open:
+            self._redraw() if self._badged != self._results.state_of(self._state.view.frame) else self._catch_up()
+
+    def _redraw(self) -> None:
+        if self._state.is_open:
+            self._markers.clear()
+            self._catch_up()
+            for pane in self.panes:
+                pane.recompose()
+
+    def _outlook(self) -> Outlook:
+        """A picture is halved for as long as it still has a pixel for each of the screen's."""
+        density = self.panes[0].zoom * self.devicePixelRatioF() * max(self.camera.pixel_aspect, 1)
+        return Outlook(self._state, self._results, 2 ** int(np.clip(-math.log2(density), 0, 3)))
+
+    def cached(self, frames: range) -> list[bool]:
+        outlook = self._outlook()
+        return [all(screen in self._pictures.held for screen in outlook.pictures(frame)) for frame in frames]
+
+    def _catch_up(self) -> None:
+        outlook, view = self._outlook(), self._state.view
+        sights = outlook.sights(view.frame)
+        self.panes[1].setVisible(len(sights) == 2)
+        pictures = [[self._pictures.get(screen) for screen in sight.screens] for sight in sights]
+        self.is_current = all(picture is not None for some in pictures for picture in some)
+        if self.is_current and sights != [shown.sight for shown in self._shown.values()]:
+            self._shown = {
+                pane: _Shown(*one) for pane, one in zip(self.panes, zip(sights, pictures, strict=True), strict=False)
+            }
+            self._markers.clear()
+            for pane in self._shown:
+                pane.recompose()
+        for pane, (sight, _) in self._shown.items():
+            pane.steadying = self._steadying(sight)
+        # Half of the room, or reading ahead would push out the frame on screen.
+        size = sum(picture.nbytes for shown in self._shown.values() for picture in shown.pictures)
+        room = int(self._pictures.held.maxsize) // (2 * size) if size and self.is_current else 1
+        probed = [self._shown[self._pointer[0]].sight.eye] if self._is_probing and self._pointer else []
+        count = max(min(room, READ_AHEAD if view.playing else len(view.span)), 1)
+        self._pictures.want(itertools.chain(probed * self.is_current, outlook.wishes(count)))
+        self._probe()
+
+    def _steadying(self, sight: Sight) -> QTransform:
+        if not (steady := self._state.view.steady):
+            return QTransform()
+        eye = sight.eye.view == RIGHT
+        matrix = steady[0].between((eye, sight.eye.frame), (eye, steady[1]))
+        return QTransform(*(matrix / matrix[2, 2]).T.ravel().tolist())
 
     @property
-    def is_current(self) -> bool:
-        """Whether the screen has caught up with the view."""
-        return [wish for wish, _ in self._shown.values()] == self._wishes(self._state.view.frame)
+    def _is_probing(self) -> bool:
+        return bool(self._pointer and self._pointer[0] in self._shown and not self._state.view.playing)
 
-    def refresh(self) -> None:
-        state = self._state
-        frames, wishes = state.shot.frames, self._wishes(state.view.frame)
-        ahead = min(READ_AHEAD, 2**27 // (state.shot.size[0] * state.shot.size[1] * 6))
-        nearby = [frames[(state.view.frame + step - frames[0]) % len(frames)] for step in (*range(ahead + 1), -1)]
-        self._pictures.want([wish for frame in nearby for wish in self._wishes(frame)])
-        ready = [(wish, picture) for wish in wishes if (picture := self._pictures.get(wish))]
-        if len(ready) == len(wishes) and not self.is_current:
-            self._shown = dict(zip(self.panes, ready, strict=False))
-            self._mattes.clear()
-            for pane, (wish, picture) in self._shown.items():
-                pane.views = wish.views
-                pane.show_picture(picture.rgb)
-        self.panes[1].setVisible(len(self._shown or wishes) == 2)
-        painting = state.view.tool in PAINT_SHAPES
-        for pane in self.panes:
-            pane.viewport().setCursor(Qt.CursorShape.CrossCursor if painting else Qt.CursorShape.ArrowCursor)
-            pane.viewport().update()
+    def _probe(self) -> None:
+        words = ""
+        if self._is_probing and self._pointer:
+            x, y = np.rint(self._pointer[1].place).astype(int).tolist()
+            if not (Box.of((1, 1), x, y) & self._state.shot.box).empty:
+                values = self._pictures.get(self._shown[self._pointer[0]].sight.eye)
+                words = f"x {x}  y {y}   " + "  ".join(
+                    f"{v:.5g}" for v in (() if values is None else values[y, x].tolist())
+                )
+        self.probed.emit(words)
 
     def markers(self, pane: Pane) -> dict[int, QPointF]:
         """Where each cluster's marker is on the screen."""
         state, clusters = self._state, self._state.project.clusters
-        if not (clusters and pane in self._shown and state.view.overlays and state.view.tracks):
+        if not (clusters and pane in self._shown and self._shows_tracks):
             return {}
-        wish, placed = self._shown[pane][0], dict[int, QPointF]()
-        for number, centroid in clusters.centroids(state.shot.views.index(wish.views[0]), wish.frame).items():
-            spot = pane.to_screen.map(QPointF(*map(float, centroid)))
-            while any((spot - other).manhattanLength() < 2 * overlays.MARKER_RADIUS for other in placed.values()):
-                spot += QPointF(overlays.MARKER_RADIUS, 0)  # So that every marker can be clicked.
-            placed[number] = spot
-        return placed
+        if pane not in self._markers:
+            eye, placed = self._shown[pane].sight.eye, self._markers.setdefault(pane, {})
+            for number, centroid in clusters.centroids(state.shot.views.index(eye.view), eye.frame).items():
+                spot = pane.to_screen.map(QPointF(*centroid.tolist()))
+                while any((spot - other).manhattanLength() < 2 * overlays.MARKER_RADIUS for other in placed.values()):
+                    spot += QPointF(overlays.MARKER_RADIUS, 0)  # So that every marker can be clicked.
+                placed[number] = spot
+        return self._markers[pane]
 
-    def _marker_at(self, pane: Pane, position: QPointF) -> int | None:
-        away = {n: np.hypot((spot - position).x(), (spot - position).y()) for n, spot in self.markers(pane).items()}
-        return min((n for n in away if away[n] < overlays.MARKER_RADIUS + 5), key=away.__getitem__, default=None)
+    @property
+    def _shows_tracks(self) -> bool:
+        view = self._state.view
+        return view.overlays and view.tracks and view.mode != "matte"
 
-    def _draw(self, pane: Pane, painter: QPainter) -> None:
+    def _compose(self, pane: Pane, painter: QPainter) -> None:
         if pane not in self._shown:
             return
         state, view, clusters = self._state, self._state.view, self._state.project.clusters
-        wish, picture = self._shown[pane]
-        place = wish.views[0], wish.frame
-        if view.matte or (view.overlays and view.masks):
-            if place not in self._mattes:
-                ready, box = dict(zip(wish.computed, picture.computed, strict=True)), state.shot.box
-                self._mattes[place] = [
-                    m.matte(*place, box) if isinstance(m, Mask) else ready.get(m) for m in state.project.masks
-                ]
-            self._draw_mattes(painter, self._mattes[place], filled=bool(wish.fills[0]))
-        pointer = self._pointer[1] if self._pointer and self._pointer[0] is pane else None
-        if clusters and view.overlays and view.tracks and not view.matte:
+        sight, pictures = self._shown[pane]
+        eye, frame, _ = sight.eye
+        draw_picture(painter, self.camera.frame, pictures, view)
+        draw_masks(painter, sight, self._pictures, view)
+        if clusters and self._shows_tracks:
             # Hovering with the split tool shows the split as it would be.
             preview = view.tool == "split" and view.hovered in clusters.numbers
             shown = clusters.split(view.hovered) if preview and view.hovered is not None else clusters
             bright = {view.hovered, clusters.spare_number} if preview else {view.cluster} - {None}
-            overlays.draw_tracks(painter, shown, state.shot.views.index(place[0]), wish.frame, bright)
+            trails = not view.playing or len(clusters.tracks.points) < MOST_TRAILS * len(state.shot.frames)
+            overlays.draw_tracks(painter, shown, state.shot.views.index(eye), frame, bright, trails=trails)
             overlays.draw_markers(painter, self.markers(pane), dict(clusters.names), view.cluster, view.hovered)
-        if self._gesture and self._gesture.view == place[0]:
-            self._gesture.draw(painter)
-        if pointer and PAINT_SHAPES.get(view.tool) == "brush":
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setBrush(Qt.BrushStyle.NoBrush)
-            for colour, width in (("black", 3), ("white", 1)):
-                painter.setPen(overlays.pen(QColor(colour), width))
-                painter.drawEllipse(pane.to_picture(pointer), view.radius, view.radius)
+        self._draw_badges(pane, painter, sight)
 
-    def _draw_mattes(self, painter: QPainter, mattes: list[Matte | None], *, filled: bool) -> None:
-        view, size = self._state.view, self._state.shot.size
-        if view.matte:
-            painter.fillRect(QRectF(-0.5, -0.5, *size), QColor("black"))
-        for index, (mask, matte) in enumerate(zip(self._state.project.masks, mattes, strict=True)):
-            if matte and view.matte and mask.role == "remove":
-                overlays.draw_matte(painter, matte, QColor("white"), 1, outline=False)
-            elif matte:  # Over a finished fill only the outline is drawn, so that the fill can be judged.
-                colour = translucent(ROLE_COLOURS[mask.role], 255 if index == view.mask else 120)
-                overlays.draw_matte(painter, matte, colour, 0 if filled else 0.35 * colour.alphaF())
+    def _draw_badges(self, pane: Pane, painter: QPainter, sight: Sight) -> None:
+        """Even with overlays off, a fill that is not final says so."""
+        eye, frame, fill = sight.eye
+        self._badged, result = self._results.state_of(frame), self._results.fills.get((eye, frame))
+        quality: str = (
+            (result.quality if result.digest == fill else "stale") if result and (fill or not result.digest) else ""
+        )
+        quality = "locked" if quality and self._badged == "locked" else quality
+        named = self._state.view.overlays and len(self._state.shot.views) > 1 and len(sight.screens[0].eyes) == 1
+        badges = [(eye.upper(), TEXT)] * named
+        badges += [(quality.upper(), STATE_COLOURS[quality].lighter(150))] if quality not in ("", "done") else []
+        corner = pane.to_screen.mapRect(self.camera.frame).topLeft()
+        overlays.draw_badges(painter, QPointF(max(corner.x(), 0) + 6, max(corner.y() - 24, 6)), badges)
+
+    def _paint(self, pane: Pane, painter: QPainter) -> None:
+        if shown := self._shown.get(pane):
+            pointer = self._pointer[1] if self._pointer and self._pointer[0] is pane else None
+            self.tool.draw(Canvas(painter, *shown.sight.eye[:2], image_of(shown.pictures[0]), pointer))
+
+    def _touch(self, pane: Pane, event: QMouseEvent) -> Touch:
+        def place(position: QPointF) -> np.ndarray:
+            return np.array(((point := pane.to_picture(position)).x(), point.y()))
+
+        markers = (
+            {number: place(spot) for number, spot in self.markers(pane).items()}
+            if isinstance(self.tool, Picking)
+            else {}
+        )
+        eye = self._shown[pane].sight.eye
+        return Touch(eye.view, eye.frame, place(event.position()), pane.zoom, event.modifiers(), pane.pressure, markers)
 
     def _press(self, pane: Pane, event: QMouseEvent) -> None:
-        if pane not in self._shown:
-            return
-        state, wish, keys = self._state, self._shown[pane][0], event.modifiers()
-        tool, marker = state.view.tool, self._marker_at(pane, event.position())
-        if PAINT_SHAPES.get(tool) == "brush" and keys & Qt.KeyboardModifier.ControlModifier:
-            self._sizing = event.position().x(), state.view.radius
-        elif tool in PAINT_SHAPES or (tool == "merge" and marker is None):
-            erase = tool == "eraser" or bool(keys & Qt.KeyboardModifier.AltModifier)
-            self._gesture = Gesture(
-                wish.views[0], wish.frame, PAINT_SHAPES.get(tool, "rectangle"), state.view.radius, erase
-            )
-        elif tool == "gather" and marker is None:
-            self._gesture = Gesture(wish.views[0], wish.frame, "lasso", 8 / pane.zoom, erase=False)
-        elif tool == "split":
-            if marker is not None:
-                self.split.emit(marker)
-        elif (tool == "merge" or keys & Qt.KeyboardModifier.ShiftModifier) and len(
-            {state.view.cluster, marker} - {None}
-        ) == 2:
-            self.merged.emit([state.view.cluster, marker])
-        else:
-            state.change(cluster=marker)
-        self._move(pane, event)
+        if pane in self._shown:
+            touch, view = self._touch(pane, event), self._state.view
+            self._wiping = view.mode == "wipe" and abs(touch.place[0] - view.wipe * self.camera.size[0]) * pane.zoom < 8
+            if not self._wiping:
+                self.tool.press(touch)
+            self._move(pane, event)
 
     def _move(self, pane: Pane, event: QMouseEvent) -> None:
-        if self._sizing:
-            start, radius = self._sizing
-            self._state.change(radius=max(1, radius + (event.position().x() - start) / pane.zoom))
+        if pane not in self._shown:
+            return
+        entered, touch = not self._pointer or self._pointer[0] is not pane, self._touch(pane, event)
+        self._pointer = pane, touch
+        if self._wiping:
+            self._state.change(wipe=float(np.clip(touch.place[0] / self.camera.size[0], 0, 1)))
         else:
-            self._pointer = pane, event.position()
-        if self._gesture:
-            self._gesture.extend(pane.to_picture(event.position()))
-        hovered = (
-            None if self._gesture or self._state.view.tool in PAINT_SHAPES else self._marker_at(pane, event.position())
-        )
-        self._state.change(hovered=hovered)
-        pane.viewport().update()
+            self.tool.move(touch)
+        self._catch_up() if entered else self._probe()
+        pane.update()
 
     def _release(self, pane: Pane, event: QMouseEvent) -> None:
         self._move(pane, event)
-        gesture, self._gesture, self._sizing = self._gesture, None, None
-        if gesture and self._state.view.tool == "merge":
-            area = pane.to_screen.map(overlays.polygon(gesture.stroke.outline)).boundingRect()
-            if len(inside := [number for number, spot in self.markers(pane).items() if area.contains(spot)]) > 1:
-                self.merged.emit(inside)
-            else:
-                self._state.change(cluster=next(iter(inside), None))
-        elif gesture and self._state.view.tool == "gather":
-            self.gathered.emit(gesture.view, gesture.frame, gesture.lasso_or_scribble)
-        elif gesture:
-            self.painted.emit(gesture.view, gesture.frame, gesture.stroke)
+        if pane in self._shown and not self._wiping:
+            self.tool.release(self._touch(pane, event))
+        self._wiping = False
 
     def _leave(self) -> None:
         self._pointer = None
         if self._state.is_open:
             self._state.change(hovered=None)
+        self.probed.emit("")
         for pane in self.panes:
-            pane.viewport().update()
+            pane.update()

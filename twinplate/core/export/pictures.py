@@ -18,7 +18,7 @@ from twinplate.core.media.pixels import colour_of, convert, from_float, to_float
 from twinplate.core.media.shot import Shot
 from twinplate.core.media.still_writer import holds_views
 from twinplate.core.media.stills import Still
-from twinplate.core.project.mattes import layer, matte
+from twinplate.core.project.mattes import exported, layer
 from twinplate.core.project.scene import Scene
 
 Makings = dict[str, Patch | list[Matte | None] | None]
@@ -30,7 +30,7 @@ def makings(work: Work[Scene], target: Target, frame: int) -> Makings:
     if target.output.what != "matte":
         return {view: filled(work, view, frame) for view in target.views}
     return {
-        view: [layer(work, index, view, frame) for index in target.masks] or [matte(work, view, frame)]
+        view: [layer(work, index, view, frame) for index in target.masks] or [exported(work, view, frame)]
         for view in target.views
     }
 

@@ -22,6 +22,7 @@ from twinplate.core.media.clip import Picture
 from twinplate.core.media.naming import LEFT
 from twinplate.core.media.still_writer import STILL_FORMATS, write_still
 from twinplate.core.media.stills import Still
+from twinplate.core.project.following import follow_all
 from twinplate.core.project.mattes import matte
 from twinplate.core.project.scene import Scene
 
@@ -134,7 +135,9 @@ def render(job: Job, scene: Scene, frames: Sequence[int] | None = None, inputs: 
         check_writable(target.file(frames[0]))
         if target.is_stills and target.output.what == "plate":
             _warn_of_losses(target, scene)
-    if any(target.output.what != "matte" for target in targets):
+    fills = any(target.output.what != "matte" for target in targets)
+    follow_all(job, scene, scene.shot.frames if fills else frames)
+    if fills:
         pictures = [(view, frame) for frame in frames for view in scene.shot.views]
         _warn_of_coverage(list(job.map("Measuring motion", _prepare, pictures)), scene)
         if scene.project.fill.engine == "auto" and (expected := forecast(job, scene.shot.views, frames)).share >= 0.05:

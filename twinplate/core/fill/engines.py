@@ -7,8 +7,9 @@ from twinplate.core.fill.exemplar import engine as exemplar
 from twinplate.core.fill.planar import engine as planar
 from twinplate.core.jobs.tasks import Work, fact, task
 from twinplate.core.media.patch import Patch
+from twinplate.core.project.locks import lock_on, locked_fill
 from twinplate.core.project.model import Engine
-from twinplate.core.project.scene import Scene
+from twinplate.core.project.scene import Scene, extent
 
 _ENGINES = {"auto": auto, "exemplar": exemplar, "planar": planar}
 
@@ -25,4 +26,6 @@ def groundwork(work: Work[Scene], view: str, frame: int) -> None:
 
 @task
 def filled(work: Work[Scene], view: str, frame: int) -> Patch | None:
+    if lock := lock_on(work, view, frame):
+        return locked_fill(lock, extent(work).box)
     return _ENGINES[_engine(work)].fill(work, view, frame)

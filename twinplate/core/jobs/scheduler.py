@@ -69,14 +69,16 @@ class Job:
     def result(self, function: Callable[..., Result], *args: object) -> Result:
         return _wait(self.submit(function, *args))
 
-    def map(self, stage: str, function: Callable[..., Result], calls: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
+    def map(
+        self, stage: str, function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], rank: float = 0
+    ) -> Iterator[Result]:
         """Yield the calls' results in order, running only a few ahead so that memory stays flat."""
         waiting, total = deque(calls := list(calls)), len(calls)
         ahead: deque[Future[Result]] = deque()
         for done in range(total):
             self.progress(stage, done, total)
             while waiting and len(ahead) < 4 * self.scheduler.count:
-                ahead.append(self.submit(function, *waiting.popleft()))
+                ahead.append(self.submit(function, *waiting.popleft(), rank=rank))
             yield _wait(ahead.popleft())
         if total:
             self.progress(stage, total, total)
@@ -84,10 +86,6 @@ class Job:
     def run(self, stage: str, function: Callable[..., object], calls: Iterable[tuple[Any, ...]]) -> None:
         """Make the calls for their effect."""
         deque(self.map(stage, function, calls), maxlen=0)
-
-    def rerank(self, rank: Callable[..., float]) -> None:
-        """Give each waiting call the rank `rank(function, *args)`."""
-        self.scheduler._rerank(self, rank)
 
     def cancel(self) -> None:
         """Drop the waiting calls, and tell the running ones to stop."""
@@ -143,13 +141,6 @@ class Scheduler:
                 heapq.heappush(self._waiting, request)
                 self._changed.notify()
         return request.future
-
-    def _rerank(self, job: Job, rank: Callable[..., float]) -> None:
-        with self._changed:
-            for request in self._waiting:
-                if request.job is job:
-                    request.rank = rank(request.function, *request.args)
-            heapq.heapify(self._waiting)
 
     def _cancel(self, job: Job) -> None:
         with self._changed:

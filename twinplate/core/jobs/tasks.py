@@ -67,6 +67,11 @@ class Task(Generic[Arguments, Result]):
         self(work, *args, **_)
         return work.reads[call]
 
+    def known(self, work: Work[Any], /, *args: Arguments.args, **_: Arguments.kwargs) -> str | None:
+        """The result's digest, if the cache can vouch for it without any task being run."""
+        call: Any = self.name, args
+        return work.session.known(call)
+
     def __reduce__(self) -> str:
         return self.function.__qualname__
 
@@ -111,6 +116,7 @@ class Session(Generic[World]):
     def __init__(self, world: World, cache: Cache, scope: str = "", flag: Path | None = None) -> None:
         self.world, self.cache, self._scope, self._flag = world, cache, scope, flag
         self._digests: dict[Call, str] = {}
+        self._unknown: set[Call] = set()
         self._values: OrderedDict[Call, Any] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -146,8 +152,16 @@ class Session(Generic[World]):
             self.check()
             if not _TASKS[call[0]].stored:
                 return self.answer(call)[1]
-            self._digests[call] = self._recall(call) or self._compute_once(call)
+            self._digests[call] = self._recall(call, self.digest) or self._compute_once(call)
         return self._digests[call]
+
+    def known(self, call: Call) -> str | None:
+        if call in self._digests or not _TASKS[call[0]].stored:
+            return self.digest(call)
+        if call in self._unknown or not (found := self._recall(call, self.known)):
+            self._unknown.add(call)
+            return None
+        return self._digests.setdefault(call, found)
 
     def _trace_file(self, call: Call) -> Path:
         return self.cache.path("traces", digest((_code(), self._scope, call)))
@@ -157,10 +171,10 @@ class Session(Generic[World]):
             return msgspec.msgpack.decode(self._trace_file(call).read_bytes(), type=list[Trace])
         return []
 
-    def _recall(self, call: Call) -> str | None:
+    def _recall(self, call: Call, digest_of: Callable[[Call], str | None]) -> str | None:
         # Reads are checked in order, so each is one that the task itself would make now.
         for trace in self._traces(call):
-            if all(read[0] in _TASKS and self.digest(read) == seen for read, seen in trace.reads):
+            if all(read[0] in _TASKS and digest_of(read) == seen for read, seen in trace.reads):
                 return trace.result
         return None
 
@@ -170,7 +184,7 @@ class Session(Generic[World]):
         with reporting("write to the cache in", self.cache.root):
             lock.acquire(poll_interval=0.004)
         try:
-            return self._recall(call) or self._compute(call)
+            return self._recall(call, self.digest) or self._compute(call)
         finally:
             lock.release()
 

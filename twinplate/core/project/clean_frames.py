@@ -8,12 +8,23 @@ import numpy as np
 
 from twinplate.core.errors import Fault
 from twinplate.core.files import stamp
+from twinplate.core.geometry import Box
 from twinplate.core.jobs.tasks import Work, fact, task
 from twinplate.core.media.naming import MONO, is_still
-from twinplate.core.media.pixels import luma, to_float, to_rgb
+from twinplate.core.media.pixels import luma, mix, to_float, to_rgb
 from twinplate.core.media.shot import Shot, open_clip
-from twinplate.core.project.model import CleanFrame
+from twinplate.core.project.model import CleanFrame, Clone
 from twinplate.core.project.scene import Scene, picture
+from twinplate.core.roto.strokes import Stroke
+
+
+def _apply(clone: Clone, values: np.ndarray, frame: Box) -> None:
+    """The outer third of the brush is soft."""
+    (x, y), soft = np.rint(clone.source).astype(int).tolist(), round(clone.radius / 3)
+    limit = frame & frame.moved(-x, -y)
+    core = Stroke("brush", np.array(clone.points), clone.radius - soft).matte(limit)
+    if mark := core and core.feathered(soft, limit):
+        mix(values[mark.box.slices], values[mark.box.moved(x, y).slices], mark.alpha)
 
 
 def read_clean_frame(painted: CleanFrame, shot: Shot) -> np.ndarray:
@@ -27,7 +38,10 @@ def read_clean_frame(painted: CleanFrame, shot: Shot) -> np.ndarray:
     values = to_float(still.load(still.frames[0]).pixels(painted.view if len(still.format.views) > 1 else MONO))
     colour = to_rgb(values) if shot.format.channels > 2 else luma(values)[..., None]
     alpha = values[..., -1] if values.shape[2] % 2 == 0 else np.ones_like(values[..., 0])
-    return colour if shot.format.channels % 2 else np.dstack([colour, alpha])
+    values = colour if shot.format.channels % 2 else np.dstack([colour, alpha])
+    for clone in painted.clones:
+        _apply(clone, values, shot.box)
+    return values
 
 
 @fact

@@ -15,10 +15,8 @@ from twinplate.core.errors import Fault
 from twinplate.core.geometry import Matte
 from twinplate.core.media import naming
 from twinplate.core.media.mask_files import find_masks
-from twinplate.core.media.pixels import Tone
 from twinplate.core.media.shot import Footage, Shot
-from twinplate.core.motion.flow import at, shift_under
-from twinplate.core.motion.poses import Motion
+from twinplate.core.motion.flow import at
 from twinplate.core.motion.tracks import Tracks
 from twinplate.core.project.clean_frames import read_clean_frame
 from twinplate.core.project.model import CleanFrame, Fill, ImportedMask, Project
@@ -69,21 +67,6 @@ def tracks_under(tracks: Tracks, matte: Matte | None, view: int, frame: int, *, 
         return alive[:0]
     places = tracks.points[points, :2] + np.outer(tracks.points[points, 2], (across, 0))
     return alive[at(matte.over(box := matte.box.grown(1)), places - box[:2]) > 127]
-
-
-def held_still(mask: Mask, shot: Shot) -> Mask:
-    """Fixed to the screen, at the depth of what its first key covers."""
-    key = next((key for key in mask.keys if key.png and key.view == mask.hero), None)
-    matte, shift = key and key.matte(), 0.0
-    if key and matte and len(shot.views) == 2:
-        eyes = [shot.read(view, key.frame) for view in sorted(shot.views, key=lambda view: view != key.view)]
-        tone = Tone.measure(eyes, linear=shot.format.encoding == "linear")
-        shift = shift_under(matte, *map(tone.grey, eyes)) * (1 if key.view == naming.LEFT else -1)
-    return replace(mask, follows="", motion=Motion.fixed(shift))
-
-
-def attached(mask: Mask, clusters: Clusters, number: int, shot: Shot) -> Mask:
-    return replace(mask, follows=clusters.name(number), motion=clusters.fit(number, shot.frames).motion)
 
 
 def tracks_caught(clusters: Clusters, matte: Matte | None, view: int, frame: int) -> np.ndarray:

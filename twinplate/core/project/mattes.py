@@ -11,6 +11,7 @@ from twinplate.core.geometry import Matte
 from twinplate.core.jobs.tasks import Work, fact, task
 from twinplate.core.motion import features
 from twinplate.core.motion.movers import movers
+from twinplate.core.project.following import followed
 from twinplate.core.project.model import ImportedMask, MoverMask
 from twinplate.core.project.scene import Scene, extent, small_picture
 from twinplate.core.roto.masks import Mask, Role
@@ -28,11 +29,15 @@ def roles(work: Work[Scene]) -> list[Role]:
 def _recipe(work: Work[Scene], index: int, view: str, frame: int) -> Any:
     """All that one mask's matte depends on, but for the footage."""
     mask = work.world.project.masks[index]
+    if not mask.lives_in(view, frame):
+        return None
+    finish = mask.grow, mask.feather, mask.invert
     if isinstance(mask, Mask):
-        return mask.grow, mask.feather, mask.carried(view, frame)
+        paint = mask.carried(view, frame) if mask.method == "affine" else mask.method
+        return finish, bool(mask.marks), paint, list(mask.all_knots(view, frame).values())
     if isinstance(mask, ImportedMask):
-        return mask.grow, mask.feather, mask.invert, [work.world.reader(file).stamp(view, frame) for file in mask.files]
-    return mask.grow, mask.feather
+        return finish, [work.world.reader(file).stamp(view, frame) for file in mask.files]
+    return finish
 
 
 @task
@@ -59,13 +64,15 @@ def _movers(work: Work[Scene], view: str, frame: int) -> Matte | None:
 @task
 def layer(work: Work[Scene], index: int, view: str, frame: int) -> Matte | None:
     """The matte of one of the project's masks."""
-    _recipe(work, index, view, frame)
+    if _recipe(work, index, view, frame) is None:
+        return None
     mask, box = work.world.project.masks[index], extent(work).box
     if isinstance(mask, Mask):
-        return mask.matte(view, frame, box)
+        paint = mask.paint(view, frame, box) if mask.method == "affine" else followed(work, index, view, frame).paint
+        return mask.matte(view, frame, box, paint)
     if isinstance(mask, MoverMask):
-        shape = _movers(work, view, frame)
-    else:
+        shape = mask.inverted(_movers(work, view, frame), box)
+    else:  # Its reader inverts it, so that a frame with no file stays untouched.
         shape = Matte.union(work.world.reader(file).read(view, frame, invert=mask.invert) for file in mask.files)
     return mask.finished(shape, box)
 
@@ -79,6 +86,12 @@ def matte(work: Work[Scene], view: str, frame: int) -> Matte | None:
     """What is to be replaced in one picture: all that is to be removed, less what is kept in front of it."""
     removed = _union(work, view, frame, "remove")
     return removed and removed.less(_union(work, view, frame, "keep"))
+
+
+@task
+def exported(work: Work[Scene], view: str, frame: int) -> Matte | None:
+    """The one matte that stands for all masks: what is replaced, and what is there only to be exported."""
+    return Matte.union([matte(work, view, frame), _union(work, view, frame, "matte")])
 
 
 @task

@@ -10,6 +10,8 @@ from twinplate.core.media.layouts import Layout
 from twinplate.core.media.mask_files import MaskFile
 from twinplate.core.media.shot import Footage
 from twinplate.core.roto.masks import Layer, Mask
+from twinplate.core.roto.sam.hub import DEFAULT_MODEL
+from twinplate.core.roto.splines import Place
 from twinplate.core.segment.clusters import Affinity, Clusters
 
 Engine = Literal["auto", "exemplar", "planar"]
@@ -22,7 +24,6 @@ class ImportedMask(Layer, frozen=True, kw_only=True, tag="imported"):
     """A mask that was made elsewhere."""
 
     files: tuple[MaskFile, ...]
-    invert: bool = False
 
 
 class MoverMask(Layer, frozen=True, kw_only=True, tag="movers"):
@@ -32,12 +33,32 @@ class MoverMask(Layer, frozen=True, kw_only=True, tag="movers"):
 AnyMask = Mask | ImportedMask | MoverMask
 
 
+class Clone(Struct, frozen=True, forbid_unknown_fields=True):
+    """A stroke of the clone brush."""
+
+    points: Annotated[tuple[Place, ...], Meta(min_length=1)]
+    radius: Annotated[float, Meta(ge=0, le=5000)]
+    source: Place
+    """Where its pixels come from, against where they go."""
+
+
+class Lock(Struct, frozen=True, forbid_unknown_fields=True):
+    """A fill that the artist has approved. It is kept in a folder of the project's own, under its digest."""
+
+    view: str
+    frame: int
+    folder: str
+    digest: Annotated[str, Meta(pattern="^[0-9a-f]{32}$")]
+
+
 class CleanFrame(Struct, frozen=True, forbid_unknown_fields=True):
-    """A picture that the artist has painted clean in another program."""
+    """A picture that the artist has painted clean."""
 
     view: str
     frame: int
     path: str
+    clones: tuple[Clone, ...] = ()
+    """Touch-ups, which leave the file as it is."""
 
 
 class Fill(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -77,6 +98,9 @@ class Project(Struct, frozen=True, forbid_unknown_fields=True):
     outputs: tuple[Output, ...] = ()
     masks: tuple[AnyMask, ...] = ()
     clusters: Clusters | None = None
+    locks: tuple[Lock, ...] = ()
+    sam_model: str = DEFAULT_MODEL
+    """A name on the Hugging Face hub, or a folder."""
 
     @property
     def mask_files(self) -> list[MaskFile]:

@@ -19,10 +19,21 @@ from twinplate.core.project.model import ImportedMask, Project
 from twinplate.core.roto.masks import Mask
 
 SUFFIX = ".twinplate"
-VERSION = 1
+VERSION = 2
 MOST_ARRAY_BYTES = 2**31
+_MALFORMED = AttributeError, KeyError, TypeError
+"""What an upgrade raises on a project that does not have the shape of its version."""
 
-UPGRADES: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {}
+
+def _with_anchors_and_eyes(project: dict[str, Any]) -> dict[str, Any]:
+    for mask in project.get("masks", ()):
+        if mask["kind"] == "painted":
+            mask["eyes"] = "both" if mask.pop("both_eyes", True) else "each"
+            mask["anchor"] = "cluster" if mask.get("follows") else "hand"
+    return project
+
+
+UPGRADES: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _with_anchors_and_eyes}
 """Each turns the raw project of one version into that of the next."""
 
 
@@ -61,6 +72,7 @@ def with_paths(project: Project, change: Callable[[str], str]) -> Project:
         project,
         footage=replace(project.footage, paths=tuple(map(change, project.footage.paths))),
         outputs=tuple(replace(output, path=change(output.path)) for output in project.outputs),
+        locks=tuple(replace(lock, folder=change(lock.folder)) for lock in project.locks),
         fill=replace(
             project.fill, clean_frames=tuple(replace(one, path=change(one.path)) for one in project.fill.clean_frames)
         ),
@@ -106,6 +118,6 @@ def load_project(path: str | Path) -> Project:
         project = msgspec.convert(file.project, Project, dec_hook=_unpacked)
         if not all(key.is_sound for mask in project.masks if isinstance(mask, Mask) for key in mask.keys):
             raise ValueError("a key's picture is damaged")
-    except (msgspec.DecodeError, ValueError, zlib.error, RecursionError) as error:
+    except (msgspec.DecodeError, ValueError, zlib.error, RecursionError, *_MALFORMED) as error:
         raise Fault(f"{path} is not a Twinplate project, or is damaged: {error}.") from error
     return with_paths(project, lambda place: os.path.normpath(path.resolve().parent / place))

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from twinplate.core.geometry import Box, Matte, transform, translation
+from twinplate.core.geometry import Box, Matte, signed_distance, transform, translation
 from twinplate.core.roto.keys import Key
 
 
@@ -42,12 +42,10 @@ def _overlap(first: Matte, second: Matte) -> float:
 
 
 def _signed_distance(alpha: np.ndarray) -> np.ndarray:
-    inside = (alpha > alpha.max() // 2).astype(np.uint8)
-    depth, gap = (cv2.distanceTransform(side, cv2.DIST_L2, 5) for side in (inside, 1 - inside))
-    return np.where(inside, depth - 0.5, 0.5 - gap)
+    return signed_distance(alpha > alpha.max() // 2)
 
 
-def _blended(first: Matte, second: Matte, share: float) -> Matte | None:
+def blended(first: Matte, second: Matte, share: float) -> Matte | None:
     # Shapes that miss each other would both shrink to nothing, so slide them together first.
     apart = _centre(second) - _centre(first)
     if _overlap(first, _moved(second, -apart)) > 1.05 * _overlap(first, second):
@@ -62,4 +60,4 @@ def render(carried: tuple[Carried, ...], frame: Box) -> Matte | None:
     limit = frame.grown(max(frame.size) // 2)
     mattes = [matte and _warped(matte, one.matrix, limit) for one in carried for matte in [one.key.matte()]]
     shapes = [matte for matte in mattes if matte]
-    return _blended(shapes[0], shapes[1], carried[1].weight) if len(shapes) == 2 else next(iter(shapes), None)
+    return blended(shapes[0], shapes[1], carried[1].weight) if len(shapes) == 2 else next(iter(shapes), None)

@@ -7,9 +7,17 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
-from twinplate.core.geometry import Box, Matte
+from twinplate.core.geometry import Box, Matte, transform
 
 _FRACTION_BITS = 4
+
+
+class Prompt(NamedTuple):
+    """Pointing at an object: clicks on it and off it, and a box around it."""
+
+    on: tuple[tuple[float, float], ...] = ()
+    off: tuple[tuple[float, float], ...] = ()
+    box: Box | None = None
 
 
 class Stroke(NamedTuple):
@@ -19,6 +27,15 @@ class Stroke(NamedTuple):
     points: np.ndarray
     radius: float = 1
     erase: bool = False
+    pressures: np.ndarray | None = None
+    """At each point, the share of the radius that a pen's pressure gives."""
+
+    def carried(self, matrix: np.ndarray) -> Stroke:
+        """As it would lie in another picture."""
+        if np.allclose(matrix, np.eye(3)):
+            return self
+        shape, zoom = "brush" if self.shape == "brush" else "lasso", abs(np.linalg.det(matrix / matrix[2, 2])) ** 0.5
+        return Stroke(shape, transform(matrix, self.outline), self.radius * zoom, self.erase, self.pressures)  # type: ignore[arg-type]
 
     @property
     def outline(self) -> np.ndarray:
@@ -35,8 +52,9 @@ class Stroke(NamedTuple):
         alpha = np.zeros(box.shape, np.uint8)
         points = np.rint((self.outline - box[:2]) * 2**_FRACTION_BITS).astype(np.int32)
         if self.shape == "brush":
-            line = np.vstack([points, points[-1:]])  # So that a click leaves a dot.
-            cv2.polylines(alpha, [line], False, 255, max(1, round(2 * self.radius)), cv2.LINE_8, _FRACTION_BITS)
+            widths = np.broadcast_to(2 * self.radius * (1 if self.pressures is None else self.pressures), len(points))
+            for start, end, width in zip([points[0], *points], points, widths, strict=False):
+                cv2.line(alpha, start, end, 255, max(1, round(width)), cv2.LINE_8, _FRACTION_BITS)
         elif cv2.contourArea(cv2.convexHull(points)):
             cv2.fillPoly(alpha, [points], 255, cv2.LINE_8, _FRACTION_BITS)
         return Matte.trimmed(alpha, box.x0, box.y0)

@@ -43,10 +43,10 @@ def _unseen(work: Work[Scene], view: str, frame: int) -> tuple[int, int]:
     return int(unseen.sum()), int(np.count_nonzero(removed.alpha))
 
 
-def forecast(job: Job, views: Sequence[str], frames: Sequence[int]) -> Forecast:
+def forecast(job: Job, views: Sequence[str], frames: Sequence[int], rank: float = 0) -> Forecast:
     """From a sample of the frames. The work that it takes is work that the fill needs anyway."""
     pictures = [(view, frame) for view in views for frame in frames[:: len(frames) // SAMPLES + 1]]
-    unseen, masked = np.array(list(job.map("Looking for sources", _unseen, pictures))).T
+    unseen, masked = np.array(list(job.map("Looking for sources", _unseen, pictures, rank))).T
     middle = np.array([abs(frame - (frames[0] + frames[-1]) / 2) for _, frame in pictures])
     # Among near equals, a frame in the middle has the shortest way to go to all others.
     best = int(np.where(unseen >= 0.95 * unseen.max(), middle, np.inf).argmin())

@@ -8,7 +8,6 @@ import numpy as np
 from PyQt6.QtCore import QSignalBlocker, Qt, QTimer, pyqtSignal
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import (
-    QComboBox,
     QFormLayout,
     QHBoxLayout,
     QHeaderView,
@@ -22,10 +21,12 @@ from PyQt6.QtWidgets import (
 
 from twinplate.core.motion.poses import Fit
 from twinplate.core.segment.clusters import Clusters
+from twinplate.widgets.fields import Choice
 from twinplate.widgets.state import State, View
 from twinplate.widgets.style import DIM, cluster_colour, label
 
 MOST_CLUSTERS = 40
+_AFFINITIES = {"auto": "Models, colour, depth", "thesis": "Translation (thesis)"}
 _NUMBER = Qt.ItemDataRole.UserRole
 
 
@@ -46,7 +47,8 @@ class ClusterPanel(QWidget):
         self._shown: Clusters | None = None
         self._fitter = ThreadPoolExecutor(1, "fit")
         self._fit: Future[Fit] | None = None
-        self.tree, self.slider, self.affinity = QTreeWidget(), QSlider(Qt.Orientation.Horizontal), QComboBox()
+        self.tree, self.slider = QTreeWidget(), QSlider(Qt.Orientation.Horizontal)
+        self.affinity = Choice(_AFFINITIES, "How tracks are compared the next time that the shot is tracked")
         self.split_button, self.merge_button = QPushButton("Split"), QPushButton("Merge")
         self.motion, self._count = label(role="hint"), label()
         self._lay_out()
@@ -55,7 +57,7 @@ class ClusterPanel(QWidget):
         self.tree.itemEntered.connect(lambda item: state.change(hovered=item.data(0, _NUMBER)))
         self.slider.valueChanged.connect(self._cut)
         self.slider.sliderReleased.connect(lambda: setattr(self, "_dragging", False))
-        self.affinity.activated.connect(lambda: self.affinity_chosen.emit(self.affinity.currentData()))
+        self.affinity.chosen.connect(self.affinity_chosen.emit)
         self.split_button.clicked.connect(lambda: self.split.emit(self._chosen[0]))
         self.merge_button.clicked.connect(lambda: self.merged.emit(self._chosen))
         self._fit_ended.connect(self._show_fit)
@@ -72,15 +74,14 @@ class ClusterPanel(QWidget):
             header.setStretchLastSection(False)
             header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
             header.resizeSection(1, 56)
-        self.affinity.addItem("Models, colour, depth", "auto")
-        self.affinity.addItem("Translation (thesis)", "thesis")
-        self.affinity.setToolTip("How tracks are compared the next time that the shot is tracked")
+        self.tree.setMinimumHeight(50)
         self.slider.setPageStep(1)
         buttons, form, layout = QHBoxLayout(), QFormLayout(), QVBoxLayout(self)
         for button in (self.split_button, self.merge_button):
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             buttons.addWidget(button)
         form.setContentsMargins(9, 0, 9, 6)
+        form.setVerticalSpacing(4)
         form.addRow(self._count, self.slider)
         form.addRow(buttons)
         form.addRow(self.motion)
@@ -115,7 +116,7 @@ class ClusterPanel(QWidget):
 
     def _show(self) -> None:
         clusters = self._state.project.clusters
-        self.affinity.setCurrentIndex(self.affinity.findData(self._state.project.affinity))
+        self.affinity.display(self._state.project.affinity)
         self._count.setText(f"{len(clusters.numbers):2} clusters" if clusters else "Not tracked")
         self.slider.setEnabled(clusters is not None)
         if clusters is not self._shown:
@@ -150,6 +151,7 @@ class ClusterPanel(QWidget):
             self._fit.cancel()
         self._fit = None
         self.motion.clear()
+        self.motion.hide()
         self.fitted.emit(None, DIM)
         if clusters and selected is not None:
             self._fit = self._fitter.submit(clusters.fit, selected, self._state.shot.frames)
@@ -160,6 +162,7 @@ class ClusterPanel(QWidget):
             fit = ended.result()
             bridged = np.isnan(fit.errors).sum()
             self.motion.setText(fit.model.capitalize() + (f", bridged in {bridged} frames" if bridged else " motion"))
+            self.motion.show()
             self.fitted.emit(fit.errors, cluster_colour(self._state.view.cluster or 0))
 
     def stop_fitting(self) -> None:

@@ -1,0 +1,32 @@
+"""A stand-in for a fill, from the picture alone and in a few hundredths of a second."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from twinplate.core.fill.patches import invent
+from twinplate.core.fill.site import look_of
+from twinplate.core.fill.window import Window
+from twinplate.core.geometry import Matte, reframe
+from twinplate.core.jobs.tasks import Work
+from twinplate.core.media.patch import Patch, Record
+from twinplate.core.media.pixels import to_float
+from twinplate.core.project.scene import Scene, extent, picture
+
+PIXELS = 30_000
+
+
+def draft(work: Work[Scene], view: str, frame: int, matte: Matte, outdated: Patch | None) -> Patch:
+    """What an outdated fill still covers is kept, and the rest is invented at a small size."""
+    box = matte.box.grown(max(matte.box.size) // 3 + 8) & extent(work).box
+    values, hole = to_float(picture(work, view, frame)[box.slices]), matte.over(box) > 0
+    if outdated:
+        kept = hole & (outdated.matte.over(box) > 0)
+        values[kept], hole[kept] = reframe(outdated.values, outdated.box, box)[kept], False
+    window = Window.over(box, min(int((hole.size / PIXELS) ** 0.5) + 1, *box.size))
+    if (missing := window.any_of(hole)).any() and not missing.all():
+        small = window.reduced(values) * ~missing[..., None]
+        made = invent(small, look_of(work, small), missing, work.check)
+        values[hole] = window.enlarged(made, box, cv2.INTER_LINEAR)[hole]
+    return Patch(matte, np.ascontiguousarray(values[matte.box.within(box)]), Record.invented(matte.box.shape))

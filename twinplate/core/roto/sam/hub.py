@@ -1,0 +1,56 @@
+"""Whether the model can run here, and fetching it."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from twinplate.core.errors import Fault
+
+DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"
+HOW_TO_INSTALL = "SAM 2.1 is not installed. In Twinplate's folder, run `scripts/setup sam`, or `pip install '.[sam]'`."
+_FILES = ["config.json", "model.safetensors"]
+"""Safetensors hold numbers alone, so a model from anywhere can run no code."""
+
+
+def is_installed() -> bool:
+    return all(map(find_spec, ("torch", "transformers")))
+
+
+def folder_of(model: str) -> Path | None:
+    """Where a model lies on this machine, given a folder or its name on the Hugging Face hub."""
+    if not is_installed():
+        raise Fault(HOW_TO_INSTALL)
+    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub.errors import HFValidationError
+
+    if Path(model).is_dir():
+        if missing := [name for name in _FILES if not Path(model, name).is_file()]:
+            raise Fault(f"{model} is not a SAM 2.1 model: it has no {missing[0]}.")
+        return Path(model)
+    try:
+        found = [try_to_load_from_cache(model, name) for name in _FILES]
+    except HFValidationError as error:
+        raise Fault(f"The model {model} is neither a folder nor a name such as {DEFAULT_MODEL}.") from error
+    return Path(str(found[0])).parent if all(isinstance(file, str) for file in found) else None
+
+
+def require(model: str) -> Path:
+    if not (folder := folder_of(model)):
+        raise Fault(f"The model {model} has not been downloaded. The window and `twinplate roto` offer to fetch it.")
+    return folder
+
+
+def question(model: str) -> str:
+    return f"Download {model} from huggingface.co?" + (" It is about 150 MB." if model == DEFAULT_MODEL else "")
+
+
+def download(model: str) -> None:
+    """Only ever on the user's word."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        for name in _FILES:
+            hf_hub_download(model, name)
+    except Exception as error:  # The hub's client passes on whatever its HTTP library raises.
+        raise Fault(f"Cannot download {model}: {str(error).splitlines()[0]}") from error

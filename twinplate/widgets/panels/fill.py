@@ -1,0 +1,58 @@
+"""The fill's settings, what it expects to invent, and the frames that the artist has painted."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QAction
+from PyQt6.QtWidgets import QListWidget, QPushButton, QVBoxLayout, QWidget
+
+from twinplate.core.fill.auto.forecast import Forecast
+from twinplate.widgets.fields import Choice, Form, Span, buttons
+from twinplate.widgets.state import State
+from twinplate.widgets.style import label
+
+_ENGINES = {"auto": "Automatic", "exemplar": "Exemplar (Raimbault)", "planar": "Planar (Ebdelli et al.)"}
+
+
+class FillPanel(QWidget):
+    def __init__(self, state: State, actions: list[QAction]) -> None:
+        super().__init__()
+        self._state, self._best = state, 0
+        self.form = Form(
+            engine=("Engine", Choice(_ENGINES)),
+            iterations=("Passes", Choice({1: "One", 2: "Two"})),
+            sources=("Sources", Span(lambda: state.shot.frames)),
+        )
+        self.forecast, self.go = label(role="hint", wrap=True), QPushButton("Go to that frame")
+        self.painted, layout = QListWidget(), QVBoxLayout(self)
+        self.form.rows.addRow(self.forecast)
+        self.form.rows.addRow(self.go)
+        self.form.rows.addRow("Clean frames", buttons(actions))
+        self.painted.setMinimumHeight(30)
+        for widget in (self.painted, self.go):
+            widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.form)
+        layout.addWidget(self.painted, 1)
+        self.go.clicked.connect(lambda: state.go_to(self._best))
+        self.painted.itemClicked.connect(
+            lambda: state.go_to(state.project.fill.clean_frames[self.painted.currentRow()].frame)
+        )
+        state.edited.connect(self._show)
+        self.predict(None)
+
+    def predict(self, forecast: Forecast | None) -> None:
+        self._best = forecast.frame if forecast else 0
+        self.forecast.setText(str(forecast or ""))
+        self.form.rows.setRowVisible(self.forecast, forecast is not None)
+        self.form.rows.setRowVisible(self.go, forecast is not None and forecast.share >= 0.005)
+
+    def _show(self) -> None:
+        fill = self._state.project.fill
+        self.form.display(fill, () if fill.engine == "planar" else ("iterations",))
+        self.painted.clear()
+        self.painted.addItems([f"{one.frame}  {Path(one.path).name}" for one in fill.clean_frames])
+        self.painted.setEnabled(fill.engine == "auto")

@@ -1,0 +1,1 @@
+"""What the mouse and the pen do in the viewer. A tool changes nothing itself: it emits intents."""

@@ -1,0 +1,102 @@
+"""What all tools share."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from PyQt6.QtCore import QObject, Qt, pyqtSignal
+from PyQt6.QtGui import QImage, QPainter
+
+from twinplate.core.roto.strokes import Prompt, Stroke
+from twinplate.widgets.state import State
+
+
+class Intents(QObject):
+    """What the artist asked for. Most start with the view and the frame."""
+
+    split = pyqtSignal(int)
+    merged = pyqtSignal(list)
+    gathered = pyqtSignal(str, int, Stroke)
+    painted = pyqtSignal(str, int, Stroke)
+    pointed = pyqtSignal(str, int, Prompt)
+    drawn = pyqtSignal(str, int, np.ndarray)
+    """The knots of a new shape."""
+    posed = pyqtSignal(str, int, int, np.ndarray)
+    """A shape, and where its knots are now."""
+    knot_added = pyqtSignal(int, int)
+    """A shape, and a place on its outline."""
+    knot_removed = pyqtSignal(int, int)
+    moved = pyqtSignal(str, int, np.ndarray)
+    cloned = pyqtSignal(str, int, Stroke, np.ndarray)
+    """With the offset of its source."""
+
+
+class Touch(NamedTuple):
+    """The pointer over a picture."""
+
+    view: str
+    frame: int
+    place: np.ndarray
+    """In the picture's pixels."""
+    zoom: float
+    keys: Qt.KeyboardModifier
+    pressure: float
+    markers: dict[int, np.ndarray]
+    """Where each cluster's marker is."""
+
+    @property
+    def alt(self) -> bool:
+        return bool(self.keys & Qt.KeyboardModifier.AltModifier)
+
+    @property
+    def control(self) -> bool:
+        return bool(self.keys & Qt.KeyboardModifier.ControlModifier)
+
+    @property
+    def shift(self) -> bool:
+        return bool(self.keys & Qt.KeyboardModifier.ShiftModifier)
+
+    def nearest(self, places: np.ndarray, within: float = 8) -> int | None:
+        """The index of the nearest of (N, 2) places, if it lies within so many pixels on the screen."""
+        away = np.hypot(*(places.reshape(-1, 2) - self.place).T) * self.zoom
+        return int(away.argmin()) if len(away) and away.min() < within else None
+
+
+class Canvas(NamedTuple):
+    """A pane, for a tool to draw on."""
+
+    painter: QPainter
+    view: str
+    frame: int
+    picture: QImage
+    pointer: Touch | None
+
+
+class Tool:
+    """A new one is made for each use, so it forgets whatever was half done."""
+
+    cursor = Qt.CursorShape.CrossCursor
+
+    def __init__(self, state: State, intents: Intents) -> None:
+        self.state, self.intents = state, intents
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether something is half drawn."""
+        return False
+
+    def press(self, touch: Touch) -> None:
+        pass
+
+    def move(self, touch: Touch) -> None:
+        """With the button down or up."""
+
+    def release(self, touch: Touch) -> None:
+        pass
+
+    def finish(self) -> None:
+        """Enter was pressed, or another tool is being taken up."""
+
+    def draw(self, canvas: Canvas) -> None:
+        pass
