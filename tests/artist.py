@@ -1,8 +1,9 @@
 """Working the real window with mouse and key events."""
 
+import os
 import numpy as np
 from PyQt6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
-from PyQt6.QtGui import QKeySequence, QMouseEvent
+from PyQt6.QtGui import QKeySequence, QMouseEvent, QPointingDevice, QTabletEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
@@ -21,7 +22,7 @@ class Artist:
     def project(self):
         return self.state.project
 
-    def wait(self, until, seconds=180):
+    def wait(self, until, seconds=int(os.environ.get("W", 120))):
         for _ in range(seconds * 100):
             if until():
                 return
@@ -91,6 +92,12 @@ class Artist:
         for point in points[1:]:
             self._send(QEvent.Type.MouseMove, pane, point, NO_BUTTON, button, keys)
         self._send(QEvent.Type.MouseButtonRelease, pane, points[-1], button, NO_BUTTON, keys)
+
+    def touch_pen(self, pressure):
+        pane, pen, spot = self.window.viewer.panes[0], QPointingDevice.primaryPointingDevice(), QPointF(5, 5)
+        tilts = [0] * 5
+        event = QTabletEvent(QEvent.Type.TabletPress, pen, spot, spot, pressure, *tilts, PLAIN, LEFT, LEFT)
+        QApplication.sendEvent(pane, event)
 
     def marker(self, number, pane=0):
         return self.window.viewer.markers(self.window.viewer.panes[pane])[number]

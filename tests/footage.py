@@ -95,7 +95,8 @@ def write_movie(path, frames, codec="ffv1", pix_fmt="yuv420p", options=None, tim
     """`times` are in hundredths of a second, and `sound` names a codec."""
     with av.open(str(path), "w") as movie:
         video = movie.add_stream(codec, 25, options or {})
-        video.height, video.width, video.pix_fmt = *frames.shape[1:3], pix_fmt
+        context = video.codec_context
+        context.height, context.width, context.pix_fmt = *frames.shape[1:3], pix_fmt
         if times:
             video.codec_context.time_base = Fraction(1, 100)
         if prepare:

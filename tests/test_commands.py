@@ -58,7 +58,8 @@ def test_track_cluster_and_roto_need_no_qt(job):
         "import sys; sys.modules['PyQt6'] = None\n"
         "from twinplate.app.cli import main\n"
         "for line in ('track shot -o t.npz', 'cluster t.npz --clusters 3 -o labels',\n"
-        " 'roto shot --key 1004=mask/left/1004.png -o roto/%V/####.png', 'clean shot --mask roto -o clean'):\n"
+        " 'roto shot --key 1004=mask/left/1004.png --method affine -o roto/%V/####.png',\n"
+        " 'clean shot --mask roto -o clean'):\n"
         "    main(line.split(), standalone_mode=False)"
     )
     assert result.returncode == 0, result.stderr

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PyQt6.QtCore import QSize
+from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QMenu, QSizePolicy, QToolBar, QWidget
 
@@ -72,6 +72,11 @@ class Chrome:
             ACTIONS[name].run(self._window)
         finally:
             self._window.show_status()
+
+    def confine(self, name: str, widget: QWidget) -> None:
+        """Let an action's keys work only while this widget has the focus."""
+        self.actions[name].setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        widget.addAction(self.actions[name])
 
     def pick(self, names: str) -> list[QAction]:
         return [self.actions[name] for name in names.split()]

@@ -88,6 +88,7 @@ class Window(QMainWindow):
         self._connect_intents()
         self._connect_news()
         self._set_memory(self.preferences.value("memory", USUAL_MEGABYTES, int))
+        self.chrome.confine("finish", self.viewer)  # Or it would take Return from every text field.
         self.setAcceptDrops(True)
         self.show_status()
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -94,15 +94,23 @@ class Demo:
         layer = cv2.warpPerspective(picture, twice, (2 * self.size[0], 2 * self.size[1]))
         return cv2.resize(layer, self.size, interpolation=cv2.INTER_AREA)
 
+    def walker_at(self, time: float) -> list[Card]:
+        """What is to be removed, from back to front."""
+        stride = 15 * time
+        return [Card.standing(textures.walker(stride), 3.6 * time - 1.9, 6.8, 1.8, 0.015 * np.cos(2 * stride))]
+
+    def van_at(self, time: float) -> Card:
+        """What passes in front."""
+        return Card.standing(self._van, 7.4 - 13 * time, 5.6, 1.85)
+
+    def _layers(self, cards: list[Card], view: str, time: float) -> np.ndarray:
+        return reduce(lambda back, front: _over(front, back), (self._layer(card, view, time) for card in cards))
+
     def truth(self, view: str, frame: int) -> Truth:
         time = (frame - FIRST_FRAME) / max(self.length - 1, 1)
-        plate = np.zeros((*self.size[::-1], 4), np.float32)
-        for card in self._set:
-            plate = _over(self._layer(card, view, time), plate)
-        stride = 15 * time
-        figure = Card.standing(textures.walker(stride), 3.6 * time - 1.9, 6.8, 1.8, 0.015 * np.cos(2 * stride))
-        walker = self._layer(figure, view, time)
-        van = self._layer(Card.standing(self._van, 7.4 - 13 * time, 5.6, 1.85), view, time)
+        plate, walker, van = (
+            self._layers(cards, view, time) for cards in (self._set, self.walker_at(time), [self.van_at(time)])
+        )
         grain = np.random.default_rng([frame, view == RIGHT]).normal(0, 0.004, (*self.size[::-1], 3)).astype(np.float32)
         pictures = [_over(van, behind)[..., :3] + grain for behind in (_over(walker, plate), plate)]
         return Truth(

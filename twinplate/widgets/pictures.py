@@ -38,10 +38,11 @@ class Pictures(QObject):
     def resize(self, megabytes: int) -> None:
         self.held = LRUCache[Wish, Any](megabytes * MEGABYTE, lambda made: 2000 + (0 if made is None else made.nbytes))
 
-    def open(self, shot: Shot) -> None:
+    def turn_to(self, shot: Shot) -> None:
         with self._changed:
-            self._shot, self._wishes = shot, None
-            self.held.clear()
+            if shot is not self._shot:
+                self._shot, self._wishes = shot, None
+                self.held.clear()
 
     def close(self) -> None:
         with self._changed:

@@ -76,7 +76,6 @@ class Viewer(QWidget):
     def _open(self) -> None:
         self._shown.clear()
         self._pointer, self._badged = None, ""
-        self._pictures.open(self._state.shot)
         self.drop_gesture()
         self.camera.reset(self._state.shot.size, self._state.shot.pixel_aspect)
 
@@ -116,6 +115,7 @@ class Viewer(QWidget):
         return [all(screen in self._pictures.held for screen in outlook.pictures(frame)) for frame in frames]
 
     def _catch_up(self) -> None:
+        self._pictures.turn_to(self._state.shot)
         outlook, view = self._outlook(), self._state.view
         sights = outlook.sights(view.frame)
         self.panes[1].setVisible(len(sights) == 2)

@@ -132,8 +132,8 @@ class MovieWriter:
         name = template.format.name
         stream = output.add_stream(ENCODERS[codec].name, self._fps, options_for(codec, name, source))
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = template.width, template.height, name
         context = stream.codec_context
+        context.width, context.height, context.pix_fmt = template.width, template.height, name
         stream.time_base = context.time_base = self._time_base
         context.thread_type = "AUTO"
         for tag in yuv.TAGS:

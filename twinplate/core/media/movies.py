@@ -53,15 +53,15 @@ def movie_errors(verb: str, path: object) -> Iterator[None]:
 
 
 def open_movie(path: str) -> av.container.InputContainer:
-    container = av.open(f"file:{path}", metadata_errors="replace")
+    container = av.open(f"file:{path}")
     if not container.streams.video or not container.streams.video[0].codec_context:
         container.close()
         raise Fault(f"{path} holds no video that can be decoded.")
-    stream = container.streams.video[0]
-    check_size(path, (stream.width, stream.height))
-    stream.thread_type, stream.codec_context.thread_count = "AUTO", 2
+    stream, decoder = container.streams.video[0], container.streams.video[0].codec_context
+    check_size(path, (decoder.width, decoder.height))
+    decoder.thread_type, decoder.thread_count = "AUTO", 2
     if stream.disposition & _MULTILAYER:
-        stream.codec_context.options = {"view_ids": "-1"}
+        decoder.options = {"view_ids": "-1"}
     return container
 
 
@@ -91,6 +91,10 @@ def _channels_of(frame: av.VideoFrame) -> int:
 def _rgb_pixels(frame: av.VideoFrame) -> np.ndarray:
     pixels = frame.to_ndarray(format=RGB_FORMATS[_channels_of(frame)][depth_of(frame) > 8], threads=1)
     return pixels.reshape(frame.height, frame.width, -1)
+
+
+def _fraction(ratio: av.AVRational | None) -> Fraction | None:
+    return Fraction(ratio.num, ratio.den) if ratio else None
 
 
 def _first(views: Views) -> av.VideoFrame:
@@ -172,7 +176,7 @@ class Movie:
         self.sample = frame = _first(views)
         """The first frame, for its pixel format, colour tags and side data."""
         stream = self._container.streams.video[0]
-        self.time_base: Fraction = stream.time_base or Fraction(1, 25)
+        self.time_base = _fraction(stream.time_base) or Fraction(1, 25)
         self.codec, self.profile = stream.codec_context.codec.canonical_name, stream.profile or ""
         self.lossless = not stream.codec_context.codec.lossy
         self.field_order: int = stream.codec_context.field_order
@@ -183,7 +187,7 @@ class Movie:
         layout, right_first = _packing(self._container.metadata | stream.metadata, frame)
         # Matroska's demuxer folds a stereo packing into the stream's aspect; the codec's is untouched.
         aspect = stream.codec_context.sample_aspect_ratio if layout else stream.sample_aspect_ratio
-        self.sample_aspect: Fraction = aspect or Fraction(1)
+        self.sample_aspect = _fraction(aspect) or Fraction(1)
         turned = self.orientation > 4
         self.format = Format(
             size=(frame.height, frame.width) if turned else (frame.width, frame.height),
@@ -191,7 +195,7 @@ class Movie:
             channels=_channels_of(frame),
             encoding=_ENCODINGS.get(frame.color_trc, "display"),
             lossy=not self.lossless and self.codec not in ("prores", "dnxhd"),
-            fps=stream.average_rate or stream.guessed_rate or Fraction(25),
+            fps=_fraction(stream.average_rate or stream.guessed_rate) or Fraction(25),
             pixel_aspect=float(1 / self.sample_aspect if turned else self.sample_aspect),
             views=(LEFT, RIGHT) if views.keys() == {LEFT, RIGHT} else (MONO,),
             layout=layout,

@@ -28,15 +28,15 @@ class Sound:
         self._encoded: set[int] = set()
         # AVI cannot mark a codec's lead-in, and would delay the picture to make room for it.
         plain_only = output.format.name == "avi" != source.format.name
-        tracks = [track for track in (*source.streams.audio, *source.streams.subtitles) if track.codec_context]
+        tracks: list[Any] = [track for track in (*source.streams.audio, *source.streams.subtitles) if track.codec_context]
         for track in tracks:
             had = track.codec_context.codec.canonical_name
             if had in output.supported_codecs and (had.startswith("pcm_") or not plain_only):
                 self._copies[track.index] = output.add_stream_from_template(track)
             elif isinstance(track, av.AudioStream) and output.format.name != "mjpeg":
                 codec = {"webm": "libopus", "mp4": "aac"}.get(output.format.name, "pcm_s24le")
-                rate = 48000 if codec == "libopus" else track.rate
-                layout = {1: "mono", 2: "stereo"}.get(track.channels, track.layout.name)
+                rate = 48000 if codec == "libopus" else track.codec_context.rate
+                layout = {1: "mono", 2: "stereo"}.get(track.codec_context.channels, track.codec_context.layout.name)
                 self._copies[track.index] = output.add_stream(codec, rate=rate, layout=layout)
                 self._encoded.add(track.index)
                 notices.warning(f"The new container cannot hold {had} sound, so it becomes {codec}.")
@@ -49,20 +49,20 @@ class Sound:
 
     def _trimmed(self, packet: av.Packet) -> av.Packet:
         """Uncompressed sound is cut at the very sample. Other codecs can only be cut between packets."""
-        track = packet.stream
+        track: Any = packet.stream
         bits = re.fullmatch(r"pcm_[suf](\d+)([lb]e)?", track.codec_context.name)
         if not (bits and isinstance(track, av.AudioStream)) or packet.pts is None:
             return packet
-        size, time = int(bits[1]) // 8 * track.channels, packet.pts * packet.time_base
-        count = packet.size // size
-        first = max(0, round((self._start - time) * track.rate)) if self._start else 0
-        last = min(count, round((self._end - time) * track.rate)) if self._end else count
+        size, time = int(bits[1]) // 8 * track.codec_context.channels, packet.pts * packet.time_base
+        count, rate = packet.size // size, track.codec_context.rate
+        first = max(0, round((self._start - time) * rate)) if self._start else 0
+        last = min(count, round((self._end - time) * rate)) if self._end else count
         if last - first == count or last <= first:
             return packet
         part = av.Packet(bytes(packet)[first * size : last * size])
         part.stream, part.time_base, part.is_keyframe = track, packet.time_base, True
         part.pts = part.dts = math.ceil(max(time, self._start or time) / packet.time_base)
-        part.duration = round(Fraction(last - first, track.rate) / packet.time_base)
+        part.duration = round(Fraction(last - first, rate) / packet.time_base)
         return part
 
     def copy(self, until: Fraction | None = None) -> None:
@@ -79,10 +79,10 @@ class Sound:
                 self._output.mux(self._copies[index].encode(None))
 
     def _write(self, packet: av.Packet) -> None:
-        copy = self._copies[packet.stream.index]
+        copy = self._copies[index := packet.stream_index]
         if packet.pts is not None and self._start:
             packet.pts = packet.dts = packet.pts - round(self._start / packet.time_base)
-        if packet.stream.index in self._encoded:
+        if index in self._encoded:
             for frame in packet.decode():
                 self._output.mux(copy.encode(frame))
         else:

@@ -96,9 +96,13 @@ def by_key(grey: np.ndarray, key_grey: np.ndarray, key_depth: np.ndarray) -> tup
     if not (inside := depth > 1).any():
         return np.zeros_like(one), np.eye(3)
     better, match = _affine(grid, places, inside & (alike > 0.4)), float(alike[inside].mean())
-    rigidity = float(np.exp(-_length(cv2.perspectiveTransform(grid, better) - places) / 2)[inside].mean())
+    rigidity, own = alike * np.exp(-_length(cv2.perspectiveTransform(grid, better) - places) / 2), key_depth > 0
+    # Judged near each pixel as well as overall, since a rigid body may have limbs that are not.
+    size = int(own.sum() ** 0.5 / 4) | 1
+    total, share = (cv2.blur(cv2.blur(x.astype(np.float32), (size, size)), (size, size)) for x in (rigidity * own, own))
+    rigidity = np.minimum(total / (share + 1e-3), rigidity[inside].mean())
     # The flow is least sure at the edge, where a rigid object's own outline is the better guide.
-    return KEY * match * alike * np.tanh(depth / 1.5) + RIGID * (match * rigidity) ** 2 * np.tanh(key_depth / 2), better
+    return KEY * match * alike * np.tanh(depth / 1.5) + RIGID * rigidity**2 * np.tanh(key_depth / 2), better
 
 
 def decided(odds: np.ndarray, rgb: np.ndarray) -> np.ndarray:

@@ -1,0 +1,63 @@
+"""An artist who does anything at all."""
+
+import random
+
+from artist import ALT, CONTROL, PLAIN
+from footage import pan, write_sequence
+from PyQt6.QtTest import QTest
+from PyQt6.QtWidgets import QApplication
+
+from twinplate.app.actions import ACTIONS
+from twinplate.core.project.storage import encode, load_project
+from twinplate.widgets.fields import Choice, Number
+
+# These ask a question, leave the project or need the model. Other tests have them.
+LEFT_OUT = {"open_shot", "open_project", "demo", "save", "save_as", "export", "quit", "commands", "point", "model"}
+LEFT_OUT |= {"import_mask", "send_out", "bring_in"}
+
+
+def test_two_thousand_random_actions_can_be_undone_and_saved(artist, tmp_path):
+    for view, start in (("left", 0), ("right", 4)):
+        frames = pan(10, 96, 128, speed=2, start=start)
+        for index, frame in enumerate(frames):
+            frame[30:66, 20 + 5 * index - 2 * start :][:, :30] = pan(1, 36, 30, seed=4)[0] // 2
+        write_sequence(tmp_path / f"shot/{view}/{{}}.png", frames)
+    artist.open_shot(tmp_path / "shot")
+    window, start, rng = artist.window, artist.project, random.Random(1)
+    names = sorted(ACTIONS.keys() - LEFT_OUT)
+    forms = window.masks.form, window.settings.form, window.display.stereo
+    fields = [field for form in forms for field in form.fields.values()] + list(window.workspace.fields.values())
+
+    def command():
+        name = rng.choice([*names, "fill", "fill", "brush", "rectangle", "redo"])
+        keys = window.chrome.actions[name].shortcut()
+        artist.press(keys) if keys else window.chrome.actions[name].trigger()
+
+    def drag():
+        points = [(rng.uniform(-20, 150), rng.uniform(-20, 115)) for _ in range(rng.randint(1, 5))]
+        artist.drag(*points, pane=rng.randrange(len(artist.state.panes)), keys=rng.choice([PLAIN] * 4 + [ALT, CONTROL]))
+
+    def setting():
+        field = rng.choice(fields)
+        if field.isVisible() and isinstance(field, Number):
+            artist.enter(field, rng.randint(-3, 6))
+        elif field.isVisible() and isinstance(field, Choice):
+            texts = [text for text in map(field.itemText, range(field.count())) if "SAM" not in text]
+            artist.choose(field, rng.choice(texts))
+
+    artist.press("T")
+    for _ in range(2000):
+        rng.choices([command, drag, setting], [6, 3, 1])[0]()
+        QTest.qWait(2)
+    assert "Something went wrong" not in window.banner.text.text()
+    artist.press("K", "Esc", "Esc")
+    artist.settle()
+    assert window.document.history.index() > 100
+
+    artist.answer(tmp_path / "job.twinplate")
+    artist.press("Ctrl+S")
+    assert encode(load_project(tmp_path / "job.twinplate")) == encode(artist.project)
+    while window.document.history.canUndo():
+        artist.press("Ctrl+Z")
+        QApplication.processEvents()
+    assert artist.project is start
