@@ -61,9 +61,9 @@ def time_clicks(project: twinplate.Project, shot: twinplate.Shot) -> None:
     for name in ["split"] * 8 + ["merge"] * 8:
         clusters, start = window.state.project.clusters, time.perf_counter()
         if name == "split":
-            window.viewer.split.emit(int(np.argmax(clusters.sizes)))
+            window.viewer.intents.split.emit(int(np.argmax(clusters.sizes)))
         else:
-            window.viewer.merged.emit(clusters.numbers[-2:])
+            window.viewer.intents.merged.emit(clusters.numbers[-2:])
         application.processEvents()
         times[name].append(1000 * (time.perf_counter() - start))
         QTest.qWait(400)

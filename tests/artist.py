@@ -122,6 +122,7 @@ class Artist:
         search = QApplication.activeModalWidget().search
         QTest.keyClicks(search, command)
         QTest.keyClick(search, Qt.Key.Key_Return)
+        QTest.qWait(1)
 
     def choose(self, field, text):
         """From a drop-down list."""

@@ -37,20 +37,22 @@ def empty_street(folder, count=8):
 
 
 def test_a_walker_and_their_shadow_pass_behind_a_post(artist, tmp_path):
-    artist.open_shot(PostAndShadow((480, 270), 24).write(tmp_path))
+    artist.open_shot(PostAndShadow((480, 270), 30).write(tmp_path))
     gone, post = (frames_of(tmp_path / name, "left")[..., 0] for name in ("walker", "van"))
     form = artist.window.masks.form.fields
     artist.press("T")
     artist.settle()
-    clusters = artist.project.clusters
-    artist.click_marker(
-        int(np.bincount(clusters.labels[on_object(clusters.tracks, open_shot(tmp_path / "walker"))]).argmax())
-    )
+    on_walker = on_object(artist.project.clusters.tracks, open_shot(tmp_path / "walker"))
+    for _ in range(6):  # Split until the walker has a colour of their own.
+        number = int(np.bincount((labels := artist.project.clusters.labels)[on_walker]).argmax())
+        artist.press("V" if on_walker[labels == number].mean() > 0.7 else "S")
+        artist.click_marker(number)
+    assert artist.state.view.cluster == number
     artist.press("R")
     for name, part, margin in (("walker", gone > 160, 22), ("shadow", (gone > 20) & (gone < 150), 8)):
         part[:, : 0 if name == "walker" else 215] = False
         artist.press("N")
-        for index in (1, 22):
+        for index in (1, 28):
             artist.go_to(1001 + index)
             artist.drag(*corners(part[index], margin))
     artist.choose(form["depth"], "The surface")
@@ -58,7 +60,7 @@ def test_a_walker_and_their_shadow_pass_behind_a_post(artist, tmp_path):
     artist.press("N")
     artist.choose(form["role"], "Keep")
     artist.choose(form["anchor"], "Keyed")
-    for index in (0, 6, 12, 18, 23):
+    for index in (0, 6, 12, 18, 24, 29):
         artist.go_to(1001 + index)
         artist.drag((0, 0), (479, 269), keys=ALT)
         artist.drag(*corners(post[index] > 0, 2))

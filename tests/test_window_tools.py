@@ -56,6 +56,7 @@ def test_a_cluster_becomes_a_matte_that_follows_edges(tracked, demo):
     tracked.click_marker(int(np.bincount(clusters.labels[on_object(clusters.tracks, walker)]).argmax()))
     tracked.press("Ctrl+M")
     tracked.settle()
+    tracked.enter(tracked.window.masks.form.fields["grow"], 0)
     tracked.wait_for_live()
     for view in walker.views:
         assert overlap(tracked.matte(view, 1005), walker.read(view, 1005)[..., 0] > 127) > 0.6
@@ -71,6 +72,8 @@ def test_a_box_makes_a_key_with_the_model(sam, artist, demo):
     artist.drag(places.min(axis=0) - 3, places.max(axis=0) + 3)
     artist.wait(lambda: artist.project.masks)
     assert artist.project.masks[0].method == "sam"
+    assert artist.matte("left", 1001)[figure].mean() > 0.99
+    artist.enter(artist.window.masks.form.fields["grow"], 0)
     assert overlap(artist.matte("left", 1001), figure) > 0.8
 
 

@@ -18,7 +18,7 @@ from twinplate.core.project.anchoring import anchored
 from twinplate.core.project.model import AnyMask, MoverMask
 from twinplate.core.roto import reshaping, splines
 from twinplate.core.roto.keys import Key
-from twinplate.core.roto.masks import Anchor, Mask
+from twinplate.core.roto.masks import Anchor, Mask, halo
 from twinplate.core.roto.reshaping import Scope
 from twinplate.core.roto.strokes import Stroke
 from twinplate.widgets.renderings import Overlay
@@ -118,8 +118,12 @@ class Masking:
         """A mask that was drawn by hand is left as it is, and the object gets a new one."""
         current = self._state.mask
         fresh = isinstance(current, Mask) and bool(current.marks) and current.method != "sam"
-        key = Key.of(view, frame, matte)
-        self._draw("Point at an object", view, frame, lambda m: replace(m.with_key(key), method="sam"), fresh=fresh)
+
+        def edit(mask: Mask) -> Mask:
+            grow = mask.grow if mask.marks or mask.role != "remove" else halo(self._state.shot.box)
+            return replace(mask.with_key(Key.of(view, frame, matte)), method="sam", grow=grow)
+
+        self._draw("Point at an object", view, frame, edit, fresh=fresh)
 
     def add_spline(self, view: str, frame: int, knots: np.ndarray) -> None:
         self._draw("Draw shape", view, frame, lambda mask: reshaping.with_spline(mask, view, frame, knots))

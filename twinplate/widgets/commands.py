@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from PyQt6.QtCore import Qt, pyqtSignal
+from PyQt6.QtCore import Qt, QTimer, pyqtSignal
 from PyQt6.QtGui import QAction, QKeyEvent, QKeySequence
 from PyQt6.QtWidgets import (
     QDialog,
@@ -90,7 +90,7 @@ class CommandList(QDialog):
     def _run(self) -> None:
         if (name := self._current) and self._actions[name].isEnabled():
             self.accept()
-            self._actions[name].trigger()
+            QTimer.singleShot(0, self._actions[name].trigger)  # A dialog of its own would outlive this one.
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         if event and event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down) and self.search.hasFocus():

@@ -32,6 +32,7 @@ from twinplate.widgets.style import (
 
 T = TypeVar("T")
 NAMES, MARGIN, RULER, ROW, MOST_ROWS = 96, 22, 24, 18, 5
+_DRAWN = ("span", "mask", "tracks")
 _CACHED = QColor("#7c8fa6")
 _DIAMOND, _NOTCH = np.array([(-4.5, 0), (0, -4.5), (4.5, 0), (0, 4.5)]), np.array([(-3.5, 0), (3.5, 0), (0, 6)])
 
@@ -56,7 +57,7 @@ class Timeline(QWidget):
 
     def _follow_view(self, before: View) -> None:
         view = self._state.view
-        self._redraw() if (before.span, before.mask) != (view.span, view.mask) else self.update()
+        self._redraw() if any(getattr(before, name) != getattr(view, name) for name in _DRAWN) else self.update()
 
     def plot(self, errors: np.ndarray | None, colour: QColor) -> None:
         """Show a cluster's fit error in each frame, where NaN marks a frame that is bridged."""
@@ -188,7 +189,7 @@ class Timeline(QWidget):
                 self._draw_mask(
                     painter, self._state.project.masks[index], RULER + row * ROW, current=index == view.mask
                 )
-            if self._errors:
+            if self._errors and view.tracks:
                 self._draw_errors(painter, *self._errors)
             for first, last, edge in (
                 (frames[0], view.span[0] - 1, view.span[0]),

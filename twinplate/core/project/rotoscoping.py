@@ -19,7 +19,7 @@ from twinplate.core.project.following import plate
 from twinplate.core.project.scene import Scene, extent
 from twinplate.core.project.tracking import track
 from twinplate.core.roto import edges, seeding
-from twinplate.core.roto.masks import Mask, Method
+from twinplate.core.roto.masks import Mask, Method, halo
 from twinplate.core.segment.clusters import Clusters
 
 RECRUIT_EVERY = 4
@@ -91,5 +91,5 @@ def dense_mask(job: Job, scene: Scene, clusters: Clusters, number: int) -> Mask:
     }
     if not mattes:
         raise Fault(f"{clusters.name(number)} has too few tracks to make a matte from. Merge it, or paint.")
-    mask = replace(keyed_mask(mattes, shot), name=clusters.name(number), method="auto")
+    mask = replace(keyed_mask(mattes, shot), name=clusters.name(number), method="auto", grow=halo(shot.box))
     return anchored(mask, "cluster", clusters, shot, number)

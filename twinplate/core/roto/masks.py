@@ -56,6 +56,11 @@ class Layer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_f
         return Matte.trimmed(255 - coverage(shape, frame)) if self.invert else shape
 
 
+def halo(frame: Box) -> int:
+    """By how much a matte that hugs an object must grow to take its blur and its stray tips too."""
+    return max(round(max(frame.size) / 130), 2)
+
+
 def put(items: Sequence[Keyed], item: Keyed) -> tuple[Keyed, ...]:
     """Keys or poses in order, with one more in place of any for the same picture."""
     by_picture = {(one.frame, one.view): one for one in items} | {(item.frame, item.view): item}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction
-from PyQt6.QtWidgets import QListWidget, QPushButton, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QListWidget, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from twinplate.core.fill.auto.forecast import Forecast
 from twinplate.widgets.fields import Choice, Form, Span, buttons
@@ -30,7 +30,7 @@ class FillPanel(QWidget):
         self.form.rows.addRow(self.forecast)
         self.form.rows.addRow(self.go)
         self.form.rows.addRow("Clean frames", buttons(actions))
-        self.painted.setMinimumHeight(30)
+        self.painted.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         for widget in (self.painted, self.go):
             widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         layout.setContentsMargins(0, 0, 0, 0)
