@@ -26,7 +26,7 @@ from twinplate.resources.demo import Demo
 
 _UNTIL_SHOWN = """
 import os, twinplate.app.cli as cli, twinplate.app.window as window
-window.Window.paintEvent = lambda *_: os._exit(0)
+window.Window.paintEvent = lambda shown, _: (shown.scheduler.close(), os._exit(0))
 cli.main([])
 """
 
@@ -93,11 +93,12 @@ def painting(window: Window) -> None:
         return events[-1]
 
     def stroke() -> float:
-        spot, plain = pane.rect().center() + QPoint(*rng.integers(-60, 60, 2).tolist()), Qt.KeyboardModifier.NoModifier
-        send(QTest.mousePress, Qt.MouseButton.LeftButton, plain, spot)
+        spot = pane.rect().center() + QPoint(*rng.integers(-60, 60, 2).tolist())
+        keys = Qt.KeyboardModifier.AltModifier if rng.random() < 0.4 else Qt.KeyboardModifier.NoModifier
+        send(QTest.mousePress, Qt.MouseButton.LeftButton, keys, spot)
         for step in range(1, 6):
             send(QTest.mouseMove, spot + QPoint(3 * step, step))
-        return send(QTest.mouseRelease, Qt.MouseButton.LeftButton, plain, spot + QPoint(15, 5))
+        return send(QTest.mouseRelease, Qt.MouseButton.LeftButton, keys, spot + QPoint(15, 5))
 
     strokes = 1000 * np.array([stroke() for _ in range(500)])
     print(f"strokes 1-20 end in {np.median(strokes[:20]):.1f} ms, and 481-500 in {np.median(strokes[-20:]):.1f} ms")

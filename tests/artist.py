@@ -1,6 +1,7 @@
 """Working the real window with mouse and key events."""
 
 import os
+
 import numpy as np
 from PyQt6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
 from PyQt6.QtGui import QKeySequence, QMouseEvent, QPointingDevice, QTabletEvent
@@ -10,6 +11,7 @@ from PyQt6.QtWidgets import QApplication, QFileDialog, QLineEdit
 from twinplate.core.geometry import coverage
 from twinplate.widgets.renderings import Overlay
 
+PATIENCE = int(os.environ.get("W", 120))
 LEFT, NO_BUTTON, PLAIN = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
 ALT, CONTROL = Qt.KeyboardModifier.AltModifier, Qt.KeyboardModifier.ControlModifier
 
@@ -22,7 +24,7 @@ class Artist:
     def project(self):
         return self.state.project
 
-    def wait(self, until, seconds=int(os.environ.get("W", 120))):
+    def wait(self, until, seconds=PATIENCE):
         for _ in range(seconds * 100):
             if until():
                 return

@@ -19,10 +19,11 @@ import twinplate
 from twinplate import Fault, Output, Project, Tracks, load_project, open_shot, save_project
 from twinplate.core.export.targets import safe_names
 from twinplate.core.geometry import Matte
+from twinplate.core.motion.poses import Motion
 from twinplate.core.project.anchoring import anchored
 from twinplate.core.project.edits import imported_mask, keyed_mask
 from twinplate.core.project.locks import lock
-from twinplate.core.project.model import CleanFrame, Clone, Fill, Look, MoverMask
+from twinplate.core.project.model import CleanFrame, Clone, Fill, Look, MoverMask, Stabilisation
 from twinplate.core.project.storage import VERSION, encode
 from twinplate.core.roto.reshaping import with_spline
 from twinplate.core.segment.clusters import Clusters
@@ -65,6 +66,7 @@ def full_project(folder, version=VERSION):
             masks=(mask, *project.masks[1:]),
             fill=replace(project.fill, clean_frames=(painted,)),
             locks=(lock("right", 1006, None, folder / "a-frames"),),
+            stabilisation=Stabilisation("thesis", 10, "fill", False, False, Motion.fixed(), HOSTILE),
             sam_model="facebook/sam2.1-hiera-small",
         )
     return project

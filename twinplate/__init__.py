@@ -26,12 +26,13 @@ if TYPE_CHECKING:
         render,
         roto,
         save_project,
+        stabilise,
         track,
     )
 
 __all__ = ["Fault", "Output", "Project", "Runner", "Shot", "Tracks", "background", "clean", "cluster", "compare"]
 __all__ += ["download_model", "export_motion", "export_shapes"]
-__all__ += ["load_project", "open_shot", "render", "roto", "save_project", "track"]
+__all__ += ["load_project", "open_shot", "render", "roto", "save_project", "stabilise", "track"]
 
 
 def __getattr__(name: str) -> object:

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from msgspec.structs import replace
@@ -30,13 +30,23 @@ from twinplate.core.motion.track_files import read_tracks, write_tracks
 from twinplate.core.motion.tracks import Tracks
 from twinplate.core.project import tracking
 from twinplate.core.project.edits import checked, clean_frame, imported_mask, valid
-from twinplate.core.project.model import Engine, Fill, ImportedMask, MoverMask, Output, Project
+from twinplate.core.project.model import (
+    Deliverable,
+    Engine,
+    Fill,
+    ImportedMask,
+    MoverMask,
+    Output,
+    Project,
+    Stabilisation,
+)
 from twinplate.core.project.rotoscoping import follow_keys
 from twinplate.core.project.scene import Scene
 from twinplate.core.project.storage import load_project, save_project
 from twinplate.core.roto.masks import Method
 from twinplate.core.roto.sam import hub
 from twinplate.core.segment.clusters import Affinity
+from twinplate.core.stabilise.report import Report
 
 __all__ = ["Fault", "Output", "load_project", "save_project"]  # Passed on to `twinplate`, beside what is defined here.
 
@@ -85,26 +95,24 @@ def _frames(frames: Frames, shot: Shot) -> Sequence[int] | None:
     return naming.parse_frames(frames if isinstance(frames, str) else ",".join(map(str, frames)), shot.frames)
 
 
-def _render(scene: Scene, frames: Frames, runner: Runner | None, inputs: Sequence[Path] = ()) -> None:
-    chosen = _frames(frames, scene.shot)
-    with (runner or Runner()).job(scene) as job:
-        render_scene(job, scene, chosen, inputs)
-
-
-def _filled(
+def _rendered(
     shot: Shot | Place | np.ndarray,
-    project: Project,
-    opened: Shot,
+    scene: Scene,
     out: Place | Output | None,
     scratch: Path,
-    **how: Any,
-) -> np.ndarray | None:
-    output = _output(out or arrays.pattern_in(scratch / "out"))
-    _render(Scene(replace(project, outputs=(output,)), opened), **how)
+    frames: Frames,
+    runner: Runner | None,
+    what: Deliverable | None = None,
+) -> tuple[np.ndarray | None, Report | None]:
+    """Write one output, or else return its frames in the form in which the shot was given."""
+    output, chosen = _output(out or arrays.pattern_in(scratch / "out")), _frames(frames, scene.shot)
+    scene = Scene(replace(scene.project, outputs=(replace(output, what=what or output.what),)), scene.shot)
+    with (runner or Runner()).job(scene) as job:
+        report = render_scene(job, scene, chosen)
     if out:
-        return None
-    result = arrays.read_frames(output.path, opened.views)
-    return arrays.like_shot(result, shot, _frames(how["frames"], opened)) if isinstance(shot, np.ndarray) else result
+        return None, report
+    result = arrays.read_frames(output.path, scene.shot.views)
+    return (arrays.like_shot(result, shot, chosen) if isinstance(shot, np.ndarray) else result), report
 
 
 def _imported(mask: Place | np.ndarray, shot: Shot, folder: Path, eye: str | None, **fields: Any) -> ImportedMask:
@@ -139,8 +147,8 @@ def clean(
         span = naming.parse_frames(sources, opened.frames) if sources else None
         painted = tuple(clean_frame(frame, os.fspath(file), opened) for frame, file in (plates or {}).items())
         fill = checked(Fill(engine, iterations, (span[0], span[-1]) if span else None, painted))
-        project = Project(opened.footage, fill, masks=tuple(masks))
-        return _filled(shot, project, opened, out, scratch, frames=frames, runner=runner)
+        scene = Scene(Project(opened.footage, fill, masks=tuple(masks)), opened)
+        return _rendered(shot, scene, out, scratch, frames, runner)[0]
 
 
 def background(
@@ -155,8 +163,29 @@ def background(
     """Remove whatever moves against the background."""
     with _opened(shot) as (opened, scratch):
         movers = valid(MoverMask(name="What moves", grow=grow), MoverMask, "A setting of the mask")
-        project = Project(opened.footage, checked(Fill(engine)), masks=(movers,))
-        return _filled(shot, project, opened, out, scratch, frames=frames, runner=runner)
+        scene = Scene(Project(opened.footage, checked(Fill(engine)), masks=(movers,)), opened)
+        return _rendered(shot, scene, out, scratch, frames, runner)[0]
+
+
+def stabilise(
+    shot: Shot | Place | np.ndarray,
+    out: Place | Output | None = None,
+    *,
+    method: Literal["auto", "thesis"] = "auto",
+    crop: int = 15,
+    borders: Literal["crop", "fill"] = "crop",
+    shutter: bool = True,
+    logos: bool = True,
+    frames: Frames = None,
+    runner: Runner | None = None,
+) -> tuple[np.ndarray | None, Report]:
+    """Take the shake out. Returns the frames, if there is no `out`, and the measures."""
+    settings = valid(Stabilisation(method, crop, borders, shutter, logos), Stabilisation, "A setting of the stabiliser")
+    with _opened(shot) as (opened, scratch):
+        project = Project(opened.footage, stabilisation=settings)
+        result, report = _rendered(shot, Scene(project, opened), out, scratch, frames, runner, "stabilised")
+    assert report
+    return result, report
 
 
 def compare(
@@ -241,7 +270,10 @@ def render(
 ) -> None:
     """Write a project's outputs, or these in their place."""
     project = project if isinstance(project, Project) else load_project(Path(project))
-    _render(Scene(replace(project, outputs=tuple(map(_output, outputs)) or project.outputs)), frames, runner)
+    scene = Scene(replace(project, outputs=tuple(map(_output, outputs)) or project.outputs))
+    chosen = _frames(frames, scene.shot)
+    with (runner or Runner()).job(scene) as job:
+        render_scene(job, scene, chosen)
 
 
 def export_shapes(project: Project | Place, out: Place) -> None:

@@ -37,6 +37,10 @@ def _lockable(w: Window) -> bool:
     return _open(w) and (w.reviewing.is_locked(frame := w.state.view.frame) or w.results.state_of(frame) == "done")
 
 
+def _stabilising(w: Window) -> bool:
+    return _open(w) and w.state.project.stabilisation is not None
+
+
 def _masked(w: Window) -> bool:
     return _open(w) and w.state.mask is not None
 
@@ -97,6 +101,7 @@ def _here(w: Window) -> range:
     return range(w.state.view.frame, w.state.view.frame + 1)
 
 
+PANELS = ("Masks", "Clusters", "Fill", "Stabilise", "Display", "Jobs")
 MODES = {
     "original": "Original",
     "overlay": "Overlay",
@@ -107,8 +112,11 @@ MODES = {
     "sources": "Source map",
     "confidence": "Confidence",
     "disparity": "Disparity",
+    "stabilised": "Stabilised",
 }
-_MODE_KEYS = {"sources": "; Shift+D", "confidence": "; Shift+C"}
+_MODE_KEYS = {mode: str(key) for key, mode in enumerate(MODES, 1)}
+_MODE_KEYS |= {"sources": "7; Shift+D", "confidence": "8; Shift+C", "stabilised": "Shift+T"}
+_MODES_NEED = {"disparity": _stereo, "stabilised": _stabilising}
 
 # fmt: off
 MENUS: dict[str, list[dict[str, Action]]] = {
@@ -200,6 +208,12 @@ MENUS: dict[str, list[dict[str, Action]]] = {
                        _lockable, lambda w: _open(w) and w.reviewing.is_locked(w.state.view.frame)),
         "lock_span": Action("Lock or unlock from in to out", "", "", lambda w: w.reviewing.lock(w.state.view.span)),
     }],
+    "&Stabilise": [{
+        "stabilise": Action("Stabilise", "Ctrl+T", "video-stabilization", lambda w: w.toggle_stabilising(),
+                            checked=_stabilising),
+        "mask_logo": Action("Make the logo a mask to remove", "", "watermark", lambda w: w.stabilising.mask_logo(),
+                            lambda w: bool(w.results.steadying and w.results.steadying.logos)),
+    }],
     "&View": [{
         "left": _choice("Left eye", "Shift+1; !", "alpha-l-box-outline", _stereo, arrangement="left"),
         "right": _choice("Right eye", "Shift+2; @", "alpha-r-box-outline", _stereo, arrangement="right"),
@@ -209,9 +223,8 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         "difference": _choice("Aligned difference between the eyes", "Shift+6; ^", "vector-difference", _stereo,
                               arrangement="difference"),
     }, {
-        f"show_{mode}": _choice(title, f"{key}{_MODE_KEYS.get(mode, '')}", "",
-                                _stereo if mode == "disparity" else _open, mode=mode)
-        for key, (mode, title) in enumerate(MODES.items(), 1)
+        f"show_{mode}": _choice(title, _MODE_KEYS[mode], "", _MODES_NEED.get(mode, _open), mode=mode)
+        for mode, title in MODES.items()
     }, {
         "compare": _switch("Compare with the original", "D", "compare", "mode", "original", "result"),
         "matte": _switch("Show the matte alone", "A", "contrast-box", "mode", "matte", "result"),
@@ -247,7 +260,7 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         "unmark": Action("Clear in and out", "Shift+X", "", lambda w: w.state.change(span=w.state.shot.frames)),
     }],
     "&Window": [
-        {f"{title.lower()}_panel": _panel(title) for title in ("Masks", "Clusters", "Fill", "Display", "Jobs")},
+        {f"{title.lower()}_panel": _panel(title) for title in PANELS},
         {"arrange": Action("Reset the layout", "", "", lambda w: w.workspace.arrange())},
     ],
 }

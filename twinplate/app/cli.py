@@ -176,6 +176,23 @@ def background(shot: Shot, out: str, out_layout: Any, codec: Any, **options: Any
 
 
 @main.command()
+@takes_shot
+@click.option("-o", "--out", required=True, metavar="OUT")
+@click.option("--method", type=click.Choice(["auto", "thesis"]), default="auto", show_default=True)
+@click.option("--crop", type=click.IntRange(1, 50), default=15, show_default=True, help="At most, in % of the width.")
+@click.option("--borders", type=click.Choice(["crop", "fill"]), default="crop", show_default=True)
+@click.option("--shutter/--no-shutter", default=True, show_default=True, help="Undo a rolling shutter.")
+@click.option("--logos/--no-logos", default=True, show_default=True, help="Hold on-screen graphics still.")
+@writes_frames
+def stabilise(shot: Shot, out: str, out_layout: Any, codec: Any, **options: Any) -> None:
+    """Take the shake out."""
+    from twinplate import api
+
+    _, report = api.stabilise(shot, api.Output(out, layout=out_layout, codec=codec), **options)
+    click.get_current_context().obj.say(str(report))
+
+
+@main.command()
 @click.argument("result")
 @click.argument("truth")
 @click.option("--mask", required=True, metavar="MASKS", help="Where to compare.")
@@ -276,6 +293,7 @@ def roto(shot: Shot, keys: dict[int, str], out: str, out_layout: Any, codec: Any
 @click.option("--matte", metavar="OUT", help="The masks alone; no fill is run for them.")
 @click.option("--patch", metavar="OUT", help="The fill alone, with alpha.")
 @click.option("--invented", metavar="OUT", help="A matte of the pixels that no frame showed.")
+@click.option("--stabilised", metavar="OUT", help="The clean plate, without its shake.")
 @click.option("--preview", metavar="FILE", help="A small animated .gif or .webp.")
 @click.option("--motion", metavar="CLUSTER=FILE", multiple=True, help="A cluster's motion, as .nk or .csv.")
 @click.option("--shapes", metavar="FILE", help="The Bézier shapes, for Nuke (.py) or Silhouette (.fxs).")

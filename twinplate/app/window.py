@@ -11,6 +11,7 @@ from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PyQt6.QtWidgets import QMainWindow
 
 from twinplate.app import guidance
+from twinplate.app.actions import PANELS
 from twinplate.app.assisting import Assisting
 from twinplate.app.chrome import Chrome
 from twinplate.app.clean_frames import CleanFrames
@@ -23,6 +24,7 @@ from twinplate.app.masking import Masking
 from twinplate.app.playback import Playback
 from twinplate.app.preferences import Preferences
 from twinplate.app.reviewing import Reviewing
+from twinplate.app.stabilising import Stabilising
 from twinplate.app.workspace import Workspace
 from twinplate.core.errors import Fault, notices
 from twinplate.core.jobs.scheduler import Scheduler
@@ -33,6 +35,7 @@ from twinplate.widgets.panels.display import DisplayPanel
 from twinplate.widgets.panels.fill import FillPanel
 from twinplate.widgets.panels.jobs import JobsPanel
 from twinplate.widgets.panels.masks import MaskPanel
+from twinplate.widgets.panels.stabilise import StabilisePanel
 from twinplate.widgets.pictures import USUAL_MEGABYTES, Pictures
 from twinplate.widgets.results import Results
 from twinplate.widgets.state import State, View
@@ -57,6 +60,7 @@ class Window(QMainWindow):
     assisting: Assisting
     clean_frames: CleanFrames
     reviewing: Reviewing
+    stabilising: Stabilising
     filing: Filing
     viewer: Viewer
     playback: Playback
@@ -75,6 +79,7 @@ class Window(QMainWindow):
         self.assisting = Assisting(self, self.document, self.errands, self.masking)
         self.clean_frames = CleanFrames(self, self.document, self.errands, self._say)
         self.reviewing = Reviewing(self.document, self.results, cache)
+        self.stabilising = Stabilising(self.document, self.results, self.errands)
         self.filing, self.pictures = Filing(self, self.document, self.errands, self._say), Pictures(cache)
         self.viewer, self.banner = Viewer(state, self.results, self.pictures), Banner()
         self.playback = Playback(state, lambda: self.viewer.is_current)
@@ -82,8 +87,9 @@ class Window(QMainWindow):
         self.masks = MaskPanel(state, self.chrome.pick("new_mask dense import_mask attach delete_key delete_mask"))
         self.settings = FillPanel(state, self.chrome.pick("send_out bring_in clone drop_painted"))
         self.clusters, self.display, self.jobs = ClusterPanel(state), DisplayPanel(state), JobsPanel()
-        panels = {"Masks": self.masks, "Clusters": self.clusters, "Fill": self.settings, "Display": self.display}
-        self.workspace = Workspace(self, panels | {"Jobs": self.jobs})
+        self.steadiness = StabilisePanel(state, self.results, self.chrome.pick("stabilise mask_logo"))
+        panels = self.masks, self.clusters, self.settings, self.steadiness, self.display, self.jobs
+        self.workspace = Workspace(self, dict(zip(PANELS, panels, strict=True)))
         self._soon = Delay(self, 100, self.show_status)
         self._connect_intents()
         self._connect_news()
@@ -112,6 +118,7 @@ class Window(QMainWindow):
         self.masks.changed.connect(self.assisting.change_mask)
         self.settings.form.changed.connect(lambda name, new: change(name, fill=replace(state.project.fill, **new)))
         self.display.look.changed.connect(lambda name, new: change(name, look=replace(state.project.look, **new)))
+        self.steadiness.form.changed.connect(self.stabilising.change)
         self.display.memory.chosen.connect(self._set_memory)
         self.workspace.start.chosen.connect(self.filing.open_project)
         for paused in (self.jobs.paused, self.workspace.job.paused):
@@ -152,6 +159,10 @@ class Window(QMainWindow):
         self.state.change(mode="result", tracks=False)
         self.workspace.docks["Fill"].raise_()
         self.live.start()
+
+    def toggle_stabilising(self) -> None:
+        self.stabilising.toggle()
+        self.workspace.bring_up("Stabilise")
 
     def remove_movers(self) -> None:
         self.masking.mask_movers()

@@ -19,7 +19,7 @@ from twinplate.widgets.tools.brushes import LARGEST
 if TYPE_CHECKING:
     from twinplate.app.window import Window
 
-PANEL_WIDTH = 288
+PANEL_WIDTH = 292
 _REACHES = {"frame": "Edit this frame", "range": "Edit in to out", "all": "Edit all frames"}
 _SIDE = Qt.DockWidgetArea.RightDockWidgetArea
 
@@ -128,6 +128,7 @@ class Workspace:
                 bar.show()
             self.arrange()
             self._window.restoreState(self._window.preferences.value("layout", QByteArray()))
+        self._window.viewer.panes[0].setFocus()  # Or a number field would take the tools' keys.
 
     def bring_up(self, title: str) -> None:
         self.docks[title].show()

@@ -58,9 +58,8 @@ class Box(NamedTuple):
 
     def grid(self) -> np.ndarray:
         """Every pixel's own position, as (height, width, 2) float32."""
-        grid = np.empty((*self.shape, 2), np.float32)
-        grid[..., 0], grid[..., 1] = np.arange(self.x0, self.x1), np.arange(self.y0, self.y1)[:, None]
-        return grid
+        x, y = np.arange(self.x0, self.x1).astype(np.complex64), 1j * np.arange(self.y0, self.y1).astype(np.complex64)
+        return (x + y[:, None])[..., None].view(np.float32)  # numpy is slow on a short last axis, but not on complex.
 
     def grown(self, by: int) -> Box:
         return Box(self.x0 - by, self.y0 - by, self.x1 + by, self.y1 + by)

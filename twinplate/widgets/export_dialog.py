@@ -30,6 +30,7 @@ from twinplate.widgets.style import label
 
 _ROWS: dict[Deliverable, tuple[str, str]] = {
     "plate": ("Clean plate", "clean"),
+    "stabilised": ("Stabilised plate", "stabilised"),
     "matte": ("Mattes", "matte"),
     "patch": ("Patch with alpha", "patch"),
     "invented": ("Matte of invented pixels", "invented"),
@@ -60,9 +61,11 @@ class ExportDialog(QDialog):
         self.setWindowTitle("Export")
         self._state, form = state, QFormLayout(self)
         saved = {output.what: output for output in state.project.outputs}
+        steady = ["stabilised"] if state.project.stabilisation else []
+        usual = ["plate", "matte", *steady] if state.project.masks or not steady else steady
         self.rows: dict[str, tuple[QCheckBox, PathField]] = {}
         for what, (title, name) in _ROWS.items():
-            wanted = what in (saved or ("plate", "matte"))
+            wanted = what in (saved or usual)
             self._add_row(form, what, title, saved[what].path if what in saved else str(folder / name), wanted)
         clusters, selected = state.project.clusters, state.view.cluster
         title = (
@@ -125,7 +128,7 @@ class ExportDialog(QDialog):
 
     def _output(self, what: Deliverable, path: str) -> Output:
         movie = Path(path).suffix.lower() in CONTAINERS or (
-            what == "plate" and not Path(path).suffix and self._state.shot.format.fps
+            Output(path, what).is_plate and not Path(path).suffix and self._state.shot.format.fps
         )
         codec = self.codec.currentData() if movie else None
         return Output(

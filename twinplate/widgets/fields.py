@@ -51,7 +51,7 @@ class Number(QDoubleSpinBox):
         self.setSuffix(suffix)
         self.setToolTip(tip)
         self.setKeyboardTracking(False)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.valueChanged.connect(lambda value: self.chosen.emit(type(step)(value)))
         self.editingFinished.connect(self.clearFocus)
 

@@ -79,7 +79,7 @@ class Pane(QWidget):
         return self._camera.zoom or min(self.width() / width / self._camera.pixel_aspect, self.height() / height)
 
     @property
-    def _lens(self) -> QTransform:
+    def lens(self) -> QTransform:
         matrix = QTransform.fromTranslate(self.width() / 2, self.height() / 2)
         matrix.scale(self.zoom * self._camera.pixel_aspect, self.zoom)
         return matrix.translate(-self._camera.centre.x(), -self._camera.centre.y())
@@ -87,7 +87,7 @@ class Pane(QWidget):
     @property
     def to_screen(self) -> QTransform:
         """From the picture's pixel centres to the widget."""
-        return self.steadying * self._lens
+        return self.steadying * self.lens
 
     def to_picture(self, position: QPointF) -> QPointF:
         return self.to_screen.inverted()[0].map(position)
@@ -117,7 +117,7 @@ class Pane(QWidget):
             self.painting.emit(self, painter)
 
     def _under(self, position: QPointF) -> QPointF:
-        return self._lens.inverted()[0].map(position)
+        return self.lens.inverted()[0].map(position)
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         assert event

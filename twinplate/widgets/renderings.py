@@ -13,12 +13,14 @@ from twinplate.core.media.display import to_screen
 from twinplate.core.media.layouts import anaglyph
 from twinplate.core.media.naming import RIGHT
 from twinplate.core.media.patch import Patch
-from twinplate.core.media.pixels import luma, to_float
+from twinplate.core.media.pixels import luma, mix, to_float
 from twinplate.core.media.shot import Shot
 from twinplate.core.motion.flow import dense_flow
 from twinplate.core.project.following import Followed
 from twinplate.core.project.model import AnyMask, Look
+from twinplate.core.roto.keys import Key
 from twinplate.core.roto.masks import Mask
+from twinplate.core.stabilise.warps import Warp
 from twinplate.widgets.provenance import tint
 
 AMPLIFIED = 4
@@ -29,18 +31,31 @@ def _reduced(picture: np.ndarray, by: int) -> np.ndarray:
     return picture if by == 1 else cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
 
 
+def _steadied(pixels: np.ndarray, warp: Warp, logos: Key | None) -> np.ndarray:
+    """Only an export fills the gaps. Here they are black."""
+    held = logos.matte() if logos else None
+    steady = warp.apply(pixels, cv2.INTER_LINEAR)
+    if gaps := warp.gaps(held):
+        steady[gaps.box.slices][gaps.alpha > 0] = 0
+    if held:
+        mix(steady[held.box.slices], to_float(pixels[held.box.slices]), held.alpha)
+    return steady
+
+
 class Values(NamedTuple):
     """One eye's own values, with a fill if it has the digest of one."""
 
     view: str
     frame: int
     fill: str | None
+    steadying: tuple[Warp, Key | None] | None = None
+    """Its correction, and the logos that stay."""
 
     def make(self, shot: Shot, cache: Cache) -> np.ndarray:
         pixels = shot.read(self.view, self.frame)
         if self.fill and (patch := cache.load(self.fill, Patch | None)):
             patch.lay_over(pixels := pixels.copy())
-        return pixels
+        return _steadied(pixels, *self.steadying) if self.steadying else pixels
 
 
 class Style(NamedTuple):

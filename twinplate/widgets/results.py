@@ -11,7 +11,10 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from twinplate.core.motion.poses import Motion
 from twinplate.core.project.model import AnyMask
+from twinplate.core.roto.keys import Key
 from twinplate.core.roto.masks import Mask
+from twinplate.core.stabilise.report import Report
+from twinplate.core.stabilise.warps import Warp
 from twinplate.widgets.state import State
 
 Quality = Literal["failed", "stale", "draft", "done"]
@@ -59,6 +62,7 @@ class Results(QObject):
         """By each mask's essence."""
         self.working: set[int] = set()
         self.filling = False
+        self.steadying: Report | None = None
 
     def fill(self, view: str, frame: int) -> str | None:
         """The digest of the best that there is to show."""
@@ -67,25 +71,24 @@ class Results(QObject):
     def matte(self, mask: AnyMask, view: str, frame: int) -> str | None:
         return (result := self.mattes.get(essence(mask), {}).get((view, frame))) and result.digest
 
+    def steadied(self, view: str, frame: int) -> tuple[Warp, Key | None] | None:
+        """A picture's correction, and its logos."""
+        if not (report := self.steadying):
+            return None
+        logos = (key for key in reversed(report.logos) if key.view == view and key.frame <= frame)
+        return report.warps[frame - self._state.shot.frames[0]], next(logos, None)
+
     def state_of(self, frame: int) -> FrameState:
         """That of its least finished eye."""
-        found = [
-            result and result.quality for view in self._state.shot.views for result in [self.fills.get((view, frame))]
-        ]
+        found = [(result := self.fills.get((view, frame))) and result.quality for view in self._state.shot.views]
         if set(found) == {"done"}:
             return "locked" if any(lock.frame == frame for lock in self._state.project.locks) else "done"
         for quality in ("failed", "draft"):
             if quality in found:
                 return quality
-        return (
-            "working"
-            if frame in self.working
-            else "stale"
-            if "stale" in found
-            else "queued"
-            if self.filling
-            else "none"
-        )
+        if frame in self.working:
+            return "working"
+        return "stale" if "stale" in found else "queued" if self.filling else "none"
 
     def doubtful_fills(self) -> list[int]:
         """The finished frames that most need a look: the least sure fifth, unless even those are sure."""

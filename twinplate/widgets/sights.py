@@ -16,7 +16,7 @@ from twinplate.widgets.results import Results, essence
 from twinplate.widgets.state import State, View
 from twinplate.widgets.style import ROLE_COLOURS, translucent
 
-WITH_FILL = ("result", "wipe", "change", "sources", "confidence", "disparity")
+WITH_FILL = ("result", "wipe", "change", "sources", "confidence", "disparity", "stabilised")
 _IN_THE_PICTURE = ("change", "sources", "confidence", "disparity")
 
 
@@ -52,12 +52,11 @@ class Outlook:
 
     def screens(self, eyes: tuple[str, ...], frame: int) -> tuple[Screen, ...]:
         fills = [self._view.mode in WITH_FILL] + [False] * (self._view.mode == "wipe")
-        return tuple(
-            Screen(
-                tuple(Values(eye, frame, self._results.fill(eye, frame) if on else None) for eye in eyes), self._style
-            )
-            for on in fills
-        )
+        return tuple(Screen(tuple(self._values(eye, frame, on) for eye in eyes), self._style) for on in fills)
+
+    def _values(self, eye: str, frame: int, filled: bool) -> Values:
+        steadying = self._results.steadied(eye, frame) if self._view.mode == "stabilised" else None
+        return Values(eye, frame, self._results.fill(eye, frame) if filled else None, steadying)
 
     def _masks(self, eye: str, frame: int) -> tuple[Overlay, ...]:
         view, results = self._view, self._results

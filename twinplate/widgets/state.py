@@ -12,7 +12,9 @@ from twinplate.core.motion.poses import Motion
 from twinplate.core.project.model import AnyMask, Project
 
 Arrangement = Literal["pair", "crossed", "left", "right", "anaglyph", "difference"]
-Mode = Literal["original", "overlay", "matte", "result", "wipe", "change", "sources", "confidence", "disparity"]
+Mode = Literal[
+    "original", "overlay", "matte", "result", "wipe", "change", "sources", "confidence", "disparity", "stabilised"
+]
 Glasses = Literal["dubois", "colour", "grey"]
 ToolName = Literal[
     "select", "split", "merge", "gather", "point", "brush", "eraser", "rectangle", "lasso", "pen", "adjust", "clone"

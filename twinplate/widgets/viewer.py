@@ -11,7 +11,7 @@ from PyQt6.QtCore import QPointF, pyqtSignal
 from PyQt6.QtGui import QMouseEvent, QPainter, QTransform
 from PyQt6.QtWidgets import QHBoxLayout, QWidget
 
-from twinplate.core.geometry import Box
+from twinplate.core.geometry import Box, transform
 from twinplate.core.media.naming import RIGHT
 from twinplate.widgets import overlays
 from twinplate.widgets.pane import Camera, Pane, image_of
@@ -139,10 +139,14 @@ class Viewer(QWidget):
         self._probe()
 
     def _steadying(self, sight: Sight) -> QTransform:
-        if not (steady := self._state.view.steady):
+        """From the footage's pixels, in which overlays and tools work, to where they are shown."""
+        if sight.eye.steadying:
+            matrix = np.linalg.inv(sight.eye.steadying[0].matrix)
+        elif steady := self._state.view.steady:
+            eye = sight.eye.view == RIGHT
+            matrix = steady[0].between((eye, sight.eye.frame), (eye, steady[1]))
+        else:
             return QTransform()
-        eye = sight.eye.view == RIGHT
-        matrix = steady[0].between((eye, sight.eye.frame), (eye, steady[1]))
         return QTransform(*(matrix / matrix[2, 2]).T.ravel().tolist())
 
     @property
@@ -152,9 +156,11 @@ class Viewer(QWidget):
     def _probe(self) -> None:
         words = ""
         if self._is_probing and self._pointer:
-            x, y = np.rint(self._pointer[1].place).astype(int).tolist()
+            eye, place = self._shown[self._pointer[0]].sight.eye, self._pointer[1].place
+            place = transform(np.linalg.inv(eye.steadying[0].matrix), place) if eye.steadying else place
+            x, y = np.rint(place).astype(int).tolist()
             if not (Box.of((1, 1), x, y) & self._state.shot.box).empty:
-                values = self._pictures.get(self._shown[self._pointer[0]].sight.eye)
+                values = self._pictures.get(eye)
                 words = f"x {x}  y {y}   " + "  ".join(
                     f"{v:.5g}" for v in (() if values is None else values[y, x].tolist())
                 )
@@ -184,8 +190,10 @@ class Viewer(QWidget):
             return
         state, view, clusters = self._state, self._state.view, self._state.project.clusters
         sight, pictures = self._shown[pane]
-        eye, frame, _ = sight.eye
+        eye, frame = sight.eye[:2]
+        painter.setTransform(pane.lens if sight.eye.steadying else pane.to_screen)
         draw_picture(painter, self.camera.frame, pictures, view)
+        painter.setTransform(pane.to_screen)
         draw_masks(painter, sight, self._pictures, view)
         if clusters and self._shows_tracks:
             # Hovering with the split tool shows the split as it would be.
@@ -199,7 +207,7 @@ class Viewer(QWidget):
 
     def _draw_badges(self, pane: Pane, painter: QPainter, sight: Sight) -> None:
         """Even with overlays off, a fill that is not final says so."""
-        eye, frame, fill = sight.eye
+        eye, frame, fill = sight.eye[:3]
         self._badged, result = self._results.state_of(frame), self._results.fills.get((eye, frame))
         quality: str = (
             (result.quality if result.digest == fill else "stale") if result and (fill or not result.digest) else ""
@@ -208,7 +216,7 @@ class Viewer(QWidget):
         named = self._state.view.overlays and len(self._state.shot.views) > 1 and len(sight.screens[0].eyes) == 1
         badges = [(eye.upper(), TEXT)] * named
         badges += [(quality.upper(), STATE_COLOURS[quality].lighter(150))] if quality not in ("", "done") else []
-        corner = pane.to_screen.mapRect(self.camera.frame).topLeft()
+        corner = pane.lens.mapRect(self.camera.frame).topLeft()
         overlays.draw_badges(painter, QPointF(max(corner.x(), 0) + 6, max(corner.y() - 24, 6)), badges)
 
     def _paint(self, pane: Pane, painter: QPainter) -> None:

@@ -13,20 +13,24 @@ from twinplate.core.jobs.tasks import Work
 from twinplate.core.media.clip import Picture
 from twinplate.core.media.layouts import PACKINGS, anaglyph, rescaled
 from twinplate.core.media.naming import MONO
-from twinplate.core.media.patch import Patch
+from twinplate.core.media.patch import Patch, Record
 from twinplate.core.media.pixels import colour_of, convert, from_float, to_float
-from twinplate.core.media.shot import Shot
+from twinplate.core.media.shot import Eye, Shot
 from twinplate.core.media.still_writer import holds_views
 from twinplate.core.media.stills import Still
 from twinplate.core.project.mattes import exported, layer
 from twinplate.core.project.scene import Scene
+from twinplate.core.stabilise.gaps import Steadied, steadied
 
-Makings = dict[str, Patch | list[Matte | None] | None]
+Making = Patch | Steadied | list[Matte | None] | None
+Makings = dict[str, Making]
 """For each view, the small things from which a frame is made."""
 
 
 def makings(work: Work[Scene], target: Target, frame: int) -> Makings:
     """The costly part of a frame, for workers."""
+    if target.output.what == "stabilised":
+        return {view: steadied(work, view, frame) for view in target.views}
     if target.output.what != "matte":
         return {view: filled(work, view, frame) for view in target.views}
     return {
@@ -72,19 +76,35 @@ def _patch_picture(target: Target, shot: Shot, patch: Patch | None) -> Still:
     return Still.of(pixels)
 
 
-def _eye_picture(
-    target: Target, scene: Scene, view: str, frame: int, making: Patch | list[Matte | None] | None
-) -> Picture:
+def changes_nothing(making: Making) -> bool:
+    return not making.fill and making.warp.is_identity if isinstance(making, Steadied) else not making
+
+
+def _retouch(picture: Picture, eye: Eye, making: Making) -> None:
+    if isinstance(making, Patch):
+        eye.paste(making, picture)
+    elif isinstance(making, Steadied):
+        _retouch(picture, eye, making.fill)
+        held = None
+        if logo := making.logo:
+            values = to_float(picture.values(eye.view)[eye.box.slices][logo.box.slices])
+            held = Patch(logo, values, Record.invented(logo.box.shape))
+        if not making.warp.is_identity:
+            picture.resample(making.warp.apply, eye.view, eye.box)
+        for patch in (making.gaps, held):
+            _retouch(picture, eye, patch)
+
+
+def _eye_picture(target: Target, scene: Scene, view: str, frame: int, making: Making) -> Picture:
+    patch = making if isinstance(making, Patch) else None
     if isinstance(making, list):
         return _matte_picture(target, scene, making)
     if target.output.what == "patch":
-        return _patch_picture(target, scene.shot, making)
+        return _patch_picture(target, scene.shot, patch)
     if target.output.what == "invented":
-        return _matte_picture(target, scene, [Matte(making.box, making.invented * np.uint8(255))] if making else [None])
+        return _matte_picture(target, scene, [Matte(patch.box, patch.invented * np.uint8(255)) if patch else None])
     eye = scene.shot.eyes[view]
-    picture = eye.load(frame)
-    if making:
-        eye.paste(making, picture)
+    _retouch(picture := eye.load(frame), eye, making)
     return picture.part(eye.view, eye.box)
 
 
@@ -120,11 +140,10 @@ def _joined(eyes: dict[str, Picture], target: Target, shot: Shot) -> Picture:
 def compose(scene: Scene, target: Target, frame: int, made: Makings) -> Picture:
     """A frame of the target. A plate starts from the source's own picture, and changes only what is patched."""
     shot = scene.shot
-    if target.output.what == "plate" and keeps_arrangement(target, shot):
+    if target.output.is_plate and keeps_arrangement(target, shot):
         picture = shot.eyes[target.views[0]].load(frame)
-        for view, patch in made.items():
-            if isinstance(patch, Patch):
-                shot.eyes[view].paste(patch, picture)
+        for view, making in made.items():
+            _retouch(picture, shot.eyes[view], making)
         if len(made) == 1 or shot.layout or holds_views(shot.clips[0].path):
             return picture
     eyes = {view: _eye_picture(target, scene, view, frame, making) for view, making in made.items()}

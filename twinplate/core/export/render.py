@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from twinplate.core.errors import Fault, notices
-from twinplate.core.export.pictures import as_still, compose, keeps_arrangement, makings, scale_of
+from twinplate.core.export.pictures import as_still, changes_nothing, compose, keeps_arrangement, makings, scale_of
 from twinplate.core.export.targets import Target, refuse_to_replace_sources, targets_of
 from twinplate.core.files import atomic, check_writable
 from twinplate.core.fill.auto.forecast import forecast
@@ -25,6 +25,7 @@ from twinplate.core.media.stills import Still
 from twinplate.core.project.following import follow_all
 from twinplate.core.project.mattes import matte
 from twinplate.core.project.scene import Scene
+from twinplate.core.stabilise.report import Report, analyse
 
 PREVIEW_WIDTH, PREVIEW_FRAMES = 720, 150
 
@@ -41,7 +42,12 @@ def _write_frame(work: Work[Scene], target: Target, frame: int) -> None:
     source = shot.eyes[target.views[0]].file(frame)
     picture = compose(work.world, target, frame, made)
     same_kind = STILL_FORMATS.get(source.suffix.lower()) is STILL_FORMATS[path.suffix.lower()]
-    if target.output.what == "plate" and same_kind and keeps_arrangement(target, shot) and not any(made.values()):
+    if (
+        target.output.is_plate
+        and same_kind
+        and keeps_arrangement(target, shot)
+        and all(map(changes_nothing, made.values()))
+    ):
         picture.pixels()  # A damaged frame is named, and not passed on.
         with atomic(path) as draft:
             shutil.copyfile(source, draft)
@@ -59,7 +65,7 @@ def _write_movie(job: Job, scene: Scene, target: Target, frames: Sequence[int]) 
     from twinplate.core.media.movie_writer import MovieWriter
     from twinplate.core.media.movies import Movie
 
-    shot, is_plate = scene.shot, target.output.what == "plate"
+    shot, is_plate = scene.shot, target.output.is_plate
     eye, (x, y) = shot.eyes[target.views[0]], scale_of(target, shot)
     source = eye.clip if isinstance(eye.clip, Movie) else None
     if source and source.dolby_vision and is_plate:
@@ -125,19 +131,24 @@ def _warn_of_coverage(shares: list[float], scene: Scene) -> None:
         )
 
 
-def render(job: Job, scene: Scene, frames: Sequence[int] | None = None, inputs: Sequence[Path] = ()) -> list[Target]:
-    """Write the project's outputs, or some of their frames. `inputs` are more files that must not be replaced."""
+def render(job: Job, scene: Scene, frames: Sequence[int] | None = None, inputs: Sequence[Path] = ()) -> Report | None:
+    """Write the project's outputs, or some of their frames, and return the measures of any that is stabilised.
+
+    `inputs` are more files that must not be replaced.
+    """
     frames = frames or scene.shot.frames
     if not scene.project.outputs:
         raise Fault("The project has no outputs yet. Say where to write with -o.")
     targets = targets_of(scene.project, scene.shot, frames, inputs)
     for target in targets:
         check_writable(target.file(frames[0]))
-        if target.is_stills and target.output.what == "plate":
+        if target.is_stills and target.output.is_plate:
             _warn_of_losses(target, scene)
     fills = any(target.output.what != "matte" for target in targets)
     follow_all(job, scene, scene.shot.frames if fills else frames)
-    if fills:
+    steady = [target.output.what == "stabilised" for target in targets]
+    report = analyse(job, scene) if any(steady) else None
+    if fills and (scene.project.masks or not all(steady)):
         pictures = [(view, frame) for frame in frames for view in scene.shot.views]
         _warn_of_coverage(list(job.map("Measuring motion", _prepare, pictures)), scene)
         if scene.project.fill.engine == "auto" and (expected := forecast(job, scene.shot.views, frames)).share >= 0.05:
@@ -146,4 +157,4 @@ def render(job: Job, scene: Scene, frames: Sequence[int] | None = None, inputs: 
     for target in targets:
         if not target.is_stills:
             (_write_preview if target.output.what == "preview" else _write_movie)(job, scene, target, frames)
-    return targets
+    return report

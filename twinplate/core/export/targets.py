@@ -71,7 +71,7 @@ def _in_folder(folder: str, output: Output, shot: Shot) -> dict[tuple[str, ...],
     together = bool(output.layout) or len(shot.views) == 1
     if output.what == "preview":
         return {shot.views: str(Path(folder, f"{shot.name}.gif"))}
-    if output.what != "plate":
+    if not output.is_plate:
         suffix = ".exr" if output.what == "patch" and shot.format.encoding == "linear" else ".png"
         eye = "" if together or naming.has_view(folder) else ".%V"
         return {shot.views: str(Path(folder, f"{shot.name}.{output.what}{eye}.####{suffix}"))}

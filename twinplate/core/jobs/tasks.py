@@ -124,6 +124,10 @@ class Session(Generic[World]):
         if self._flag and self._flag.exists():
             raise Cancelled
 
+    def beside(self, world: World, name: str) -> Session[World]:
+        """A session of the same job about another world, which is derived from this one."""
+        return Session(world, self.cache, f"{self._scope} {name}", self._flag)
+
     def answer(self, call: Call) -> tuple[Any, str]:
         """A call's value and digest."""
         with self._lock:

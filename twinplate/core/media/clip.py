@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -47,6 +47,12 @@ class Picture(Protocol):
 
     def values(self, view: str = MONO) -> np.ndarray:
         """As `pixels`, but slower where that keeps what RGB integers would clip."""
+
+    def grey(self, view: str = MONO) -> np.ndarray:
+        """As `pixels`, but only the brightness: uint8, or float32 with white at 1."""
+
+    def resample(self, change: Callable[[np.ndarray], np.ndarray], view: str, box: Box) -> None:
+        """Replace a box of each of a view's planes, upright and at whatever size it is stored."""
 
     def paste(self, patch: Patch, view: str = MONO) -> None:
         """Change the stored samples that the patch covers, and no others."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,6 +65,8 @@ def pixel_format_for(codec: str, native: str | None, channels: int, deep: bool, 
     if codec == "png":
         return RGB_FORMATS[channels][deep].replace("le", "be")
     offered = [offer.name for offer in av.Codec(ENCODERS[codec].name, "w").video_formats or ()]
+    if not even and codec in ("h264", "hevc") and native:  # They cannot share chroma between an odd number of pixels.
+        native = re.sub("42[02]", "444", native)
     if native and native.replace("yuvj", "yuv") in offered:
         return native if native in offered else native.replace("yuvj", "yuv")
     if codec == "ffv1":

@@ -160,6 +160,10 @@ class Shot:
         eye = self.eyes[view]
         return eye.load(frame).values(eye.view)[eye.box.slices]
 
+    def grey(self, view: str, frame: int) -> np.ndarray:
+        eye = self.eyes[view]
+        return eye.load(frame).grey(eye.view)[eye.box.slices]
+
     def stamp(self, view: str, frame: int) -> tuple[object, ...]:
         """Something that changes whenever this picture does."""
         eye = self.eyes[view]

@@ -28,7 +28,9 @@ class Sound:
         self._encoded: set[int] = set()
         # AVI cannot mark a codec's lead-in, and would delay the picture to make room for it.
         plain_only = output.format.name == "avi" != source.format.name
-        tracks: list[Any] = [track for track in (*source.streams.audio, *source.streams.subtitles) if track.codec_context]
+        tracks: list[Any] = [
+            track for track in (*source.streams.audio, *source.streams.subtitles) if track.codec_context
+        ]
         for track in tracks:
             had = track.codec_context.codec.canonical_name
             if had in output.supported_codecs and (had.startswith("pcm_") or not plain_only):

@@ -11,7 +11,7 @@ import OpenImageIO as oiio
 from twinplate.core.geometry import Box, Size, reframe
 from twinplate.core.media.naming import MONO
 from twinplate.core.media.patch import Patch
-from twinplate.core.media.pixels import mix, upright
+from twinplate.core.media.pixels import luma, mix, upright
 
 TYPES = {"uint8": "uint8", "uint16": "uint16", "uint32": "uint32", "float16": "half", "float32": "float"}
 _CHANNELS = {1: ("Y",), 2: ("Y", "A"), 3: ("R", "G", "B"), 4: ("R", "G", "B", "A")}
@@ -133,6 +133,19 @@ class Still:
         return data if part.window == frame else reframe(data, part.window, frame)
 
     values = pixels
+
+    def grey(self, view: str = MONO) -> np.ndarray:
+        return luma(self.pixels(view))
+
+    def resample(self, change: Callable[[np.ndarray], np.ndarray], view: str, box: Box) -> None:
+        """Every pass of the view moves with its picture."""
+        for part in self.parts:
+            channels = [index for index, (owner, _) in enumerate(part.channels()) if view in (owner, MONO)]
+            if channels and (window := part.window | box) != part.window:
+                part.widen(window)
+            for index in channels:
+                plane = upright(part.data, part.orientation)[box.within(part.window)][..., index]
+                plane[:] = change(plane.astype(np.uint32) if str(part.spec.channelformat(index)) == "uint" else plane)
 
     def paste(self, patch: Patch, view: str = MONO) -> None:
         part, channels = self.colour[view]

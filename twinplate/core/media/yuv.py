@@ -5,6 +5,8 @@ The conversion is ours because swscale's 16-bit paths darken the picture by 0.4 
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import av
 import cv2
 import numpy as np
@@ -126,13 +128,29 @@ class YuvPicture:
         values = cv2.transform(_interleaved(frame, np.float32), np.linalg.inv(codes_of(frame))[:-1])
         return upright(values.astype(np.float16) if depth_of(frame) == 8 else values, self.orientation)
 
-    def paste(self, patch: Patch, view: str = MONO) -> None:
-        shared = self.frames[view]  # The decoder may still predict from it.
+    def grey(self, view: str = MONO) -> np.ndarray:
+        frame = self.frames[view]
+        plane = planes_of(frame)[0]
+        return upright(plane if plane.dtype == np.uint8 else plane / np.float32(2 ** depth_of(frame)), self.orientation)
+
+    def _own(self, view: str) -> av.VideoFrame:
+        """A frame that may be changed. The decoder may still predict from the one that it gave."""
+        shared = self.frames[view]
         frame = blank_like(shared, (shared.width, shared.height))
         for source, copy in zip(planes_of(shared), planes_of(frame), strict=True):
             copy[:] = source
         self.frames = {name: frame if one is shared else one for name, one in self.frames.items()}
-        box, alpha, values = self._as_stored(patch, frame)
+        return frame
+
+    def resample(self, change: Callable[[np.ndarray], np.ndarray], view: str, box: Box) -> None:
+        frame = self._own(view)
+        for plane in planes_of(frame):
+            x, y = _step(frame, plane)[:: -1 if self.orientation > 4 else 1]
+            part = upright(plane, self.orientation)[box.y0 // y : -(-box.y1 // y), box.x0 // x : -(-box.x1 // x)]
+            np.minimum(change(part), 2 ** depth_of(frame) - 1, out=part)
+
+    def paste(self, patch: Patch, view: str = MONO) -> None:
+        box, alpha, values = self._as_stored(patch, frame := self._own(view))
         codes = cv2.transform(values, codes_of(frame)[:-1])
         for index, plane in enumerate(planes_of(frame)):
             x, y = _step(frame, plane)

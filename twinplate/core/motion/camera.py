@@ -15,13 +15,14 @@ VELOCITY_MEMORY = 0.75
 
 
 def dominant_motion(
-    vectors: np.ndarray, positions: np.ndarray, layer: np.ndarray, iterations: int = 1
+    vectors: np.ndarray, positions: np.ndarray, layer: np.ndarray, iterations: int = 1, textured: np.ndarray | int = 1
 ) -> tuple[np.ndarray, np.ndarray]:
     """The dominant vector of (N, 2) vectors, and how much each belongs to the dominant layer.
 
     `positions` run from -1 to 1 across the frame, and `layer` is the previous frame's membership.
+    A vector counts only where it is `textured`.
     """
-    prior = np.exp(-0.5 * (positions**2).sum(axis=1))
+    prior, layer = np.exp(-0.5 * (positions**2).sum(axis=1)), layer * textured
 
     def centre_of_mass() -> tuple[np.ndarray, np.ndarray]:
         weights = prior * (layer if layer.any() else 1)
@@ -30,7 +31,7 @@ def dominant_motion(
     for _ in range(iterations):
         dominant, weights = centre_of_mass()
         distance = ((vectors - dominant) ** 2).sum(axis=1)
-        layer = LAYER_MEMORY * layer + (1 - LAYER_MEMORY) * (distance < 1 + weights @ distance)
+        layer = textured * (LAYER_MEMORY * layer + (1 - LAYER_MEMORY) * (distance < 1 + weights @ distance))
         layer = np.where(layer <= 0.25, 0, np.where(layer >= 0.75, 1, layer))
     return centre_of_mass()[0], layer
 

@@ -9,13 +9,14 @@ from msgspec import Meta, Struct
 from twinplate.core.media.layouts import Layout
 from twinplate.core.media.mask_files import MaskFile
 from twinplate.core.media.shot import Footage
+from twinplate.core.motion.poses import Motion
 from twinplate.core.roto.masks import Layer, Mask
 from twinplate.core.roto.sam.hub import DEFAULT_MODEL
 from twinplate.core.roto.splines import Place
 from twinplate.core.segment.clusters import Affinity, Clusters
 
 Engine = Literal["auto", "exemplar", "planar"]
-Deliverable = Literal["plate", "matte", "patch", "invented", "preview"]
+Deliverable = Literal["plate", "matte", "patch", "invented", "preview", "stabilised"]
 Codec = Literal["prores", "ffv1", "h264", "hevc", "vp9", "mjpeg", "png", "v210"]
 OutputLayout = Layout | Literal["anaglyph"]
 
@@ -70,6 +71,19 @@ class Fill(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     clean_frames: tuple[CleanFrame, ...] = ()
 
 
+class Stabilisation(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    method: Literal["auto", "thesis"] = "auto"
+    crop: Annotated[int, Meta(ge=1, le=50)] = 15
+    """The most of the width, in per cent, that may be cropped or filled."""
+    borders: Literal["crop", "fill"] = "crop"
+    shutter: bool = True
+    """Whether the skew and wobble of a rolling shutter are undone."""
+    logos: bool = True
+    lock: Motion | None = None
+    """A cluster's motion, to be held still in place of the camera's."""
+    locked_to: str = ""
+
+
 class Output(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """One thing to export. What is None is kept as the source has it."""
 
@@ -81,6 +95,11 @@ class Output(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     """Mattes are black or white, with no soft edge."""
     separate: bool = False
     """One matte for each mask: in files of their own, or as the layers of an EXR."""
+
+    @property
+    def is_plate(self) -> bool:
+        """Whether it is the footage itself, which keeps its format, sound and metadata."""
+        return self.what in ("plate", "stabilised")
 
 
 class Look(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -101,6 +120,7 @@ class Project(Struct, frozen=True, forbid_unknown_fields=True):
     locks: tuple[Lock, ...] = ()
     sam_model: str = DEFAULT_MODEL
     """A name on the Hugging Face hub, or a folder."""
+    stabilisation: Stabilisation | None = None
 
     @property
     def mask_files(self) -> list[MaskFile]:

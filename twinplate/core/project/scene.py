@@ -87,14 +87,14 @@ def extent(work: Work[Scene]) -> Extent:
 
 
 @fact
-def _picture_stamp(work: Work[Scene], view: str, frame: int) -> Any:
+def picture_stamp(work: Work[Scene], view: str, frame: int) -> Any:
     return work.world.shot.stamp(view, frame)
 
 
 @task
 def picture(work: Work[Scene], view: str, frame: int) -> np.ndarray:
     """A decoded frame. In the cache it is mapped, so later tasks pay only for the crops that they read."""
-    _picture_stamp(work, view, frame)
+    picture_stamp(work, view, frame)
     return work.world.shot.values(view, frame)
 
 
@@ -110,7 +110,7 @@ def tone(work: Work[Scene]) -> Tone:
 @task
 def small_picture(work: Work[Scene], view: str, frame: int) -> np.ndarray:
     """The whole frame as 8-bit RGB, reduced for tracking."""
-    _picture_stamp(work, view, frame)
+    picture_stamp(work, view, frame)
     pixels, step = to_rgb(work.world.shot.read(view, frame)), extent(work).reduction
     height, width = (max(side // step, 1) for side in pixels.shape[:2])
     pixels = pixels[: height * step, : width * step]

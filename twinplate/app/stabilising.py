@@ -1,0 +1,61 @@
+"""Editing how a shot is stabilised, and keeping the preview's corrections up to date."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from twinplate.app.document import Document
+from twinplate.app.errands import Errands
+from twinplate.core.project.model import Stabilisation
+from twinplate.core.project.scene import Scene
+from twinplate.core.roto.masks import Mask
+from twinplate.core.stabilise.report import Report, analyse
+from twinplate.widgets.results import Results
+
+ERRAND = "Stabilising"
+
+
+class Stabilising:
+    def __init__(self, document: Document, results: Results, errands: Errands) -> None:
+        self._document, self._state, self._results, self._errands = document, document.state, results, errands
+        self._followed: object = None
+        self._state.edited.connect(self._follow_edit)
+
+    def toggle(self) -> None:
+        on = self._state.project.stabilisation is None
+        self._document.change("Stabilise" if on else "Stop stabilising", stabilisation=Stabilisation() if on else None)
+        self._state.change(mode="stabilised" if on else "result", tracks=False)
+
+    def change(self, name: str, fields: dict[str, Any]) -> None:
+        """A lock is a cluster's number, None, or the name of the one that it has."""
+        state, lock, clusters = self._state, fields.get("lock"), self._state.project.clusters
+        if isinstance(lock, str):
+            return
+        if clusters and lock is not None:
+            fields = {"lock": clusters.fit(lock, state.shot.frames).motion, "locked_to": clusters.name(lock)}
+        self._document.change(name, stabilisation=replace(state.project.stabilisation or Stabilisation(), **fields))
+        state.change(mode="stabilised")
+
+    def mask_logo(self) -> None:
+        """The logo goes, so it is no longer held."""
+        project, report = self._state.project, self._results.steadying
+        if project.stabilisation and report and report.logos:
+            mask = Mask(name="Logo", anchor="screen", eyes="each", grow=1).with_marks(report.logos, ())
+            settings = replace(project.stabilisation, logos=False)
+            self._document.change("Mask the logo", masks=(*project.masks, mask), stabilisation=settings)
+            self._state.change(mask=len(project.masks))
+
+    def _follow_edit(self) -> None:
+        scene, before = Scene(self._state.project, self._state.shot), self._followed
+        self._followed = scene.shot, scene.project.stabilisation
+        if self._followed != before:
+            self._errands.cancel(ERRAND)
+            self._show(None)
+            if scene.project.stabilisation:
+                self._errands.start(ERRAND, scene, lambda job: analyse(job, scene), self._show)
+
+    def _show(self, report: Report | None) -> None:
+        self._results.steadying = report
+        self._results.changed.emit()

@@ -1,0 +1,1 @@
+"""Taking the shake out of a shot."""
