@@ -10,9 +10,8 @@ from msgspec.structs import replace
 
 from twinplate.api import Runner, open_shot, render
 from twinplate.core.errors import Fault
-from twinplate.core.geometry import Box, Matte
+from twinplate.core.geometry import Box, Matte, at
 from twinplate.core.media.shot import Shot
-from twinplate.core.motion.flow import at
 from twinplate.core.motion.tracks import Tracks
 from twinplate.core.project.anchoring import anchored
 from twinplate.core.project.edits import imported_mask, keyed_mask

@@ -59,7 +59,7 @@ class Box(NamedTuple):
     def grid(self) -> np.ndarray:
         """Every pixel's own position, as (height, width, 2) float32."""
         x, y = np.arange(self.x0, self.x1).astype(np.complex64), 1j * np.arange(self.y0, self.y1).astype(np.complex64)
-        return (x + y[:, None])[..., None].view(np.float32)  # numpy is slow on a short last axis, but not on complex.
+        return (x + y[:, None])[..., None].view(np.float32)
 
     def grown(self, by: int) -> Box:
         return Box(self.x0 - by, self.y0 - by, self.x1 + by, self.y1 + by)
@@ -90,6 +90,21 @@ def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Carry (..., 2) positions through a 3x3 homography."""
     carried = points @ matrix[:, :2].T + matrix[:, 2]
     return carried[..., :2] / carried[..., 2:]
+
+
+def offset(points: np.ndarray, x: float, y: float) -> np.ndarray:
+    """(..., 2) positions moved, as float32. numpy is slow on a short last axis, but not on complex numbers."""
+    return (np.ascontiguousarray(points, np.float32).view(np.complex64) + np.complex64(complex(x, y))).view(np.float32)
+
+
+def at(field: np.ndarray, points: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+    """A field's values at the pixels nearest to (..., 2) positions."""
+    count, row = points.size // 2, 1024  # OpenCV takes no more than 32,767 in a row.
+    places = np.zeros(((count // row + 1) * row, 2), np.float32)
+    places[:count] = points.reshape(-1, 2)
+    source = field.view(np.uint8) if field.dtype == bool else field
+    found = cv2.remap(source, places.reshape(-1, row, 2), None, cv2.INTER_NEAREST, None, border).view(field.dtype)
+    return found.reshape(len(places), -1)[:count].reshape((*points.shape[:-1], *field.shape[2:]))
 
 
 def translation(x: float, y: float) -> np.ndarray:
@@ -172,7 +187,4 @@ def covers(matte: Matte | None, places: np.ndarray) -> np.ndarray:
     """Whether each of (..., 2) positions lies on a matte."""
     if not matte:
         return np.zeros(places.shape[:-1], bool)
-    x, y = (
-        np.rint(places[..., axis] - matte.box[axis]).clip(-1, matte.box.size[axis]).astype(np.intp) for axis in (0, 1)
-    )
-    return np.pad(matte.alpha, (0, 1))[y, x] > 0
+    return at(matte.alpha, offset(places, -matte.box.x0, -matte.box.y0), cv2.BORDER_CONSTANT) > 0

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 Function = TypeVar("Function", bound=Callable[..., object])
 
 _waiting: dict[str, list[Any]] = {}
@@ -31,3 +33,10 @@ def kernel(function: Function) -> Function:
         return function.__globals__[function.__name__](*args)
 
     return cast(Function, first_call)
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """Contiguous and read-only, as arrays from the cache are. A kernel is compiled again for each kind it is given."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

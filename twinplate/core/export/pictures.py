@@ -20,6 +20,7 @@ from twinplate.core.media.still_writer import holds_views
 from twinplate.core.media.stills import Still
 from twinplate.core.project.mattes import exported, layer
 from twinplate.core.project.scene import Scene
+from twinplate.core.project.scene import picture as cached_picture
 from twinplate.core.stabilise.gaps import Steadied, steadied
 
 Making = Patch | Steadied | list[Matte | None] | None
@@ -137,11 +138,16 @@ def _joined(eyes: dict[str, Picture], target: Target, shot: Shot) -> Picture:
     return Still.of(np.concatenate(pair, PACKINGS[target.layout].axis), spec, names)
 
 
-def compose(scene: Scene, target: Target, frame: int, made: Makings) -> Picture:
-    """A frame of the target. A plate starts from the source's own picture, and changes only what is patched."""
+def compose(scene: Scene, target: Target, frame: int, made: Makings, work: Work[Scene] | None = None) -> Picture:
+    """A frame of the target. A plate starts from the source's own picture, and changes only what is patched.
+
+    With `work`, a picture that a fill has put in the cache is not decoded again.
+    """
     shot = scene.shot
     if target.output.is_plate and keeps_arrangement(target, shot):
         picture = shot.eyes[target.views[0]].load(frame)
+        if work and isinstance(picture, Still) and len(made) == 1 and isinstance(made[target.views[0]], Patch):
+            picture.reuse(lambda: cached_picture(work, target.views[0], frame))
         for view, making in made.items():
             _retouch(picture, shot.eyes[view], making)
         if len(made) == 1 or shot.layout or holds_views(shot.clips[0].path):

@@ -40,7 +40,7 @@ def _prepare(work: Work[Scene], view: str, frame: int) -> float:
 def _write_frame(work: Work[Scene], target: Target, frame: int) -> None:
     shot, made, path = work.world.shot, makings(work, target, frame), target.file(frame)
     source = shot.eyes[target.views[0]].file(frame)
-    picture = compose(work.world, target, frame, made)
+    picture = compose(work.world, target, frame, made, work)
     same_kind = STILL_FORMATS.get(source.suffix.lower()) is STILL_FORMATS[path.suffix.lower()]
     if (
         target.output.is_plate

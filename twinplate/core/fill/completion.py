@@ -41,7 +41,8 @@ class Field(Struct, frozen=True, eq=False):
 
     def departure(self, places: np.ndarray) -> np.ndarray:
         """The flow at (N, 2) positions, less the background's."""
-        return places + self.window.at(self.flow, places) - transform(self.layers.planes[0], places)
+        planar = cv2.perspectiveTransform(places[None], self.layers.planes[0])[0] if len(places) else places
+        return places + self.window.at(self.flow, places) - planar
 
     def moves_with(self, layer: int, places: np.ndarray) -> np.ndarray:
         """Whether the pixels at these positions belong to a layer. The background has all that it could explain."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import NamedTuple
 
 import cv2
@@ -25,7 +26,7 @@ class Trial(NamedTuple):
 
 
 def _apart(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return cv2.magnitude(*cv2.split(one - other))
+    return np.abs((one - other).view(np.complex64)[..., 0])
 
 
 def owners_of(grey: np.ndarray, layers: list[Trial], free: Trial) -> np.ndarray:
@@ -39,9 +40,15 @@ def owners_of(grey: np.ndarray, layers: list[Trial], free: Trial) -> np.ndarray:
         return (excess[0] <= excess[1]).view(np.uint8)
     # Any motion explains a flat patch, which therefore takes after the texture that it is joined to.
     evidence = (np.maximum.reduce(excess[:-1]) / WORST) ** 2 + 1e-4 * seen
-    owner = spread(cv2.merge(excess), evidence, np.nan_to_num(grey, nan=-99)[..., None], 10).argmin(axis=2)
+    half = [-(-side // 2) for side in grey.shape[::-1]]
+    *small, weight, guide = (
+        cv2.resize(x.astype(np.float32), half, interpolation=cv2.INTER_AREA)
+        for x in (*(part * evidence for part in excess), evidence, np.nan_to_num(grey, nan=-99))
+    )
+    smooth = spread(cv2.merge([part / (weight + 1e-12) for part in small]), 4 * weight, guide[..., None], 15)
+    owner = cv2.resize(smooth, grey.shape[::-1]).argmin(axis=2)
     bits = np.zeros(owner.shape, np.uint8)
-    for index, own in enumerate(layers):
-        for other, layer in enumerate(layers):
-            bits |= ((owner == index) & (_apart(own.flow, layer.flow) < 1)).view(np.uint8) << other
+    for (index, own), (other, layer) in itertools.combinations_with_replacement(enumerate(layers), 2):
+        alike = index == other or _apart(own.flow, layer.flow) < 1
+        bits |= ((owner == index) & alike).view(np.uint8) << other | ((owner == other) & alike).view(np.uint8) << index
     return bits

@@ -5,43 +5,85 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from twinplate.core.geometry import Box, Matte, coverage
-from twinplate.core.kernels import kernel
+from twinplate.core.geometry import Box, Matte, coverage, offset
+from twinplate.core.kernels import frozen, kernel
 from twinplate.core.media.pixels import to_float
 
 REACH = 3
 """How far from a position its sample reads."""
-PHASES = 64
-_TAPS = np.arange(1 - REACH, REACH + 1) - np.linspace(0, 1, PHASES + 1)[:, None]
-_LANCZOS = np.sinc(_TAPS) * np.sinc(_TAPS / REACH)
+PHASES, TAPS, LANES = 64, 2 * REACH, 32
+_OFFSETS = np.arange(1 - REACH, REACH + 1) - np.linspace(0, 1, PHASES + 1)[:, None]
+_LANCZOS = np.sinc(_OFFSETS) * np.sinc(_OFFSETS / REACH)
 _WEIGHTS = (_LANCZOS / _LANCZOS.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
 @kernel
-def _sample(values: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """`values` has a margin of REACH, and NaN where it must not be read."""
-    result = np.zeros((len(points), values.shape[2]), np.float32)
+def _is_hidden(hole: np.ndarray, x: int, y: int) -> bool:
+    return 0 <= x < hole.shape[1] and 0 <= y < hole.shape[0] and hole[y, x] > 0
+
+
+@kernel
+def _columns(flat: np.ndarray, start: int, stride: int, phase: int, lanes: int, columns: np.ndarray) -> None:
+    """The weighted sum, the least and the greatest of each column of six rows. It is written to run as SIMD."""
+    weights = _WEIGHTS[phase]
+    for lane in range(lanes):
+        total = np.float32(0)
+        low = high = flat[np.uint64(start + lane)]  # Unsigned, so that numba does not check for a negative index.
+        for j in range(TAPS):
+            value = flat[np.uint64(start + j * stride + lane)]
+            total, low, high = total + weights[j] * np.float32(value), min(low, value), max(high, value)
+        columns[np.uint64(lane)], columns[np.uint64(LANES + lane)], columns[np.uint64(2 * LANES + lane)] = (
+            total,
+            low,
+            high,
+        )
+
+
+@kernel
+def _sample(
+    pixels: np.ndarray, unit: np.float32, points: np.ndarray, hole: np.ndarray, near: np.ndarray, left: int, top: int
+) -> np.ndarray:
+    """`hole`, and what is `near` it, start at (left, top). A tap on the hole reads the nearest pixel instead."""
+    height, width, channels = pixels.shape
+    result, flat = np.empty((len(points), channels), np.float32), pixels.reshape(-1)
+    block, columns = np.zeros(TAPS * LANES, pixels.dtype), np.empty(3 * LANES, np.float32)
     for n in range(len(points)):
-        x, y = int(points[n, 0]), int(points[n, 1])
-        across, down = _WEIGHTS[round((points[n, 0] - x) * PHASES)], _WEIGHTS[round((points[n, 1] - y) * PHASES)]
-        for c in range(values.shape[2]):
-            nearest = values[round(points[n, 1]) + REACH, round(points[n, 0]) + REACH, c]
-            total, low, high = np.float32(0), nearest, nearest
-            for j in range(2 * REACH):
-                for i in range(2 * REACH):
-                    value = values[y + j + 1, x + i + 1, c]
-                    value = value if value == value else nearest
-                    total, low, high = total + down[j] * across[i] * value, min(low, value), max(high, value)
-            # Unclamped, a bright highlight rings below black.
-            result[n, c] = min(max(total, low), high)
+        u, v = min(max(points[n, 0], 0), width - 1), min(max(points[n, 1], 0), height - 1)
+        x, y, column, row = int(u) + 1 - REACH, int(v) + 1 - REACH, int(u + 0.5), int(v + 0.5)
+        across, down = int((u - int(u)) * PHASES + 0.5), int((v - int(v)) * PHASES + 0.5)
+        if 0 <= x < width - LANES and 0 <= y <= height - TAPS and not _is_hidden(near, column - left, row - top):
+            _columns(flat, channels * (y * width + x), channels * width, down, len(columns) // 3, columns)
+        elif _is_hidden(hole, column - left, row - top):
+            result[n] = np.nan
+            continue
+        else:
+            for j in range(TAPS):
+                for i in range(TAPS):
+                    p, q = min(max(x + i, 0), width - 1), min(max(y + j, 0), height - 1)
+                    p, q = (column, row) if _is_hidden(hole, p - left, q - top) else (p, q)
+                    for c in range(channels):
+                        block[j * LANES + i * channels + c] = pixels[q, p, c]
+            _columns(block, 0, LANES, down, LANES, columns)
+        for c in range(channels):
+            total, low, high = np.float32(0), np.float32(np.inf), np.float32(-np.inf)
+            for i in range(TAPS):
+                lane = np.uint64(i * channels + c)
+                total += _WEIGHTS[across, i] * columns[lane]
+                low, high = min(low, columns[LANES:][lane]), max(high, columns[2 * LANES :][lane])
+            result[n, c] = unit * min(max(total, low), high)  # Unclamped, a bright highlight rings below black.
     return result
 
 
 def sample(pixels: np.ndarray, points: np.ndarray, hole: Matte | None = None) -> np.ndarray:
     """(N, channels) float32 values at (N, 2) positions, by Lanczos interpolation; NaN for those in the hole."""
-    points = points.clip(0, np.subtract(pixels.shape[1::-1], 1))
-    box = Box.around(points).grown(REACH) & Box.of(pixels.shape[1::-1])
-    values = to_float(pixels[box.slices])
-    values[coverage(hole, box) > 0] = np.nan
-    values = cv2.copyMakeBorder(values, *[REACH] * 4, cv2.BORDER_REPLICATE)
-    return _sample(values.reshape(*values.shape[:2], -1), (points - box[:2]).astype(np.float32))
+    box = Box.of(pixels.shape[1::-1])
+    if pixels.dtype not in (np.uint8, np.uint16):  # Only the part that is read is made float32, and finite.
+        box &= Box.around(points.clip(0, np.subtract(box.size, 1))).grown(REACH)
+        pixels = to_float(pixels[box.slices])
+    unit = np.float32(1 / np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else 1)
+    around = hole.box.grown(REACH) if hole else Box(0, 0, 1, 1)
+    alpha, (left, top) = coverage(hole, around), around[:2]
+    points = offset(points, -box.x0, -box.y0)
+    return _sample(
+        frozen(pixels), unit, points, alpha, cv2.dilate(alpha, np.ones((TAPS + 1,) * 2)), left - box.x0, top - box.y0
+    )

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from twinplate.core.errors import NothingToCopy
+from twinplate.core.fill.blending import copy_where
 from twinplate.core.geometry import Box, Matte, coverage, reframe
 from twinplate.core.jobs.tasks import Work, fact
 from twinplate.core.media.patch import Patch
@@ -55,10 +56,11 @@ def crop(
         to_float(picture(work, view, frame)[inside.slices if not inside.empty else np.s_[:0, :0]]), inside, box
     )
     known = reframe(coverage(hidden(work, view, frame), inside) == 0, inside, box)
-    values[~known] = 0
+    copy_where(~known, np.zeros_like(values), values)
     if patch:
         covered = patch.matte.over(box) > 0
-        values[covered], known[covered] = reframe(patch.values, patch.box, box)[covered], True
+        copy_where(covered, reframe(patch.values, patch.box, box), values)
+        known |= covered
     return values, known
 
 

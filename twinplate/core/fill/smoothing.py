@@ -54,7 +54,9 @@ def _solve(pull: np.ndarray, weight: np.ndarray, across: np.ndarray, down: np.nd
     return field
 
 
-def spread(values: np.ndarray, weight: np.ndarray, guide: np.ndarray | None = None, edge: float = 0.03) -> np.ndarray:
+def spread(
+    values: np.ndarray, weight: np.ndarray, guide: np.ndarray | None = None, edge: float = 0.03, sweeps: int = 4
+) -> np.ndarray:
     """The smoothest (height, width, channels) field that keeps to `values` as firmly as `weight` says.
 
     A boolean weight pins the values. Smoothness is not asked across steps in `guide` much larger than `edge`.
@@ -63,7 +65,7 @@ def spread(values: np.ndarray, weight: np.ndarray, guide: np.ndarray | None = No
     across, down = np.zeros((2, *weight.shape), np.float32)
     for ties, axis in ((across[:, :-1], 1), (down[:-1], 0)):
         ties[:] = 1 if guide is None else 1e-3 + np.exp(-np.abs(np.diff(guide, axis=axis)).mean(axis=2) / edge)
-    return _solve((values * weight[..., None]).astype(np.float32), weight, across, down, 4)
+    return _solve((values * weight[..., None]).astype(np.float32), weight, across, down, sweeps)
 
 
 def smoothed_over(picture: np.ndarray, hidden: np.ndarray) -> np.ndarray:
@@ -73,7 +75,8 @@ def smoothed_over(picture: np.ndarray, hidden: np.ndarray) -> np.ndarray:
     result, layers = picture.copy(), picture.reshape(*hidden.shape, -1)
     x, y, width, height = cv2.boundingRect(hidden.view(np.uint8))
     crop = np.s_[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
-    result.reshape(layers.shape)[crop][hidden[crop]] = spread(layers[crop], ~hidden[crop])[hidden[crop]].round()
+    smooth = spread(layers[crop], ~hidden[crop], sweeps=1).round()
+    np.copyto(result.reshape(layers.shape)[crop], smooth, "unsafe", hidden[crop][..., None])
     return result
 
 

@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from twinplate.core.geometry import Box, scaling, translation
-from twinplate.core.motion.flow import at
+from twinplate.core.geometry import Box, at, offset, scaling, translation
 
 MOST_PIXELS = 130_000
 
@@ -32,11 +31,11 @@ class Window(Struct, frozen=True):
 
     def grid(self) -> np.ndarray:
         """Where each of its pixels lies in the frame."""
-        return self.step * Box.of(self.shape[::-1]).grid() + self.to_frame[:2, 2].astype(np.float32)
+        return offset(self.step * Box.of(self.shape[::-1]).grid(), *self.to_frame[:2, 2])
 
     def at(self, field: np.ndarray, places: np.ndarray) -> np.ndarray:
         """One of its fields at the pixels nearest to (..., 2) positions in the frame."""
-        return at(field, (places - self.to_frame[:2, 2].astype(np.float32)) / self.step)
+        return at(field, offset(places, *-self.to_frame[:2, 2]) / np.float32(self.step))
 
     def reduced(self, crop: np.ndarray) -> np.ndarray:
         """From an array that starts at the box's corner."""
@@ -46,7 +45,7 @@ class Window(Struct, frozen=True):
         return cv2.resize(crop, self.shape[::-1], interpolation=cv2.INTER_AREA).reshape(*self.shape, *crop.shape[2:])
 
     def any_of(self, flags: np.ndarray) -> np.ndarray:
-        return self.reduced(flags.astype(np.float32)) > 0
+        return self.reduced(flags * np.uint16(65535)) > 0
 
     def enlarged(self, field: np.ndarray, box: Box, how: int = cv2.INTER_LINEAR) -> np.ndarray:
         """One of its fields at every pixel of a box."""

@@ -6,7 +6,6 @@ crop of a cached frame costs only the crop. Nothing in a file can run code.
 
 from __future__ import annotations
 
-import hashlib
 import mmap
 import os
 import shutil
@@ -19,6 +18,7 @@ from typing import Any
 
 import numpy as np
 import platformdirs
+import xxhash
 from msgspec import msgpack
 
 from twinplate.core.files import atomic
@@ -46,10 +46,10 @@ def _pieces(value: object) -> list[bytes | memoryview]:
 
 
 def _hash(pieces: list[Any]) -> str:
-    hasher = hashlib.sha256()
+    hasher = xxhash.xxh3_128()
     for piece in pieces:
         hasher.update(piece)
-    return hasher.hexdigest()[:32]
+    return hasher.hexdigest()
 
 
 def digest(value: object) -> str:
@@ -57,11 +57,16 @@ def digest(value: object) -> str:
     return _hash(_pieces(value))
 
 
+def _mapped(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
 @lru_cache(maxsize=8192)
 def _check(path: Path, written: int) -> None:
     """Raise unless the file, as written at that time, still has the hash that it is named by."""
-    with path.open("rb") as file:
-        if not hashlib.file_digest(file, "sha256").hexdigest().startswith(path.name):
+    with _mapped(path) as data:
+        if _hash([data]) != path.name:
             raise ValueError(f"{path} is damaged")
 
 
@@ -95,8 +100,7 @@ class Cache:
         path = self.path("values", name)
         try:
             _check(path, path.stat().st_mtime_ns)
-            with path.open("rb") as file:
-                data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            data = _mapped(path)
         except (OSError, ValueError) as error:
             raise KeyError(name) from error
         end = 8 + struct.unpack_from("<Q", data)[0]

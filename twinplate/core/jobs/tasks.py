@@ -7,6 +7,7 @@ still give those digests, so a result that comes out unchanged stops an edit fro
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
@@ -30,8 +31,8 @@ Call = tuple[str, tuple[str | int | None, ...]]
 
 TRACES_KEPT = 6
 """Per call, so that undo finds its results again."""
-VALUES_HELD = 48
-"""Each holds a file open, and macOS allows a process 256."""
+VALUES_HELD = 48 if sys.platform == "darwin" else 200
+"""Each holds a file open. macOS allows a process 256, and Linux 1024."""
 
 _TASKS: dict[str, Task[..., Any]] = {}
 

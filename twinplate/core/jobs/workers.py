@@ -60,6 +60,8 @@ def processes(count: int) -> Executor:
     """Worker processes of one thread each. Forking a process that holds Qt or threads is unsafe."""
     for library in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENIMAGEIO_THREADS"):
         os.environ.setdefault(library, "1")
+    for limit in ("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"):  # Or glibc faults in each array's pages anew.
+        os.environ.setdefault(limit, str(2**25 if "MMAP" in limit else 2**27))
     return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
 
 

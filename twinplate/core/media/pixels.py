@@ -100,6 +100,5 @@ def upright(stored: np.ndarray, orientation: int) -> np.ndarray:
 
 def mix(old: np.ndarray, new: np.ndarray, alpha: np.ndarray) -> None:
     """Lay float values over pixels of any depth, in place. Where `alpha` is 0, no bit changes."""
-    covered = alpha > 0
-    weight = to_float(alpha[covered]).reshape(-1, *[1] * (old.ndim - 2))
-    old[covered] = from_float(to_float(old[covered]) * (1 - weight) + new[covered] * weight, old.dtype)
+    weight = to_float(alpha).repeat(old.size // alpha.size).reshape(old.shape)
+    np.copyto(old, from_float(to_float(old) * (1 - weight) + new * weight, old.dtype), where=weight > 0)

@@ -134,6 +134,12 @@ class Still:
 
     values = pixels
 
+    def reuse(self, pixels: Callable[[], np.ndarray]) -> None:
+        """If its pixels are all that the still holds, take them from here and spare decoding them again."""
+        part, channels = self.colour[MONO]
+        if part.orientation == 1 and part.window == Box.of(part.size) and channels == list(range(part.spec.nchannels)):
+            part.data = pixels().copy()
+
     def grey(self, view: str = MONO) -> np.ndarray:
         return luma(self.pixels(view))
 
@@ -149,9 +155,10 @@ class Still:
 
     def paste(self, patch: Patch, view: str = MONO) -> None:
         part, channels = self.colour[view]
-        lit = np.argwhere((patch.matte.alpha > 0) & patch.values.any(axis=2))[:, ::-1] + patch.box[:2]
-        if len(lit) and (window := part.window | Box.around(lit)) != part.window:
-            part.widen(window)
+        if part.window | patch.box != part.window:
+            lit = np.argwhere((patch.matte.alpha > 0) & patch.values.any(axis=2))[:, ::-1] + patch.box[:2]
+            if len(lit):
+                part.widen(part.window | Box.around(lit))
         box = patch.box & part.window
         stored, inside = upright(part.data, part.orientation)[box.within(part.window)], box.within(patch.box)
         pixels = stored[..., channels]

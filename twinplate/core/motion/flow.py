@@ -22,12 +22,6 @@ def dense_flow(first: np.ndarray, second: np.ndarray, *, fine: bool = False) -> 
     return search.calc(*pair, None)[:height, :width]
 
 
-def at(field: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """A field's values at the pixels nearest to (..., 2) positions."""
-    x, y = np.moveaxis(np.rint(points).astype(np.intp), -1, 0)
-    return field[y.clip(0, field.shape[0] - 1), x.clip(0, field.shape[1] - 1)]
-
-
 def shift_under(matte: Matte, first: np.ndarray, second: np.ndarray) -> float:
     """How far to the right the second eye shows what a matte covers in the first. Either sign is found."""
     whole = Box.of(first.shape[::-1])

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from twinplate.core.geometry import Box, dilated
+from twinplate.core.geometry import Box, at, dilated
 from twinplate.core.motion import klt
-from twinplate.core.motion.flow import at, dense_flow
+from twinplate.core.motion.flow import dense_flow
 
 CUT = 0.08
 """Two pictures have nothing in common if less than this share of one's corners is found in the other."""

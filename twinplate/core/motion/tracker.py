@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from twinplate.core.geometry import Box, transform
+from twinplate.core.geometry import Box, at, transform
 from twinplate.core.motion import klt
 from twinplate.core.motion.camera import dominant_plane
-from twinplate.core.motion.flow import at, dense_flow
+from twinplate.core.motion.flow import dense_flow
 from twinplate.core.motion.tracks import SHORTEST, Tracks
 
 CELLS = 2200

@@ -124,6 +124,9 @@ class Tracks(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=Tru
 
 def groups(keys: np.ndarray) -> dict[int, np.ndarray]:
     """The indices at which each key occurs, in order of key."""
-    order = np.argsort(keys, kind="stable")
-    values, starts = np.unique(keys[order], return_index=True)
-    return dict(zip(values.tolist(), np.split(order, starts[1:]), strict=False))
+    if not len(keys):
+        return {}
+    ranks = keys - keys.min()
+    order = np.argsort(ranks.astype(np.min_scalar_type(ranks.max())), kind="stable")  # Small types sort in linear time.
+    parts = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+    return {int(keys[part[0]]): part for part in parts}

@@ -12,11 +12,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from twinplate.core.errors import Fault
-from twinplate.core.geometry import Matte
+from twinplate.core.geometry import Matte, at
 from twinplate.core.media import naming
 from twinplate.core.media.mask_files import find_masks
 from twinplate.core.media.shot import Footage, Shot
-from twinplate.core.motion.flow import at
 from twinplate.core.motion.tracks import Tracks
 from twinplate.core.project.clean_frames import read_clean_frame
 from twinplate.core.project.model import CleanFrame, Fill, ImportedMask, Project

@@ -12,7 +12,7 @@ from twinplate.core.geometry import Box, Matte, dilated, disc
 
 LEAST_CHANGE = 8.0
 """In 8-bit levels: how much an edge must differ when frames are aligned, for its stillness to mean anything."""
-STILLER, PERSISTENT = 0.25, 0.75
+STILLER, PERSISTENT = 0.25, 0.85
 FEWEST_EDGES, LARGEST = 60, 0.1
 """Pixels of edge that a graphic must have, and the share of the frame that it may cover."""
 VARIED, LIKE = 0.15, 0.7

@@ -8,6 +8,7 @@ from functools import partial
 
 import cv2
 import numpy as np
+from msgspec.structs import astuple
 
 from twinplate.core.fill.auto import fusion
 from twinplate.core.fill.auto.chains import MARGIN, chain, hop, link, stride_at
@@ -16,16 +17,16 @@ from twinplate.core.fill.auto.fusion import Candidate, Canvas
 from twinplate.core.fill.auto.layers import along_layers, impostors
 from twinplate.core.fill.auto.momentum import with_momentum
 from twinplate.core.fill.auto.paths import HIDDEN, LOST, RING, Reach
+from twinplate.core.fill.blending import copy_where
 from twinplate.core.fill.matching import grain_of, like_this_eye, regrained
 from twinplate.core.fill.patches import invent
 from twinplate.core.fill.sampling import REACH, sample
 from twinplate.core.fill.site import crop, invented, look_of, pieces
 from twinplate.core.fill.window import Window
-from twinplate.core.geometry import Box, dilated, reframe
+from twinplate.core.geometry import Box, at, dilated, offset, reframe
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.media.patch import Origin, Patch, Record
 from twinplate.core.media.pixels import colour_of
-from twinplate.core.motion.flow import at
 from twinplate.core.motion.tracks import groups
 from twinplate.core.project.clean_frames import first_eye, is_painted, source_picture
 from twinplate.core.project.mattes import hidden, matte
@@ -49,24 +50,30 @@ def groundwork(work: Work[Scene], view: str, frame: int) -> None:
 def _pulled(
     work: Work[Scene], reach: Reach, wanted: np.ndarray, view: str, frame: int, way: int, worth: np.ndarray | float = 1
 ) -> Candidate:
-    steps = np.where(wanted, reach.steps, 0).clip(0)
-    values = np.zeros((steps.size, source_picture(work, view, frame).shape[2]), np.float32)
-    origin = np.full(steps.size, Origin.THIS_EYE if way else Origin.OTHER_EYE, np.uint8)
-    seen, gains = np.flatnonzero(steps), exposures(work, view, frame, way, int(steps.max()) * abs(way))
-    for step, members in groups(steps.ravel()[seen]).items():
+    channels, places = source_picture(work, view, frame).shape[2], reach.places.view(np.complex64).ravel()
+    pixels, weight = np.zeros(wanted.size, f"V{4 * channels}"), np.zeros(wanted.size, np.float32)
+    origin = np.full(wanted.size, Origin.THIS_EYE if way else Origin.OTHER_EYE, np.uint8)
+    seen, frames = np.flatnonzero(wanted & (reach.steps > 0)), np.zeros(wanted.size, np.int32)
+    by_step = groups(reach.steps.ravel()[seen])
+    gains = exposures(work, view, frame, way, max(by_step, default=0) * abs(way))
+    for step, members in by_step.items():
         source, here = (view, frame + way * step), seen[members]
         painted = is_painted(work, *source)
         unread = None if painted else hidden(work, *source)
-        values[here] = sample(source_picture(work, *source), reach.places.reshape(-1, 2)[here], unread)
-        colour_of(values[None])[0, here] *= gains[min(step, len(gains) - 1)]
+        found = sample(source_picture(work, *source), places[here, None].view(np.float32), unread)
+        for channel, gain in zip(
+            found.T, np.resize(gains[min(step, len(gains) - 1)], 3 if channels > 2 else 1), strict=False
+        ):
+            channel *= gain
+        real = ~np.isnan(found[:, 0])  # A place that was enlarged from a coarser grid may land in the hole.
+        here = here[real]
+        pixels[here], frames[here] = found.view(pixels.dtype)[:, 0][real], way * step  # Whole pixels index quicker.
+        weight[here] = 1 / step ** (1 if painted else AGEING)  # Two clean frames blend evenly.
         if painted:
             origin[here] = Origin.CLEAN_FRAME
-    strayed = np.isnan(values[:, 0])  # A place that was enlarged from a coarser grid may land in the hole.
-    values[strayed] = steps.ravel()[strayed] = 0
-    ageing = np.where(origin == Origin.CLEAN_FRAME, 1, AGEING).reshape(steps.shape)  # Two of those blend evenly.
-    weight = worth * (steps > 0) / np.maximum(steps, 1) ** ageing
+    values, weight = pixels.view(np.float32).reshape(*wanted.shape, channels), weight.reshape(wanted.shape)
     return Candidate(
-        values.reshape(*steps.shape, -1), weight.astype(np.float32), way * steps, origin.reshape(steps.shape), way
+        values, weight * np.float32(worth), frames.reshape(wanted.shape), origin.reshape(wanted.shape), way
     )
 
 
@@ -144,8 +151,9 @@ def _piece(
     def take(candidates: list[Candidate]) -> None:
         values, found, sources = fusion.fused(candidates, canvas)
         new = hole & found & ~canvas.known
-        canvas.plate[new], canvas.known[new] = values[new], True
-        record.took(new, sources.frames[new], sources.origin[new], sources.confidence[new] / 255)
+        parts = (values, new, *astuple(sources)), (canvas.plate, canvas.known, *astuple(record))
+        for source, target in zip(*parts, strict=True):
+            np.copyto(target, source, where=new) if target.ndim == 2 else copy_where(new, source, target)
 
     seen = _seen(work, view, frame, canvas, hole, chains)
     take(seen + _twin(work, view, frame, box, seen))
@@ -184,11 +192,11 @@ def _grain(work: Work[Scene], view: str, frame: int) -> tuple[np.ndarray, float]
     other, reach = next((pair for pair in links if pair[1] and (pair[1].steps != LOST).any()), (frame, None))
     if not reach:
         return None
-    box = Box.around(reach.places.reshape(-1, 2).clip(-9, 1e5)) & extent(work).box
+    box = Box.around(reach.places[::4, ::4].reshape(-1, 2).clip(-9, 1e5)).grown(6) & extent(work).box
     if box.empty:
         return None
     (plate, known), (beside, there) = crop(work, view, frame, reach.box), crop(work, view, other, box)
-    places = reach.places - np.array(box[:2], np.float32)
+    places = offset(reach.places, -box.x0, -box.y0)
     beside, there = (
         cv2.remap(beside, places, None, cv2.INTER_CUBIC),
         cv2.remap(there.view(np.uint8), places, None, cv2.INTER_NEAREST),

@@ -9,11 +9,14 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from msgspec.structs import astuple
 
+from twinplate.core.fill.blending import add_weighted, chosen, copy_where
 from twinplate.core.fill.matching import blurred
 from twinplate.core.fill.smoothing import spread
 from twinplate.core.fill.window import Window
 from twinplate.core.geometry import Box, dilated
+from twinplate.core.kernels import kernel
 from twinplate.core.media.patch import Origin, Record
 from twinplate.core.media.pixels import luma
 from twinplate.core.motion.masked_flow import masked_flow
@@ -27,6 +30,8 @@ BLUR = 3.0
 FADE = 1e-4
 """A correction of light dies away from the ring over about 1 / sqrt(FADE) pixels."""
 SPECK = 0.6
+ROUGH = 3
+"""How a candidate meets the ring varies slowly, and is worked out on a grid so many times as coarse."""
 CRISP = 12
 """The power of the weights that chooses the fine detail."""
 
@@ -68,7 +73,7 @@ def _read(field: np.ndarray, places: np.ndarray, how: int = cv2.INTER_LINEAR) ->
 
 
 def _local_mean(values: np.ndarray, where: np.ndarray, otherwise: float) -> np.ndarray:
-    total, share = (cv2.GaussianBlur(x.astype(np.float32), (0, 0), BLUR) for x in (np.where(where, values, 0), where))
+    total, share = (cv2.GaussianBlur(x.astype(np.float32), (17, 17), BLUR) for x in (np.where(where, values, 0), where))
     return (total + 0.02 * otherwise) / (share + 0.02)
 
 
@@ -83,7 +88,7 @@ def bridged(one: Candidate, other: Candidate, canvas: Canvas) -> list[Candidate]
     if both.sum() < 50:
         return [one, other]
     present = [canvas.known | (c.weight > 0) for c in (one, other)]
-    values = [np.where(canvas.known[..., None], canvas.plate, c.values) for c in (one, other)]
+    values = [chosen(canvas.known, canvas.plate, c.values) for c in (one, other)]
     greys = [
         np.where(canvas.window.any_of(~p), np.nan, 255 * luma(canvas.small(v)))
         for p, v in zip(present, values, strict=True)
@@ -104,9 +109,9 @@ def bridged(one: Candidate, other: Candidate, canvas: Canvas) -> list[Candidate]
     for candidate, seen, plain, end in zip((one, other), present, values, ends, strict=True):
         places = Box.of(both.shape[::-1]).grid() + canvas.window.step * canvas.enlarged(end - grid)
         inside = cv2.blur(seen.astype(np.float32), (4 * canvas.window.step + 1,) * 2)
-        share = (better * _read(inside, places) ** 16)[..., None]
-        moved = _read(plain, places, cv2.INTER_CUBIC)
-        result.append(replace(candidate, values=candidate.values + share * (moved - candidate.values)))
+        share, moved = better * cv2.pow(_read(inside, places), 16), candidate.values.copy()
+        add_weighted(moved, share.astype(np.float32), _read(plain, places, cv2.INTER_CUBIC) - moved)
+        result.append(replace(candidate, values=moved))
     return result
 
 
@@ -125,25 +130,30 @@ def _disagreements(candidates: list[Candidate], canvas: Canvas) -> list[np.ndarr
 
 
 def _square(difference: np.ndarray) -> np.ndarray:
-    return np.einsum("...c,...c->...", difference, difference) / difference.shape[-1]
+    return (difference * difference) @ np.full(difference.shape[-1], 1 / difference.shape[-1], np.float32)
+
+
+def _on(ring: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """A ring is the flat indices of its pixels."""
+    return values.reshape(-1, values.shape[2])[ring]
 
 
 def _misses(values: np.ndarray, ring: np.ndarray, canvas: Canvas) -> np.ndarray:
     """The square error at each pixel of the ring."""
-    return _square(canvas.look(values[ring][None]) - canvas.look(canvas.plate[ring][None]))[0]
+    return _square(canvas.look(_on(ring, values)[None]) - canvas.look(_on(ring, canvas.plate)[None]))[0]
 
 
 def _from_ring(
-    samples: np.ndarray, trust: np.ndarray | float, ring: np.ndarray, canvas: Canvas, fade: float
+    samples: np.ndarray, trust: np.ndarray | float, ring: np.ndarray, box: Box, window: Window, fade: float
 ) -> np.ndarray:
-    """Values on the ring, spread smoothly over the window."""
-    sums = np.zeros((*canvas.window.shape, samples.shape[1] + 1), np.float32)
-    cells = (np.argwhere(ring) // canvas.window.step).clip(0, np.subtract(canvas.window.shape, 1))
-    np.add.at(
-        sums,
-        tuple(cells.T),
-        np.column_stack([samples, np.ones(len(samples))]) * np.reshape(trust, (-1, 1)) / canvas.window.step,
+    """Values on the ring of a box, spread smoothly over a window."""
+    sums = np.zeros((*window.shape, samples.shape[1] + 1), np.float32)
+    cells = (
+        np.minimum(at // window.step, side - 1)
+        for at, side in zip(divmod(ring, box.size[0]), window.shape, strict=True)
     )
+    weighted = np.column_stack([samples, np.ones(len(samples))]) * np.reshape(trust, (-1, 1)) / window.step
+    np.add.at(sums, tuple(cells), weighted)
     weight = sums[..., -1] + np.float32(fade)
     return spread(sums[..., :-1] / weight[..., None], weight)
 
@@ -152,22 +162,49 @@ def _light(values: np.ndarray, ring: np.ndarray, canvas: Canvas) -> np.ndarray:
     """The smooth correction that brings values to the plate on the ring."""
     miss = _misses(values, ring, canvas)
     # A large miss is another object on the ring, not a change of light, and must not bleed into the hole.
-    trust = 0.3 / (1 + miss / (25 * np.median(miss) + NOISE**2))
-    return canvas.enlarged(_from_ring(canvas.plate[ring] - values[ring], trust, ring, canvas, FADE))
+    trust, gaps = 0.3 / (1 + miss / (25 * np.median(miss) + NOISE**2)), _on(ring, canvas.plate) - _on(ring, values)
+    return canvas.enlarged(_from_ring(gaps, trust, ring, canvas.box, canvas.window, FADE))
 
 
 def _judged(candidates: list[Candidate], ring: np.ndarray, canvas: Canvas) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Over the window, how sure each candidate is from 0 to 1, and how much it counts."""
     hole = canvas.window.any_of(~canvas.known)
+    coarse = Window.over(canvas.box, min(ROUGH * canvas.window.step, *canvas.box.size))
     # How a candidate meets the ring says the most near the ring.
     strictness = 0.55 + 0.7 / (1 + cv2.distanceTransform(hole.view(np.uint8), cv2.DIST_L2, 3) / 6)
     for candidate, disagreement in zip(candidates, _disagreements(candidates, canvas), strict=True):
-        own = ring & (candidate.weight > 0)
-        misfit = _from_ring(_misses(candidate.values, own, canvas)[:, None], 0.02, own, canvas, 1e-6)[..., 0]
+        own = ring[candidate.weight.ravel()[ring] > 0]
+        misses = _misses(candidate.values, own, canvas)[:, None]
+        misfit = _from_ring(misses, 0.02 * (coarse.step / canvas.window.step), own, canvas.box, coarse, 1e-6 * ROUGH**2)
+        misfit = cv2.resize(misfit, canvas.window.shape[::-1])
         sure = NOISE**2 / (NOISE**2 + misfit / 2 + disagreement)
         # A candidate fades towards its own edges, so that neither they nor its stray specks show.
         solid = _local_mean(~canvas.window.any_of(candidate.weight == 0), hole, 1) ** 3 + 1e-6
         yield sure, np.sqrt(sure) * solid * (1 + misfit / (NOISE / 2) ** 2) ** -strictness
+
+
+@kernel
+def _shares(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Turn (candidates, height, width) weights into shares, in place.
+
+    Returns how much more each has of the fine detail than that, and the first of them, or -1 where none counts.
+    """
+    count, height, width = weights.shape
+    extra, leader = np.zeros_like(weights), np.full((height, width), -1, np.int8)
+    for y in range(height):
+        for x in range(width):
+            best = total = crisp = np.float32(0)
+            for n in range(count):
+                total += weights[n, y, x]
+                if weights[n, y, x] > best:
+                    best, leader[y, x] = weights[n, y, x], n
+            for n in range(count if best else 0):
+                extra[n, y, x] = max(weights[n, y, x] / best, np.float32(0.01)) ** CRISP * (weights[n, y, x] > 0)
+                crisp += extra[n, y, x]
+            for n in range(count if best else 0):
+                weights[n, y, x] /= total
+                extra[n, y, x] = extra[n, y, x] / crisp - weights[n, y, x]
+    return extra, leader
 
 
 def fused(candidates: list[Candidate], canvas: Canvas) -> tuple[np.ndarray, np.ndarray, Record]:
@@ -176,26 +213,22 @@ def fused(candidates: list[Candidate], canvas: Canvas) -> tuple[np.ndarray, np.n
     Each counts by how well it meets the ring and how well another side bears it out. Their mean
     gives the coarse picture, and the best of them the fine detail, which a mean would blur.
     """
-    ring, record = canvas.known & dilated(~canvas.known, 2), Record.invented(canvas.known.shape)
+    ring, record = np.flatnonzero(canvas.known & dilated(~canvas.known, 2)), Record.invented(canvas.known.shape)
     if not candidates:
-        return canvas.plate, np.zeros_like(ring), record
+        return canvas.plate, np.zeros_like(canvas.known), record
     surenesses, trusts = zip(*_judged(candidates, ring, canvas), strict=True)
-    weights = np.array([c.weight * canvas.enlarged(trust) for c, trust in zip(candidates, trusts, strict=True)])
-    best = weights.max(axis=0)
+    shares = np.array([c.weight * canvas.enlarged(t) for c, t in zip(candidates, trusts, strict=True)], np.float32)
+    extras, leader = _shares(shares)
     # Where the sources give only specks, what is inherited or invented looks better.
-    found = (best > 0) & (_local_mean(best > 0, ~canvas.known, 1) > SPECK)
-    weights = weights / (best + np.float32(1e-30))
-    for candidate, weight, sure in zip(candidates, weights, surenesses, strict=True):
-        leads = weight > 0.999
-        record.took(leads, candidate.frames[leads], candidate.origin[leads], canvas.enlarged(sure**0.35)[leads])
-    plain, crisp = (
-        w / (w.sum(axis=0) + np.float32(1e-30)) for w in (weights, np.where(weights > 1e-2, weights, 0) ** CRISP)
-    )
-    mean = np.where(
-        found[..., None], sum(c.values * w[..., None] for c, w in zip(candidates, plain, strict=True)), canvas.plate
-    )
-    result = mean.copy()
-    for candidate, extra in zip(candidates, crisp - plain, strict=True):
-        values = np.where(candidate.weight[..., None] > 0, candidate.values, mean)
-        result += extra[..., None] * (values - blurred(values, canvas.window.step))
-    return result + _light(result, ring & found, canvas) if (ring & found).any() else result, found, record
+    found, mean = (leader >= 0) & (_local_mean(leader >= 0, ~canvas.known, 1) > SPECK), np.zeros_like(canvas.plate)
+    for index, (candidate, share, sure) in enumerate(zip(candidates, shares, surenesses, strict=True)):
+        add_weighted(mean, share, candidate.values)
+        own = candidate.origin, candidate.frames, canvas.enlarged(cv2.convertScaleAbs(sure**0.35, alpha=255))
+        for source, target in zip(own, astuple(record), strict=True):
+            copy_where(leader == index, source, target)
+    result = copy_where(~found, canvas.plate, mean).copy()
+    for candidate, extra in zip(candidates, extras, strict=True):
+        values = chosen(candidate.weight > 0, candidate.values, mean)
+        add_weighted(result, extra, values - blurred(values, canvas.window.step))
+    ring = ring[found.ravel()[ring]]
+    return result + _light(result, ring, canvas) if len(ring) else result, found, record

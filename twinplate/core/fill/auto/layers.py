@@ -12,7 +12,7 @@ import numpy as np
 from twinplate.core.fill.auto.paths import HIDDEN, LOST, Reach, fates, field, hole
 from twinplate.core.fill.completion import Field
 from twinplate.core.fill.window import Window
-from twinplate.core.geometry import Box, covers
+from twinplate.core.geometry import Box, at, covers, offset
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.motion.layers import NONE
 from twinplate.core.motion.tracks import groups
@@ -59,9 +59,9 @@ def _followed(
             refusals += foreign
             # The background is there somewhere behind what passes, but another layer may not be there at all.
             fate[foreign] = np.where(refusals[foreign] > PATIENCE, LOST, HIDDEN) if layer else HIDDEN
-        seen, hidden = fate > 0, fate == HIDDEN
-        places.reshape(-1, 2)[waiting[seen]], steps.ravel()[waiting[seen]] = moved[seen], step
-        waiting, moved, refusals = waiting[hidden], moved[hidden], refusals[hidden]
+        seen, hidden = np.flatnonzero(fate > 0), np.flatnonzero(fate == HIDDEN)
+        places.reshape(-1, 2)[waiting[seen]], steps.ravel()[waiting[seen]] = moved.take(seen, axis=0), step
+        waiting, moved, refusals = waiting[hidden], moved.take(hidden, axis=0), refusals[hidden]
     return places, steps
 
 
@@ -80,17 +80,20 @@ def along_layers(work: Work[Scene], view: str, frame: int, way: int, box: Box) -
 
 def impostors(work: Work[Scene], view: str, frame: int, way: int, reach: Reach) -> np.ndarray:
     """Where a source moves quite unlike the path that led to it, and so is something else that was passing."""
-    found, ground, start = np.zeros(reach.steps.size, bool), np.eye(3), reach.box.grid().reshape(-1, 2)
-    seen = np.flatnonzero(reach.steps > 0)
-    by_step, motion = groups(reach.steps.ravel()[seen]), _step(work, view, frame, way)
+    window = Window.over(reach.box)
+    start = window.grid()
+    steps, ends = (at(part, offset(start, -reach.box.x0, -reach.box.y0)) for part in (reach.steps, reach.places))
+    start = np.rint(start).reshape(-1, 2)
+    found, ground, seen = np.zeros(steps.size, np.uint8), np.eye(3), np.flatnonzero(steps > 0)
+    by_step, motion = groups(steps.ravel()[seen]), _step(work, view, frame, way)
     for step in range(1, min(max(by_step, default=0), LONGEST) + 1):
         if not motion:
             break
         ground, motion = motion.layers.planes[0] @ ground, _step(work, view, frame + way * step, way)
         if motion and step in by_step:
             here = seen[by_step[step]]
-            end = reach.places.reshape(-1, 2)[here]
-            path = (end - cv2.perspectiveTransform(start[here][None], ground)[0]) / step
+            end = ends.reshape(-1, 2).take(here, axis=0)
+            path = (end - cv2.perspectiveTransform(start.take(here, axis=0)[None], ground)[0]) / step
             own = motion.departure(end)
             found[here] = np.hypot(*(own - path).T) > JOLT * motion.layers.tolerance + 0.3 * np.hypot(*own.T)
-    return found.reshape(reach.steps.shape)
+    return window.enlarged(found.reshape(steps.shape), reach.box, cv2.INTER_NEAREST) > 0

@@ -5,13 +5,14 @@ Each pixel keeps the velocity that it had in plain view, so that a car drives on
 
 from __future__ import annotations
 
+import cv2
 import numpy as np
 
 from twinplate.core.fill.auto.paths import LOST, Reach, field, hole
 from twinplate.core.fill.window import Window
-from twinplate.core.geometry import Box, covers
+from twinplate.core.geometry import Box, Matte, covers
 from twinplate.core.jobs.tasks import Work, task
-from twinplate.core.kernels import kernel
+from twinplate.core.kernels import frozen, kernel
 from twinplate.core.project.scene import Scene, extent
 
 LONGEST = 24
@@ -42,27 +43,46 @@ def _acceleration(work: Work[Scene], view: str, frame: int, way: int) -> np.ndar
     )
 
 
-def _advanced(particles: np.ndarray, acceleration: np.ndarray) -> np.ndarray:
-    """Rows are x, y, u, v, the x and y in the source, the age, and how far in front."""
-    particles = particles.copy()
-    particles[:, 2:4] += acceleration[0] + particles[:, :4] @ acceleration[1:]
-    particles[:, :2] += particles[:, 2:4]
-    particles[:, 6] += 1
-    return particles
+@kernel
+def _advance(particles: np.ndarray, acceleration: np.ndarray, hole: np.ndarray, left: int, top: int) -> np.ndarray:
+    kept, count = np.empty_like(particles), 0
+    for n in range(len(particles)):
+        for axis in range(2):
+            speed = particles[n, 2 + axis] + acceleration[0, axis]
+            for term in range(4):
+                speed += particles[n, term] * acceleration[1 + term, axis]
+            kept[count, axis], kept[count, 2 + axis] = particles[n, axis] + speed, speed
+        column, row = np.rint(kept[count, 0]) - left, np.rint(kept[count, 1]) - top
+        if 0 <= column < hole.shape[1] and 0 <= row < hole.shape[0] and hole[int(row), int(column)]:
+            for rest in range(4, 8):
+                kept[count, rest] = particles[n, rest] + (rest == 6)
+            count += 1
+    return kept[:count]
+
+
+def _advanced(particles: np.ndarray, acceleration: np.ndarray | None, into: Matte | None) -> np.ndarray:
+    """Those that a frame later are in a hole.
+
+    Rows are x, y, u, v, the x and y in the source, the age, and how far in front.
+    """
+    if acceleration is None or not into:
+        return particles[:0]
+    return _advance(particles, frozen(acceleration), frozen(into.alpha), *into.box[:2])
 
 
 @task
 def _entrants(work: Work[Scene], view: str, frame: int, way: int) -> np.ndarray:
     """The pixels in view in this frame that the hole hides one frame further in the direction `way`."""
     came, acceleration = field(work, view, frame, view, frame - way), _acceleration(work, view, frame, way)
-    if not came or acceleration is None:
+    if not came:
         return np.empty((0, 8), np.float32)
     grid = came.window.grid()
-    free = ~covers(hole(work, view, frame), grid)
+    particles = cv2.merge([grid, -came.flow, grid, np.zeros_like(came.miss), -DOUBT * came.miss]).reshape(-1, 8)
+    moved = _advanced(particles, acceleration, hole(work, view, frame + way))
+    moved = moved[~covers(hole(work, view, frame), moved[:, 4:6])]
     # What moves most against the background is nearest: parallax says so, and a mover hides what it passes.
-    front = np.log(np.hypot(*came.departure(grid[free]).T) / came.window.step + 0.5) - DOUBT * came.miss[free]
-    moved = _advanced(np.column_stack([grid[free], -came.flow[free], grid[free], 0 * front, front]), acceleration)
-    return moved[covers(hole(work, view, frame + way), moved[:, :2])]
+    moved[:, 7] += np.log(np.hypot(*came.departure(moved[:, 4:6]).T) / came.window.step + 0.5)
+    return moved
 
 
 @kernel
@@ -88,11 +108,8 @@ def with_momentum(work: Work[Scene], view: str, frame: int, way: int, box: Box, 
     shot, particles, spacing = extent(work), np.empty((0, 8), np.float32), 1
     room = (shot.last - frame if way > 0 else frame - shot.first) - 1
     for here in range(frame + way * max(min(longest, LONGEST, room), 0), frame, -way):
-        acceleration = _acceleration(work, view, here, -way)
-        moved = particles[:0] if acceleration is None else _advanced(particles, acceleration)
-        particles = np.vstack(
-            [moved[covers(hole(work, view, here - way), moved[:, :2])], _entrants(work, view, here, -way)]
-        )
+        moved = _advanced(particles, _acceleration(work, view, here, -way), hole(work, view, here - way))
+        particles = np.vstack([moved, _entrants(work, view, here, -way)])
         if came := field(work, view, here, view, here + way):
             spacing = came.window.step
     window = Window.over(box, min(spacing, *box.size))

@@ -11,11 +11,10 @@ from twinplate.core.fill.completion import completed_motion
 from twinplate.core.fill.exemplar.search import FLOW_STEP, RADIUS, Volume, fill_first
 from twinplate.core.fill.matching import colour_match
 from twinplate.core.fill.site import crop, earlier, holed, is_source, pieces
-from twinplate.core.geometry import Box, dilated, reframe
+from twinplate.core.geometry import Box, at, dilated, reframe
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.media.patch import Origin, Patch, Record
 from twinplate.core.media.pixels import colour_of, luma
-from twinplate.core.motion.flow import at
 from twinplate.core.project.mattes import matte
 from twinplate.core.project.scene import Scene, extent, tone
 

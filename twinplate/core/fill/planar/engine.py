@@ -13,12 +13,11 @@ from twinplate.core.fill.offsets import stitched
 from twinplate.core.fill.planar import energy, registration
 from twinplate.core.fill.site import crop, earlier, invented, is_source, look_of, pieces
 from twinplate.core.fill.smoothing import relit, smoothed_over
-from twinplate.core.geometry import Box, coverage, dilated, reframe, scaling, transform, translation
+from twinplate.core.geometry import Box, at, coverage, dilated, reframe, scaling, transform, translation
 from twinplate.core.jobs.tasks import Work, fact, task
 from twinplate.core.media.patch import Origin, Patch, Record
 from twinplate.core.media.pixels import luma, to_float
 from twinplate.core.motion import features
-from twinplate.core.motion.flow import at
 from twinplate.core.motion.masked_flow import masked_flow
 from twinplate.core.project.mattes import hidden, matte
 from twinplate.core.project.scene import Scene, extent, small_picture

@@ -5,9 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from twinplate.core.geometry import transform
+from twinplate.core.geometry import at, transform
 from twinplate.core.motion import features, klt
-from twinplate.core.motion.flow import at
 
 SMALLEST_REGION = 0.25
 """As a share of the frame."""
