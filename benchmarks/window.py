@@ -128,6 +128,7 @@ def main(scratch: Path) -> None:
     dress(application)
     window = Window()
     window.show()
+    window.staffing.warm_up()
     window.document.open(replace(scene.project, clusters=clusters), shot)
     playback(window)
     painting(window)

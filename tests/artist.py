@@ -6,7 +6,7 @@ import numpy as np
 from PyQt6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
 from PyQt6.QtGui import QKeySequence, QMouseEvent, QPointingDevice, QTabletEvent
 from PyQt6.QtTest import QTest
-from PyQt6.QtWidgets import QApplication, QFileDialog, QLineEdit
+from PyQt6.QtWidgets import QApplication, QFileDialog, QInputDialog, QLineEdit, QMessageBox
 
 from twinplate.core.geometry import coverage
 from twinplate.widgets.renderings import Overlay
@@ -54,7 +54,7 @@ class Artist:
 
         def reply():
             dialog = QApplication.activeModalWidget()
-            if not dialog:
+            if not isinstance(dialog, (QFileDialog, QInputDialog, QMessageBox)):
                 QTimer.singleShot(20, reply)
                 return
             if replies[1:]:
@@ -66,6 +66,8 @@ class Artist:
                 QTest.keyClick(field, Qt.Key.Key_Return)
                 if dialog.isVisible():
                     dialog.reject()
+            elif isinstance(dialog, QInputDialog):
+                self.enter(dialog.findChild(QLineEdit), replies[0])
             else:
                 self.click(next(button for button in dialog.buttons() if replies[0] in button.text()))
 
@@ -122,6 +124,8 @@ class Artist:
         """From the list of commands."""
         self.press("Ctrl+K")
         search = QApplication.activeModalWidget().search
+        search.activateWindow()
+        self.wait(search.hasFocus)
         QTest.keyClicks(search, command)
         QTest.keyClick(search, Qt.Key.Key_Return)
         QTest.qWait(1)

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from twinplate.core.errors import Cancelled, Fault
-from twinplate.core.jobs import cache as cache_module
 from twinplate.core.jobs import workers
 from twinplate.core.jobs.cache import Cache
 from twinplate.core.jobs.scheduler import Scheduler
@@ -59,13 +58,12 @@ def test_a_damaged_cache_costs_only_time(kind, damage):
     assert ask(cache)[0] == 1
 
 
-def test_the_cache_drops_its_oldest_files(monkeypatch):
+def test_the_cache_drops_its_oldest_files():
     cache = Cache.default()
     names = [cache.store(np.full(10_000, index, np.uint8)) for index in range(5)]
     for age, name in enumerate(names):
         os.utime(cache.path("values", name), (age, age))
-    monkeypatch.setattr(cache_module, "MOST_BYTES", 25_000)
-    cache.trim()
+    cache.trim(25_000)
     assert [cache.path("values", name).exists() for name in names] == [False, False, False, True, True]
 
 

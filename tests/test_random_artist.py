@@ -13,7 +13,7 @@ from twinplate.widgets.fields import Choice, Number
 
 # These ask a question, leave the project or need the model. Other tests have them.
 LEFT_OUT = {"open_shot", "open_project", "demo", "save", "save_as", "export", "quit", "commands", "point", "model"}
-LEFT_OUT |= {"import_mask", "send_out", "bring_in"}
+LEFT_OUT |= {"import_mask", "send_out", "bring_in", "farm"}
 
 
 def test_two_thousand_random_actions_can_be_undone_and_saved(artist, tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,6 +22,9 @@ from twinplate.core.export.targets import refuse_to_replace_sources
 from twinplate.core.files import check_writable
 from twinplate.core.geometry import Matte
 from twinplate.core.jobs import workers
+from twinplate.core.jobs.allowance import usable_workers
+from twinplate.core.jobs.cache import Cache
+from twinplate.core.jobs.farm import Farm
 from twinplate.core.jobs.scheduler import Job, Progress, Scheduler
 from twinplate.core.media import arrays, naming
 from twinplate.core.media.layouts import Layout
@@ -57,13 +61,25 @@ Frames = str | Sequence[int] | None
 class Runner:
     """Where work runs and who hears of its progress. By default: a thread per core, in silence."""
 
-    def __init__(self, workers: int | None = None, progress: Progress | None = None, processes: bool = False) -> None:
-        self.workers, self.progress, self.processes = workers, progress, processes
+    def __init__(
+        self,
+        workers: int | None = None,
+        progress: Progress | None = None,
+        processes: bool = False,
+        scheduler: str | None = None,
+    ) -> None:
+        self.workers, self.progress, self.processes, self.scheduler = workers, progress, processes, scheduler
+
+    def _scheduler(self, scene: Scene) -> Scheduler:
+        if self.scheduler:
+            farm = Farm(self.scheduler, Cache.default())
+            return Scheduler(self.workers or farm.size, lambda _: farm)
+        count = self.workers or usable_workers(math.prod(scene.shot.size))
+        return Scheduler(count, workers.processes if self.processes else workers.threads)
 
     @contextmanager
     def job(self, scene: Scene) -> Iterator[Job]:
-        executor = workers.processes if self.processes else workers.threads
-        with Scheduler(self.workers, executor) as scheduler, scene.job(scheduler, self.progress) as job:
+        with self._scheduler(scene) as scheduler, scene.job(scheduler, self.progress) as job:
             yield job
 
 

@@ -261,6 +261,7 @@ MENUS: dict[str, list[dict[str, Action]]] = {
     }],
     "&Window": [
         {f"{title.lower()}_panel": _panel(title) for title in PANELS},
+        {"farm": Action("Work on a farm...", "", "server-network", lambda w: w.staffing.choose(), _always)},
         {"arrange": Action("Reset the layout", "", "", lambda w: w.workspace.arrange())},
     ],
 }

@@ -14,6 +14,7 @@ import click
 from twinplate.app.options import (
     engine_option,
     eye_options,
+    farm_option,
     files_by_frame,
     mask_eye_option,
     takes_runner,
@@ -78,16 +79,17 @@ def _show_window(**opening: Any) -> None:
 @main.command("open", hidden=True)
 @click.argument("path", required=False)
 @eye_options
-def open_window(path: str | None, **eyes: Any) -> None:
+@farm_option
+def open_window(path: str | None, scheduler: str | None, **eyes: Any) -> None:
     """Open a shot or a project in the window."""
     from twinplate.core.media.shot import Footage, Shot
     from twinplate.core.project.storage import SUFFIX, load_project
 
     if path and path.lower().endswith(SUFFIX):
         load_project(path)  # A bad file is named on the terminal, where it was typed.
-        _show_window(project=Path(path))
+        _show_window(project=Path(path), farm=scheduler)
     else:
-        _show_window(shot=Shot(Footage.find(path, **eyes)) if path else None)
+        _show_window(shot=Shot(Footage.find(path, **eyes)) if path else None, farm=scheduler)
 
 
 @main.command()
@@ -101,7 +103,7 @@ def open_window(path: str | None, **eyes: Any) -> None:
 def demo(out: Path | None, runner: Runner) -> None:
     """Try Twinplate on a shot that it renders itself."""
     if not out and _has_display():
-        _show_window(demo=True)
+        _show_window(demo=True, farm=runner.scheduler)
         return
     from twinplate.app.demo_job import run_demo
 

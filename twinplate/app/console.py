@@ -16,12 +16,12 @@ from twinplate.core.errors import Fault, notices
 class _Notices(logging.Handler):
     def __init__(self, console: Console) -> None:
         super().__init__()
-        self._console = console
+        self._console, self._said = console, set[str]()
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._console.print(
-            f"Warning: {record.getMessage()}", markup=False, emoji=False, highlight=False, soft_wrap=True
-        )
+        if (message := record.getMessage()) not in self._said:
+            self._said.add(message)
+            self._console.print(f"Warning: {message}", markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 class Bars:

@@ -40,7 +40,7 @@ def dress(application: QApplication) -> None:
     application.setWindowIcon(icon("glasses"))
 
 
-def launch(shot: Shot | None = None, project: Path | None = None, demo: bool = False) -> None:
+def launch(shot: Shot | None = None, project: Path | None = None, demo: bool = False, farm: str | None = None) -> None:
     application = QApplication(["Twinplate"])
     dress(application)
     window = Window()
@@ -48,7 +48,11 @@ def launch(shot: Shot | None = None, project: Path | None = None, demo: bool = F
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Autosave has the work, and workers follow their parent.
 
     def begin() -> None:
+        window.staffing.warm_up()
         window.filing.offer_recovery()
+        window.staffing.use(farm, open_first) if farm else open_first()
+
+    def open_first() -> None:
         if window.state.is_open:
             return
         if project:

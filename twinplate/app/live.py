@@ -110,9 +110,6 @@ class Live(QObject):
     def _forget(self) -> None:
         self._results.filling, self._inputs = False, None
         self.recover()
-        job = Scene(self._state.project).job(self._scheduler)
-        for _ in range(self._scheduler.count):
-            job.submit(live_calls.warm_up, rank=9)
 
     def _follow_edit(self) -> None:
         project = self._state.project

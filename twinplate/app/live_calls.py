@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-import numpy as np
-
 from twinplate.core.fill.draft import draft
 from twinplate.core.fill.engines import filled
 from twinplate.core.geometry import Matte
@@ -42,11 +40,3 @@ def drafted(work: Work[Scene], view: str, frame: int, hole: Matte | None, outdat
 def untouched(work: Work[Scene], pictures: list[tuple[str, int]]) -> list[str | None]:
     """For each picture, its fill if the last edit has left that as it was."""
     return [filled.known(work, *picture) for picture in pictures]
-
-
-def warm_up(work: Work[Scene]) -> None:
-    """Pay for loading the kernels now, and not after the first edit."""
-    shot = work.world.shot
-    dot = Matte.trimmed(np.full((8, 8), 255, np.uint8), shot.size[0] // 2, shot.size[1] // 2)
-    if dot and min(shot.size) > 32:
-        draft(work, shot.views[0], shot.frames[0], dot, None)

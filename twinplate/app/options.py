@@ -17,6 +17,7 @@ CODECS = ("prores", "ffv1", "h264", "hevc", "vp9", "mjpeg", "png", "v210")
 ENGINES = ("auto", "exemplar", "planar")
 
 engine_option = click.option("--engine", type=click.Choice(ENGINES), default="auto", show_default=True)
+farm_option = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's workers.")
 mask_eye_option = click.option(
     "--mask-eye", type=click.Choice(["left", "right", "both"]), help="For masks that do not name their eye."
 )
@@ -56,15 +57,13 @@ def takes_runner(command: Command) -> Command:
     """Give the command a `runner` with worker processes and progress bars."""
 
     @functools.wraps(command)
-    def running(workers: int | None, **rest: Any) -> None:
+    def running(workers: int | None, scheduler: str | None, **rest: Any) -> None:
         from twinplate.api import Runner
 
-        command(runner=Runner(workers, click.get_current_context().obj, processes=True), **rest)
+        command(runner=Runner(workers, click.get_current_context().obj, True, scheduler), **rest)
 
-    count = click.IntRange(1, 256)
-    return _with(
-        running, click.option("--workers", type=count, metavar="N", help="Processes to use.  [default: one a core]")
-    )
+    words = "Processes to use.  [default: one a core, as memory allows]"
+    return _with(running, click.option("--workers", type=click.IntRange(1, 4096), metavar="N", help=words), farm_option)
 
 
 def writes_frames(command: Command) -> Command:

@@ -25,6 +25,7 @@ from twinplate.app.playback import Playback
 from twinplate.app.preferences import Preferences
 from twinplate.app.reviewing import Reviewing
 from twinplate.app.stabilising import Stabilising
+from twinplate.app.staffing import Staffing
 from twinplate.app.workspace import Workspace
 from twinplate.core.errors import Fault, notices
 from twinplate.core.jobs.scheduler import Scheduler
@@ -61,6 +62,7 @@ class Window(QMainWindow):
     clean_frames: CleanFrames
     reviewing: Reviewing
     stabilising: Stabilising
+    staffing: Staffing
     filing: Filing
     viewer: Viewer
     playback: Playback
@@ -80,6 +82,7 @@ class Window(QMainWindow):
         self.clean_frames = CleanFrames(self, self.document, self.errands, self._say)
         self.reviewing = Reviewing(self.document, self.results, cache)
         self.stabilising = Stabilising(self.document, self.results, self.errands)
+        self.staffing = Staffing(self, self.scheduler, self.errands, self.preferences)
         self.filing, self.pictures = Filing(self, self.document, self.errands, self._say), Pictures(cache)
         self.viewer, self.banner = Viewer(state, self.results, self.pictures), Banner()
         self.playback = Playback(state, lambda: self.viewer.is_current)
@@ -133,6 +136,8 @@ class Window(QMainWindow):
         self.clean_frames.saved.connect(self.live.outdate)
         self.pictures.failed.connect(self.banner.tell)
         self.pictures.lost.connect(self.live.recover)
+        self.staffing.switched.connect(lambda: self.live.outdate() if self.state.is_open else None)
+        self.staffing.switched.connect(self._say)
         self.live.failed.connect(self.report)
         self.errands.failed.connect(self.report)
         self.state.opened.connect(self._show_editor)

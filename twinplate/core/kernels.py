@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -28,8 +29,9 @@ def kernel(function: Function) -> Function:
 
         with _lock:
             for plain in _waiting.pop(function.__module__, ()):
-                compiled = numba.njit(nogil=True, cache=True, error_model="numpy")(plain)
-                function.__globals__[plain.__name__] = compiled
+                compiled = function.__globals__[plain.__name__] = numba.njit(nogil=True, error_model="numpy")(plain)
+                with suppress(RuntimeError):  # There is nowhere to keep it, so every run compiles.
+                    compiled.enable_caching()
         return function.__globals__[function.__name__](*args)
 
     return cast(Function, first_call)

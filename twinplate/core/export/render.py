@@ -11,11 +11,22 @@ import cv2
 import numpy as np
 
 from twinplate.core.errors import Fault, notices
-from twinplate.core.export.pictures import as_still, changes_nothing, compose, keeps_arrangement, makings, scale_of
+from twinplate.core.export import ledger
+from twinplate.core.export.pictures import (
+    Makings,
+    as_still,
+    changes_nothing,
+    compose,
+    keeps_arrangement,
+    makings,
+    scale_of,
+)
 from twinplate.core.export.targets import Target, refuse_to_replace_sources, targets_of
 from twinplate.core.files import atomic, check_writable
 from twinplate.core.fill.auto.forecast import forecast
 from twinplate.core.fill.engines import filled, groundwork
+from twinplate.core.fill.warming import COMPILING, is_warm, warm_up
+from twinplate.core.jobs.cache import digest
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Work
 from twinplate.core.media.clip import Picture
@@ -28,17 +39,25 @@ from twinplate.core.project.scene import Scene
 from twinplate.core.stabilise.report import Report, analyse
 
 PREVIEW_WIDTH, PREVIEW_FRAMES = 720, 150
+BATCH_PIXELS = 200 * 1920 * 1080
 
 
-def _prepare(work: Work[Scene], view: str, frame: int) -> float:
-    """Do a frame's groundwork, and return the share of it that is masked."""
-    groundwork(work, view, frame)
+def _share_masked(work: Work[Scene], view: str, frame: int) -> float:
     removed = matte(work, view, frame)
     return np.count_nonzero(removed.alpha) / math.prod(work.world.shot.size) if removed else 0.0
 
 
 def _write_frame(work: Work[Scene], target: Target, frame: int) -> None:
     shot, made, path = work.world.shot, makings(work, target, frame), target.file(frame)
+    names = [mask.name for mask in work.world.project.masks] if target.masks else []
+    recipe = digest((target, made, names, shot.footage, [shot.stamp(view, frame) for view in target.views]))
+    if not ledger.is_written(work.session.cache, path, recipe):
+        _write_still(work, target, frame, made)
+        ledger.record(work.session.cache, path, recipe)
+
+
+def _write_still(work: Work[Scene], target: Target, frame: int, made: Makings) -> None:
+    shot, path = work.world.shot, target.file(frame)
     source = shot.eyes[target.views[0]].file(frame)
     picture = compose(work.world, target, frame, made, work)
     same_kind = STILL_FORMATS.get(source.suffix.lower()) is STILL_FORMATS[path.suffix.lower()]
@@ -56,9 +75,30 @@ def _write_frame(work: Work[Scene], target: Target, frame: int) -> None:
         write_still(as_still(picture), path, shot.pixel_aspect * y / x if not keeps_arrangement(target, shot) else None)
 
 
+def _batches(job: Job, scene: Scene, frames: Sequence[int], *, fills: bool) -> Iterator[tuple[str, Sequence[int]]]:
+    """The frames in runs whose groundwork is done, each with words for its stage.
+
+    A run is short enough for the cache to keep that until it is needed.
+    """
+    length = max(BATCH_PIXELS // (math.prod(scene.shot.size) * len(scene.shot.views)), 16)
+    for start in range(0, len(frames), length):
+        batch = frames[start : start + length]
+        words = f" {batch[0]}-{batch[-1]}" if len(frames) > length else ""
+        if fills and scene.project.masks:
+            job.run(f"Measuring motion{words}", groundwork, [(v, f) for f in batch for v in scene.shot.views])
+            if (
+                scene.project.fill.engine == "auto"
+                and (expected := forecast(job, scene.shot.views, batch)).share >= 0.05
+            ):
+                notices.warning(str(expected))
+        yield words, batch
+
+
 def _pictures(job: Job, scene: Scene, target: Target, frames: Sequence[int]) -> Iterator[Picture]:
-    made = job.map(f"Writing {Path(target.path).name}", makings, [(target, frame) for frame in frames])
-    return (compose(scene, target, frame, parts) for parts, frame in zip(made, frames, strict=True))
+    for words, batch in _batches(job, scene, frames, fills=target.output.what != "matte"):
+        made = job.map(f"Writing {Path(target.path).name}{words}", makings, [(target, frame) for frame in batch])
+        for parts, frame in zip(made, batch, strict=True):
+            yield compose(scene, target, frame, parts)
 
 
 def _write_movie(job: Job, scene: Scene, target: Target, frames: Sequence[int]) -> None:
@@ -150,10 +190,12 @@ def render(job: Job, scene: Scene, frames: Sequence[int] | None = None, inputs: 
     report = analyse(job, scene) if any(steady) else None
     if fills and (scene.project.masks or not all(steady)):
         pictures = [(view, frame) for frame in frames for view in scene.shot.views]
-        _warn_of_coverage(list(job.map("Measuring motion", _prepare, pictures)), scene)
-        if scene.project.fill.engine == "auto" and (expected := forecast(job, scene.shot.views, frames)).share >= 0.05:
-            notices.warning(str(expected))
-    job.run("Writing frames", _write_frame, [(t, frame) for frame in frames for t in targets if t.is_stills])
+        _warn_of_coverage(list(job.map("Reading masks", _share_masked, pictures)), scene)
+    if fills and scene.project.masks and not is_warm():
+        job.run(COMPILING, warm_up, [()])
+    stills = [target for target in targets if target.is_stills]
+    for words, batch in _batches(job, scene, frames if stills else (), fills=fills):
+        job.run(f"Writing frames{words}", _write_frame, [(target, frame) for frame in batch for target in stills])
     for target in targets:
         if not target.is_stills:
             (_write_preview if target.output.what == "preview" else _write_movie)(job, scene, target, frames)

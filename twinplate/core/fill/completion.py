@@ -35,9 +35,9 @@ class Field(Struct, frozen=True, eq=False):
     cut: bool
     """Whether the pictures have nothing in common."""
 
-    def places(self, box: Box) -> np.ndarray:
-        """Where each pixel of a box goes."""
-        return box.grid() + self.window.enlarged(self.flow, box)
+    def places(self, window: Window) -> np.ndarray:
+        """Where each pixel of another window goes."""
+        return window.grid() + self.window.resampled(self.flow, window)
 
     def departure(self, places: np.ndarray) -> np.ndarray:
         """The flow at (N, 2) positions, less the background's."""

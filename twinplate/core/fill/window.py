@@ -47,9 +47,12 @@ class Window(Struct, frozen=True):
     def any_of(self, flags: np.ndarray) -> np.ndarray:
         return self.reduced(flags * np.uint16(65535)) > 0
 
+    def resampled(self, field: np.ndarray, other: Window, how: int = cv2.INTER_LINEAR) -> np.ndarray:
+        """One of its fields at every pixel of another window."""
+        matrix = (np.linalg.inv(self.to_frame) @ other.to_frame)[:2]
+        flags = (cv2.INTER_NEAREST if self.step == other.step == 1 else how) | cv2.WARP_INVERSE_MAP
+        whole = cv2.warpAffine(field, matrix, other.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return whole.reshape(*other.shape, *field.shape[2:])
+
     def enlarged(self, field: np.ndarray, box: Box, how: int = cv2.INTER_LINEAR) -> np.ndarray:
-        """One of its fields at every pixel of a box."""
-        matrix = (np.linalg.inv(self.to_frame) @ translation(*box[:2]))[:2]
-        flags = (cv2.INTER_NEAREST if self.step == 1 else how) | cv2.WARP_INVERSE_MAP
-        whole = cv2.warpAffine(field, matrix, box.size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        return whole.reshape(*box.shape, *field.shape[2:])
+        return self.resampled(field, Window(box, 1), how)

@@ -8,23 +8,35 @@ from __future__ import annotations
 
 import mmap
 import os
+import re
 import shutil
 import struct
+import threading
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import platformdirs
 import xxhash
+from cachetools import LRUCache
 from msgspec import msgpack
 
+from twinplate.core.errors import Fault
 from twinplate.core.files import atomic
 
 ALIGNMENT = 64
-MOST_BYTES = 20 * 2**30
+ABANDONED_SECONDS = 3600
+
+
+def most_bytes() -> int:
+    text = os.environ.get("TWINPLATE_CACHE_GB") or "20"
+    if not re.fullmatch(r"\s*\d{1,9}(\.\d*)?\s*", text):
+        raise Fault(f"TWINPLATE_CACHE_GB is '{text}', which is not a number of gigabytes such as 20 or 0.5.")
+    return int(float(text) * 2**30)
 
 
 def _padding(length: int) -> bytes:
@@ -57,17 +69,23 @@ def digest(value: object) -> str:
     return _hash(_pieces(value))
 
 
+_sound = LRUCache[tuple[Path, int], bool](8192)
+"""The files, each as written at some time, that are known to have the hash that they are named by."""
+_sound_lock = threading.Lock()
+
+
 def _mapped(path: Path) -> mmap.mmap:
+    """Raises OSError or ValueError if the file is gone or damaged."""
     with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-
-
-@lru_cache(maxsize=8192)
-def _check(path: Path, written: int) -> None:
-    """Raise unless the file, as written at that time, still has the hash that it is named by."""
-    with _mapped(path) as data:
-        if _hash([data]) != path.name:
-            raise ValueError(f"{path} is damaged")
+        version, data = (
+            (path, os.fstat(file.fileno()).st_mtime_ns),
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ),
+        )
+    if version not in _sound and _hash([data]) != path.name:
+        raise ValueError(f"{path} is damaged")
+    with _sound_lock:
+        _sound[version] = True
+    return data
 
 
 @dataclass(frozen=True)
@@ -82,24 +100,26 @@ class Cache:
         return cls(Path(home).absolute() / "twinplate-results")
 
     def path(self, kind: str, name: str) -> Path:
-        return self.root / kind / name[:1] / name
+        return self.root.joinpath(kind, name[:1], name)
 
     def store(self, value: object) -> str:
         """Keep a value, and return its digest."""
         pieces = _pieces(value)
         path = self.path("values", _hash(pieces))
         try:
-            _check(path, path.stat().st_mtime_ns)
+            _mapped(path).close()
         except (OSError, ValueError):
-            with atomic(path) as draft, draft.open("wb") as file:
-                file.writelines(pieces)
+            with atomic(path) as draft:
+                with draft.open("wb") as file:
+                    file.writelines(pieces)
+                with _sound_lock:
+                    _sound[path, draft.stat().st_mtime_ns] = True
         return path.name
 
     def load(self, name: str, kind: Any) -> Any:
         """The value with this digest, read-only. Raises KeyError if it is gone or damaged."""
         path = self.path("values", name)
         try:
-            _check(path, path.stat().st_mtime_ns)
             data = _mapped(path)
         except (OSError, ValueError) as error:
             raise KeyError(name) from error
@@ -114,19 +134,23 @@ class Cache:
 
         return msgpack.decode(data[8:end], type=kind, dec_hook=mapped)
 
-    def trim(self) -> None:
-        """Delete the oldest files until the cache fits in 20 GB and in half of the room that it has."""
-        files = []
-        for path in self.root.glob("*/*/*"):
-            with suppress(OSError):
-                status = path.stat()
-                files.append((status.st_mtime, status.st_size, path))
-        total = sum(size for _, size, _ in files)
+    def _files(self) -> Iterator[tuple[float, int, str]]:
+        for folder, _, names in os.walk(self.root):
+            for name in names:
+                with suppress(OSError):
+                    status = os.stat(path := os.path.join(folder, name))  # noqa: PTH116, PTH118 (thrice as quick)
+                    # Small files take whole blocks. What is locked or half written belongs to a running task.
+                    if not name.endswith((".lock", ".part")) or status.st_mtime < time.time() - ABANDONED_SECONDS:
+                        yield status.st_mtime, max(status.st_size, 4096), path
+
+    def trim(self, most: int) -> None:
+        """Delete the oldest files until the cache fits in so many bytes, and in half of the room that it has."""
+        total = sum(size for _, size, _ in self._files())
         with suppress(OSError):
-            limit = min(MOST_BYTES, (total + shutil.disk_usage(self.root).free) // 2)
-            for _, size, path in sorted(files):
+            limit = min(most, (total + shutil.disk_usage(self.root).free) // 2)
+            for _, size, path in sorted(self._files()) if total > limit else ():
                 if total <= limit:
                     break
                 with suppress(OSError):  # Windows keeps a file that is mapped.
-                    path.unlink()
+                    Path(path).unlink()
                     total -= size

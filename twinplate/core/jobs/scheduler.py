@@ -21,7 +21,8 @@ from typing import Any, Self, TypeVar
 
 from twinplate.core.errors import Cancelled, Fault
 from twinplate.core.jobs import workers
-from twinplate.core.jobs.cache import Cache
+from twinplate.core.jobs.allowance import usable_workers
+from twinplate.core.jobs.cache import Cache, most_bytes
 
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
@@ -101,9 +102,9 @@ class Scheduler:
         executor: Callable[[int], Executor] = workers.processes,
         cache: Cache | None = None,
     ) -> None:
-        self.count, self.cache = count or workers.usable_cores(), cache or Cache.default()
+        self.count, self.cache = count or usable_workers(), cache or Cache.default()
         self._new_executor = partial(executor, self.count)
-        self._executor = self._new_executor()
+        self._executor, self._most_bytes = self._new_executor(), most_bytes()
         self._waiting: list[_Request] = []
         self._running: list[_Request] = []
         self._serials, self._closed = itertools.count(), False
@@ -121,16 +122,28 @@ class Scheduler:
         flag = self.cache.path("cancelled", uuid.uuid4().hex)
         return Job(self, workers.Ticket(flag, world, self.cache, scope), progress)
 
+    def switch(self, count: int, executor: Callable[[int], Executor]) -> None:
+        """Cancel everything, and run what comes next elsewhere."""
+        self._cancel_all()
+        old, self._new_executor = self._executor, partial(executor, count)
+        self._executor, self.count = self._new_executor(), count
+        old.shutdown()
+
+    def _cancel_all(self) -> None:
+        with self._changed:
+            jobs = {request.job for request in self._waiting + self._running}
+        for job in jobs:
+            job.cancel()
+
     def close(self) -> None:
         """Cancel everything, and wait until the workers have gone."""
         with self._changed:
             self._closed = True
-            jobs = {request.job for request in self._waiting + self._running}
             self._changed.notify()
-        for job in jobs:
-            job.cancel()
+        self._cancel_all()
         self._dispatcher.join()
         self._executor.shutdown()
+        self.cache.trim(self._most_bytes)
 
     def _add(self, job: Job, function: Callable[..., Any], args: tuple[Any, ...], rank: float) -> Future[Any]:
         request = _Request(rank, next(self._serials), job, function, args)
@@ -160,7 +173,7 @@ class Scheduler:
             self._start(request).add_done_callback(partial(self._finish, request))
             if time.monotonic() - trimmed > TRIM_SECONDS:
                 trimmed = time.monotonic()
-                threading.Thread(target=self.cache.trim, daemon=True).start()
+                threading.Thread(target=self.cache.trim, args=[self._most_bytes], daemon=True).start()
 
     def _next(self) -> _Request | None:
         with self._changed:

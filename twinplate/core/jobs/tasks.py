@@ -20,7 +20,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_type_hints
 import msgspec
 from filelock import FileLock
 
-from twinplate.core.errors import Cancelled
+from twinplate.core.errors import Cancelled, Fault
 from twinplate.core.files import atomic, reporting
 from twinplate.core.jobs.cache import Cache, digest
 
@@ -29,6 +29,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 Call = tuple[str, tuple[str | int | None, ...]]
 
+LOADS = 5
 TRACES_KEPT = 6
 """Per call, so that undo finds its results again."""
 VALUES_HELD = 48 if sys.platform == "darwin" else 200
@@ -43,9 +44,11 @@ class Trace(msgspec.Struct, array_like=True):
 
 
 @cache
-def _code() -> str:
+def code_digest() -> str:
     """Results of other code are not ours to reuse."""
-    return digest([file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py"))])
+    return digest(
+        [file.read_text("utf-8") for file in sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix)]
+    )
 
 
 class Task(Generic[Arguments, Result]):
@@ -140,16 +143,21 @@ class Session(Generic[World]):
             value = task.function(Work(self), *call[1])
             self._digests[call] = digest(value)
         else:
-            try:
-                value = self.cache.load(self.digest(call), task.kind)
-            except KeyError:
-                self._digests[call] = self._compute(call)
-                value = self.cache.load(self._digests[call], task.kind)
+            value = self._loaded(call)
         with self._lock:
             self._values[call] = value
             if len(self._values) > VALUES_HELD:
                 self._values.popitem(last=False)
         return value, self._digests[call]
+
+    def _loaded(self, call: Call) -> Any:
+        """The cache may drop a value at any moment, even one that has just been made."""
+        name = self.digest(call)
+        for _ in range(LOADS):
+            with suppress(KeyError):
+                return self.cache.load(name, _TASKS[call[0]].kind)
+            name = self._digests[call] = self._compute(call)
+        raise Fault(f"The cache in {self.cache.root} keeps losing what is written to it.")
 
     def digest(self, call: Call) -> str:
         """A call's digest, without loading its value if a trace vouches for it."""
@@ -169,7 +177,7 @@ class Session(Generic[World]):
         return self._digests.setdefault(call, found)
 
     def _trace_file(self, call: Call) -> Path:
-        return self.cache.path("traces", digest((_code(), self._scope, call)))
+        return self.cache.path("traces", digest((code_digest(), self._scope, call)))
 
     def _traces(self, call: Call) -> list[Trace]:
         with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):

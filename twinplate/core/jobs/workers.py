@@ -38,10 +38,6 @@ def run(ticket: Ticket, function: Callable[..., Any], *args: object) -> Any:
     return function(Work(_session(ticket)), *args)
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _die_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()

@@ -9,9 +9,10 @@ from __future__ import annotations
 import numpy as np
 from msgspec.structs import replace
 
-from twinplate.core.fill.auto.paths import HIDDEN, LOST, Reach, fates, field, hole
+from twinplate.core.fill.auto.paths import HIDDEN, LOST, RING, Hop, fates, field, hole
 from twinplate.core.fill.completion import UNSEEN, Field
 from twinplate.core.fill.site import source_frames
+from twinplate.core.fill.window import Window
 from twinplate.core.geometry import dilated
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.kernels import kernel
@@ -43,30 +44,37 @@ def _steady_disparity(work: Work[Scene], view: str, frame: int, to_view: str, ac
 
 
 @task
-def link(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int) -> Reach | None:
+def link(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int) -> Hop | None:
     """One step from a picture's hole into another picture."""
     start, motion = hole(work, view, frame), field(work, view, frame, to_view, to_frame)
     if not (start and motion):
         return None
     box = start.box.grown(MARGIN) & extent(work).box
-    places = (
-        motion.places(box) if view == to_view else _steady_disparity(work, view, frame, to_view, motion).places(box)
-    )
+    # No finer than the motion is known, and no coarser than the ring around a source's hole forgives.
+    window = Window.over(box, min(motion.window.step, RING, *box.size))
+    places = (motion if view == to_view else _steady_disparity(work, view, frame, to_view, motion)).places(window)
     steps = fates(work, to_view, to_frame, places)
     # Pixels just outside the hole are followed too, as a chain of several hops may land a little wide.
-    steps[motion.cut | ((steps == HIDDEN) & ~dilated(start.over(box) > 0, 2))] = LOST
-    return Reach(box, places, steps)
+    steps[motion.cut | ((steps == HIDDEN) & ~window.any_of(dilated(start.over(box) > 0, 2)))] = LOST
+    return Hop(window, places, steps)
 
 
 @kernel
 def _extend(
-    places: np.ndarray, steps: np.ndarray, taken: int, onward: np.ndarray, more: np.ndarray, x0: int, y0: int
+    places: np.ndarray,
+    steps: np.ndarray,
+    taken: int,
+    onward: np.ndarray,
+    more: np.ndarray,
+    x0: float,
+    y0: float,
+    step: int,
 ) -> None:
     height, width = more.shape
     for n in range(len(steps)):
         if steps[n] != HIDDEN:
             continue
-        x, y = places[n, 0] - x0, places[n, 1] - y0
+        x, y = (places[n, 0] - x0) / step, (places[n, 1] - y0) / step
         column, row = min(max(round(x), 0), width - 1), min(max(round(y), 0), height - 1)
         fate = more[row, column]
         steps[n] = fate + taken if fate > 0 else fate
@@ -74,7 +82,7 @@ def _extend(
         side, level = column + (1 if x > column else -1), row + (1 if y > row else -1)
         for axis in range(2):
             here = onward[row, column, axis]
-            across, down = (x - column) * (axis == 0), (y - row) * (axis == 1)
+            across, down = step * (x - column) * (axis == 0), step * (y - row) * (axis == 1)
             if 0 <= side < width and more[row, side] == fate:
                 across = abs(x - column) * (onward[row, side, axis] - here)
             if 0 <= level < height and more[level, column] == fate:
@@ -82,21 +90,22 @@ def _extend(
             places[n, axis] = here + across + down
 
 
-def _extended(reach: Reach, taken: int, onward: Reach | None) -> Reach:
+def _extended(reach: Hop, taken: int, onward: Hop | None) -> Hop:
     """A reach of `taken` frames, with its hidden pixels carried on."""
     assert onward, "a pixel is hidden only where there is a hole"
     places, steps = reach.places.copy(), reach.steps.copy()
-    _extend(places.reshape(-1, 2), steps.reshape(-1), taken, onward.places, onward.steps, *onward.box[:2])
-    return Reach(reach.box, places, steps)
+    (x0, y0), step = onward.window.to_frame[:2, 2], onward.window.step
+    _extend(places.reshape(-1, 2), steps.reshape(-1), taken, onward.places, onward.steps, x0, y0, step)
+    return Hop(reach.window, places, steps)
 
 
-def hop(work: Work[Scene], view: str, frame: int, stride: int) -> Reach | None:
+def hop(work: Work[Scene], view: str, frame: int, stride: int) -> Hop | None:
     """A hole carried `stride` frames on; that is a power of two of either sign."""
     return link(work, view, frame, view, frame + stride) if abs(stride) == 1 else _long_hop(work, view, frame, stride)
 
 
 @task
-def _long_hop(work: Work[Scene], view: str, frame: int, stride: int) -> Reach | None:
+def _long_hop(work: Work[Scene], view: str, frame: int, stride: int) -> Hop | None:
     half = stride // 2
     reach = hop(work, view, frame, half)
     if reach and (reach.steps == HIDDEN).any():
@@ -109,7 +118,7 @@ def stride_at(index: int) -> int:
     return index & -index or 1 << 30
 
 
-def chain(work: Work[Scene], view: str, frame: int, way: int) -> Reach | None:
+def chain(work: Work[Scene], view: str, frame: int, way: int) -> Hop | None:
     """A hole followed forwards (`way` 1) or backwards (-1) until all of it is seen or the sources end."""
     first, end, here, reach = extent(work).first, source_frames(work)[way > 0], frame, None
     while (room := (end - here) * way) > 0 and (not reach or (reach.steps == HIDDEN).any()):

@@ -16,7 +16,7 @@ from twinplate.core.fill.auto.exposure import exposures
 from twinplate.core.fill.auto.fusion import Candidate, Canvas
 from twinplate.core.fill.auto.layers import along_layers, impostors
 from twinplate.core.fill.auto.momentum import with_momentum
-from twinplate.core.fill.auto.paths import HIDDEN, LOST, RING, Reach
+from twinplate.core.fill.auto.paths import HIDDEN, LOST, RING, Hop, Reach
 from twinplate.core.fill.blending import copy_where
 from twinplate.core.fill.matching import grain_of, like_this_eye, regrained
 from twinplate.core.fill.patches import invent
@@ -71,14 +71,14 @@ def _pulled(
         weight[here] = 1 / step ** (1 if painted else AGEING)  # Two clean frames blend evenly.
         if painted:
             origin[here] = Origin.CLEAN_FRAME
-    values, weight = pixels.view(np.float32).reshape(*wanted.shape, channels), weight.reshape(wanted.shape)
+    shape, values = wanted.shape, pixels.view(np.float32).reshape(*wanted.shape, channels)
     return Candidate(
-        values, weight * np.float32(worth), frames.reshape(wanted.shape), origin.reshape(wanted.shape), way
+        values, weight.reshape(shape) * np.float32(worth), frames.reshape(shape), origin.reshape(shape), way
     )
 
 
 def _seen(
-    work: Work[Scene], view: str, frame: int, canvas: Canvas, hole: np.ndarray, chains: dict[int, Reach]
+    work: Work[Scene], view: str, frame: int, canvas: Canvas, hole: np.ndarray, chains: dict[int, Hop]
 ) -> list[Candidate]:
     box, wanted, candidates = canvas.box, dilated(hole, RING), []
     reaches = {way: reach.over(box) for way, reach in chains.items()}
@@ -105,7 +105,7 @@ def _seen(
     return [candidate for candidate in candidates if candidate.weight[hole].any()]
 
 
-def _elders(work: Work[Scene], view: str, frame: int) -> Iterator[tuple[Reach | None, str, int]]:
+def _elders(work: Work[Scene], view: str, frame: int) -> Iterator[tuple[Hop | None, str, int]]:
     """The pictures that invent before this one: the first eye, then the frames that bracket it at a longer stride."""
     shot, first = extent(work), first_eye(work)
     if view != first:
@@ -135,15 +135,15 @@ def _inherited(work: Work[Scene], reach: Reach, view: str, frame: int, later: in
 def _twin(work: Work[Scene], view: str, frame: int, box: Box, seen: list[Candidate]) -> list[Candidate]:
     """The first eye's fill, as one more voice where the second eye has sources of its own."""
     first = first_eye(work)
-    across = link(work, view, frame, first, frame) if seen and view != first else None
-    if not across or not ((across := across.over(box)).steps == HIDDEN).any():
+    step = link(work, view, frame, first, frame) if seen and view != first else None
+    if not step or not ((across := step.over(box)).steps == HIDDEN).any():
         return []
     twin = _inherited(work, across, first, frame, 0)
     return [replace(twin, weight=TWIN * twin.weight * np.any([one.weight > 0 for one in seen], axis=0))]
 
 
 def _piece(
-    work: Work[Scene], view: str, frame: int, box: Box, hole: np.ndarray, chains: dict[int, Reach]
+    work: Work[Scene], view: str, frame: int, box: Box, hole: np.ndarray, chains: dict[int, Hop]
 ) -> tuple[np.ndarray, Record]:
     canvas = Canvas(*crop(work, view, frame, box), Window.over(box), partial(look_of, work))
     record = Record.invented(box.shape)
@@ -159,8 +159,8 @@ def _piece(
     take(seen + _twin(work, view, frame, box, seen))
     elders = _elders(work, view, frame)
     while (missing := hole & ~canvas.known).any() and (elder := next(elders, None)):
-        reach, elder_view, elder_frame = elder
-        if reach and ((reach := reach.over(box)).steps[missing] == HIDDEN).any():
+        way, elder_view, elder_frame = elder
+        if way and ((reach := way.over(box)).steps[missing] == HIDDEN).any():
             take([_inherited(work, reach, elder_view, elder_frame, elder_frame - frame)])
     record.confidence[record.origin == Origin.INVENTED] = 0
     if missing.any():
@@ -189,9 +189,10 @@ def _composed(work: Work[Scene], view: str, frame: int) -> Patch | None:
 def _grain(work: Work[Scene], view: str, frame: int) -> tuple[np.ndarray, float] | None:
     """Measured around the hole, between this frame and a neighbour."""
     links = ((f, link(work, view, frame, view, f)) for f in (frame + 1, frame - 1) if f in extent(work).frames)
-    other, reach = next((pair for pair in links if pair[1] and (pair[1].steps != LOST).any()), (frame, None))
-    if not reach:
+    other, step = next((pair for pair in links if pair[1] and (pair[1].steps != LOST).any()), (frame, None))
+    if not step:
         return None
+    reach = step.over(step.box)
     box = Box.around(reach.places[::4, ::4].reshape(-1, 2).clip(-9, 1e5)).grown(6) & extent(work).box
     if box.empty:
         return None

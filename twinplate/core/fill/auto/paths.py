@@ -33,17 +33,33 @@ class Reach(Struct, frozen=True, eq=False):
     steps: np.ndarray
     """After how many frames each came into view, or HIDDEN if it has not yet, or LOST if it never will."""
 
-    def over(self, box: Box) -> Reach:
-        return Reach(box, reframe(self.places, self.box, box), reframe(self.steps, self.box, box, LOST))
-
     @classmethod
     def enlarged(cls, window: Window, places: np.ndarray, steps: np.ndarray, box: Box) -> Reach:
         """From x and y at a window's pixels. Between those that end in one frame it interpolates."""
-        moves = (places - window.grid()).astype(np.float32)
-        rough, smooth = (window.enlarged(moves, box, how) for how in (cv2.INTER_NEAREST, cv2.INTER_LINEAR))
-        moves = np.where(np.abs(smooth - rough) < window.step / 2, smooth, rough)
-        whole = window.enlarged(steps.astype(np.float32), box, cv2.INTER_NEAREST).astype(np.int32)
-        return cls(box, box.grid() + moves, whole)
+        moves = (places - window.grid()).astype(np.float32, copy=False)
+        whole, smooth = (window.enlarged(moves, box, how) for how in (cv2.INTER_NEAREST, cv2.INTER_LINEAR))
+        np.copyto(whole, smooth, where=cv2.absdiff(smooth, whole) < window.step / 2)
+        whole += box.grid()
+        return cls(box, whole, window.enlarged(steps.astype(np.float32), box, cv2.INTER_NEAREST).astype(np.int32))
+
+
+class Hop(Struct, frozen=True, eq=False):
+    """A `Reach` as the cache keeps it: at every pixel of a window."""
+
+    window: Window
+    places: np.ndarray
+    steps: np.ndarray
+
+    @property
+    def box(self) -> Box:
+        return self.window.box
+
+    def over(self, box: Box) -> Reach:
+        reach, known = (
+            Reach.enlarged(self.window, self.places, self.steps, box),
+            self.box.grown(self.window.step - 1) & box,
+        )
+        return Reach(box, reach.places, reframe(reach.steps[known.within(box)], known, box, LOST))
 
 
 @task

@@ -1,0 +1,59 @@
+"""Where the window's work runs: on this machine's workers, which are got ready at once, or on a farm."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from PyQt6.QtCore import QObject, pyqtSignal
+from PyQt6.QtWidgets import QInputDialog, QWidget
+
+from twinplate.app.errands import Errands
+from twinplate.app.preferences import Preferences
+from twinplate.core.fill.warming import COMPILING, is_warm, warm_up
+from twinplate.core.jobs import workers
+from twinplate.core.jobs.allowance import usable_workers
+from twinplate.core.jobs.farm import Farm
+from twinplate.core.jobs.scheduler import Job, Scheduler
+from twinplate.widgets.questions import ask
+
+
+class Staffing(QObject):
+    switched = pyqtSignal(str)
+
+    def __init__(self, window: QWidget, scheduler: Scheduler, errands: Errands, preferences: Preferences) -> None:
+        super().__init__()
+        self._window, self._scheduler, self._errands, self._preferences = window, scheduler, errands, preferences
+
+    def warm_up(self) -> None:
+        """Pay for the kernels now, and not after the first edit. One worker compiles them, and then all load them."""
+
+        def load(_: object = None) -> None:
+            job = self._scheduler.job(None)
+            for _ in range(self._scheduler.count):
+                job.submit(warm_up, rank=9)
+
+        load() if is_warm() else self._errands.start(COMPILING, None, lambda job: job.result(warm_up), load)
+
+    def choose(self) -> None:
+        question = "A Dask scheduler's address, such as tcp://127.0.0.1:8786; or nothing, to work on this machine"
+        address, agreed = QInputDialog.getText(
+            self._window, "Farm", question, text=self._preferences.value("farm", "", str)
+        )
+        if agreed and ("Exporting" not in self._errands or ask(self._window, "An export is running.", "Stop it")):
+            self.use(address.strip())
+
+    def use(self, address: str, then: Callable[[], object] = lambda: None) -> None:
+        def connect(_: Job) -> Farm | None:
+            return Farm(address, self._scheduler.cache) if address else None
+
+        def switch(farm: Farm | None) -> None:
+            self._errands.cancel()
+            if farm:
+                self._scheduler.switch(farm.size, lambda _: farm)
+                self._preferences.setValue("farm", address)
+            else:
+                self._scheduler.switch(usable_workers(), workers.processes)
+            self.switched.emit(f"Working on {self._scheduler.count} workers of {address or 'this machine'}.")
+            then()
+
+        self._errands.start("Reaching the workers", None, connect, switch)
