@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import cv2
 import numpy as np
@@ -128,36 +128,29 @@ def advance(last: Sighting | None, beside: np.ndarray, rgb: np.ndarray, others: 
     )
 
 
-def _confirmed_disparity(tracks: Tracks, matched: np.ndarray) -> np.ndarray:
-    """Where the other eye could not see a point, its track's nearest confirmed disparity stands in."""
-    index = np.arange(len(matched))
-    before = np.maximum.accumulate(np.where(matched, index, 0))
-    after = np.minimum.accumulate(np.where(matched, index, len(index) - 1)[::-1])[::-1]
-    for donor in (after, before):
-        index = np.where(matched[donor] & (tracks.owner[donor] == tracks.owner), donor, index)
-    return tracks.points[index, 2]
+def gather(sightings: Callable[[], Iterable[tuple[int, int, Sighting]]], count: int, scale: int) -> Tracks:
+    """Join each (view, frame, sighting) into tracks, in pixels `scale` times as fine, and drop the short ones.
 
-
-def gather(sightings: Iterable[tuple[int, int, Sighting]], scale: int) -> Tracks:
-    """Join each (view, frame, sighting) into tracks, in pixels `scale` times as fine, and drop the short ones."""
-    rows = [
-        (
-            2 * s.ids + view,
-            np.full(len(s.ids), frame),
-            *map(np.array, (s.points, s.matched, s.dragged, s.stray, s.colour)),
-        )
-        for view, frame, s in sightings
-    ]
-    columns = [np.concatenate(column) for column in zip(*rows, strict=True)]
-    order = np.lexsort((columns[1], columns[0]))
-    ids, frames, points, matched, dragged, stray, colour = (column[order] for column in columns)
-    names, firsts, lengths = np.unique(ids, return_index=True, return_counts=True)
-    tracks = Tracks.of(names % 2, frames[firsts], lengths, points)
-    if not len(tracks):
-        return tracks
-    centre = (scale - 1) / 2
-    points = np.column_stack([points[:, :2] * scale + centre, _confirmed_disparity(tracks, matched) * scale])
-    colour = np.add.reduceat(colour, firsts, dtype=np.int64) / lengths[:, None]
-    return Tracks.of(tracks.view, tracks.start, lengths, points, colour, scale * tracks.greatest(stray)).select(
-        (lengths >= SHORTEST) & (np.add.reduceat(dragged, firsts, dtype=int) < 0.4 * (lengths - 1))
-    )
+    Ids are below `count`. The sightings are read twice, so that nothing larger than the result is held.
+    """
+    start, length, dragged = np.zeros((3, 2 * count), np.int32)
+    stray, colour = np.zeros(2 * count, np.float32), np.zeros((2 * count, 3), np.int32)
+    disparity = np.full(2 * count, np.nan, np.float32)
+    for view, frame, seen in sightings():
+        ids = 2 * seen.ids + view
+        start[ids[length[ids] == 0]], stray[ids] = frame, np.maximum(stray[ids], seen.stray)
+        for total, part in ((length, 1), (dragged, seen.dragged), (colour, seen.colour)):
+            total[ids] += part
+        first = seen.matched & np.isnan(disparity[ids])
+        disparity[ids[first]] = seen.points[first, 2]
+    kept = (length >= SHORTEST) & (dragged < 0.4 * (length - 1))
+    ends, points = np.cumsum(length * kept), np.empty((length[kept].sum(), 3), np.float32)
+    for view, frame, seen in sightings():
+        own = kept[2 * seen.ids + view]
+        ids, found, matched = 2 * seen.ids[own] + view, seen.points[own], seen.matched[own]
+        # Where the other eye could not see a point, its track's last confirmed disparity stands in, or else its first.
+        disparity[ids[matched]] = found[matched, 2]
+        found[:, 2] = np.where(np.isnan(disparity[ids]), found[:, 2], disparity[ids])
+        points[ends[ids] - length[ids] + frame - start[ids]] = scale * found + (scale - 1) / 2 * np.array((1, 1, 0))
+    views, length = np.flatnonzero(kept) % 2, length[kept]
+    return Tracks.of(views, start[kept], length, points, colour[kept] / length[:, None], scale * stray[kept])

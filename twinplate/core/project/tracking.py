@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
+from collections.abc import Iterator
+
 import numpy as np
 
 from twinplate.core.errors import Untrackable, notices
@@ -24,8 +27,12 @@ def sighting(work: Work[Scene], view: str, frame: int) -> tracker.Sighting:
 @task
 def tracks(work: Work[Scene]) -> Tracks:
     shot = extent(work)
-    seen = ((i, frame, sighting(work, view, frame)) for i, view in enumerate(shot.views) for frame in shot.frames)
-    return tracker.gather(seen, shot.reduction)
+
+    def seen() -> Iterator[tuple[int, int, tracker.Sighting]]:
+        return ((i, frame, sighting(work, view, frame)) for i, view in enumerate(shot.views) for frame in shot.frames)
+
+    deque(seen(), maxlen=0)  # In order, so that none has to be made deep inside the next.
+    return tracker.gather(seen, max(sighting(work, view, shot.last).next_id for view in shot.views), shot.reduction)
 
 
 @task
@@ -36,10 +43,10 @@ def clusters(work: Work[Scene], affinity: Affinity) -> Clusters:
 
 
 def _travel(work: Work[Scene]) -> float | None:
-    """How far the liveliest tracks get from where they began, or None if there are no tracks."""
+    """How far the liveliest tracks range, or None if there are no tracks."""
     found = tracks(work)
-    away = np.hypot(*(found.points - found.points[found.offsets[found.owner]])[:, :2].T)
-    return float(np.sort(found.greatest(away))[-3:][0]) if len(found) else None
+    away = np.hypot(*(found.greatest(axis) + found.greatest(-axis) for axis in found.points.T[:2]))
+    return float(np.sort(away)[-3:][0]) if len(found) else None
 
 
 def _follow(job: Job, scene: Scene) -> None:
