@@ -95,9 +95,8 @@ def lengths() -> None:
         for name, runs in results.items():
             runs.append(run(COMMANDS[name]))
     for name, (short, long) in results.items():
-        print(
-            f"{name:10} {short[0]:.1f} s, {short[1]:.0f} MB; ten times the frames: x{long[0] / short[0]:.1f}, x{long[1] / short[1]:.2f}"
-        )
+        time_ratio, memory_ratio = np.divide(long, short)
+        print(f"{name:10} {short[0]:.1f} s, {short[1]:.0f} MB; tenfold: x{time_ratio:.1f}, x{memory_ratio:.2f}")
 
 
 def sizes() -> None:
@@ -111,10 +110,8 @@ def sizes() -> None:
         bare, pictures = floor(), count * len(views.split())
         for name in names:
             seconds, memory = run(COMMANDS[name])
-            print(
-                f"{name:10} {size} {suffix} hole {hole:.1%}: {seconds / pictures:.2f} s a picture, x{seconds / bare:.1f} the floor, {memory:.0f} MB",
-                flush=True,
-            )
+            cost = f"{seconds / pictures:.2f} s a picture, x{seconds / bare:.1f} the floor, {memory:.0f} MB"
+            print(f"{name:10} {size} {suffix} hole {hole:.1%}: {cost}", flush=True)
 
 
 def workers() -> None:

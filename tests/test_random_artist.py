@@ -8,6 +8,7 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
 from twinplate.app.actions import ACTIONS
+from twinplate.core.project.locks import gathered
 from twinplate.core.project.storage import encode, load_project
 from twinplate.widgets.fields import Choice, Number
 
@@ -25,7 +26,7 @@ def test_two_thousand_random_actions_can_be_undone_and_saved(artist, tmp_path):
     artist.open_shot(tmp_path / "shot")
     window, start, rng = artist.window, artist.project, random.Random(1)
     names = sorted(ACTIONS.keys() - LEFT_OUT)
-    forms = window.masks.form, window.settings.form, window.display.stereo
+    forms = window.masks.form, window.settings.form, window.display.stereo, window.steadiness.form
     fields = [field for form in forms for field in form.fields.values()] + list(window.workspace.fields.values())
 
     def command():
@@ -56,7 +57,8 @@ def test_two_thousand_random_actions_can_be_undone_and_saved(artist, tmp_path):
 
     artist.answer(tmp_path / "job.twinplate")
     artist.press("Ctrl+S")
-    assert encode(load_project(tmp_path / "job.twinplate")) == encode(artist.project)
+    saved = gathered(artist.project, tmp_path / "job-frames", tmp_path / ".home/frames")
+    assert encode(load_project(tmp_path / "job.twinplate")) == encode(saved)
     while window.document.history.canUndo():
         artist.press("Ctrl+Z")
         QApplication.processEvents()

@@ -11,7 +11,7 @@ from PyQt6.QtGui import QWheelEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
-from twinplate import open_shot
+from twinplate import open_shot, render
 from twinplate.app.demo_job import on_object
 from twinplate.core.geometry import Box
 from twinplate.core.project.storage import encode, load_project
@@ -312,3 +312,26 @@ def test_what_moves_is_removed_from_the_menu(artist, tmp_path):
     artist.run("whatever moves")
     artist.wait_for_live()
     assert np.abs(artist.seen_at(12, 50) - frames[6, 50, 12].astype(int)).max() < 8
+
+
+def test_a_project_that_is_open_twice_is_not_saved_over_unasked(on_pan, new_artist, tmp_path):
+    on_pan.answer(tmp_path / "job")
+    on_pan.press("Ctrl+S")
+    other = new_artist()
+    other.answer(tmp_path / "job.twinplate")
+    other.press("Ctrl+Shift+O")
+    other.press("N", "N", "Ctrl+S")
+    on_pan.answer("another name", tmp_path / "mine")
+    on_pan.press("N", "Ctrl+S")
+    assert [len(load_project(tmp_path / f"{name}.twinplate").masks) for name in ("job", "mine")] == [2, 1]
+
+
+def test_frames_that_were_locked_before_the_first_save_go_with_the_project(on_pan, tmp_path):
+    on_pan.press("R")
+    on_pan.drag((40, 30), (60, 50))
+    on_pan.fill()
+    on_pan.answer(tmp_path / "job")
+    on_pan.press("Shift+L", "Ctrl+S")
+    shutil.rmtree(tmp_path / ".home/frames")
+    render(tmp_path / "job.twinplate", tmp_path / "out", frames="1001")
+    assert (tmp_path / "out/left/1001.png").exists()

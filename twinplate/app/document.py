@@ -11,10 +11,17 @@ from PyQt6.QtGui import QUndoCommand, QUndoStack
 
 from twinplate.app.preferences import data_folder
 from twinplate.core.export.targets import refuse_to_replace_sources
+from twinplate.core.files import stamp
 from twinplate.core.media.shot import Shot
+from twinplate.core.project.locks import gathered
 from twinplate.core.project.model import Project
 from twinplate.core.project.storage import save_project
 from twinplate.widgets.state import State
+
+
+def _own_folder(project: Path | None) -> Path:
+    """For locked frames and the clean frames that the clone brush makes. They are work, and no cache."""
+    return project.with_name(f"{project.stem}-frames") if project else data_folder() / "frames"
 
 
 class _Edit(QUndoCommand):
@@ -49,12 +56,13 @@ class Document(QObject):
         super().__init__()
         self.state, self.history = State(), QUndoStack(self)
         self.path: Path | None = None
+        self._stamp: str | None = None
 
     def open(self, project: Project, shot: Shot, path: Path | None = None, *, saved: bool = True) -> None:
         self.history.clear()
         if not saved:
             self.history.resetClean()
-        self.path = path
+        self._remember(path)
         self.state.open(project, shot)
         self.renamed.emit()
 
@@ -67,10 +75,18 @@ class Document(QObject):
 
     def save(self, path: Path) -> None:
         refuse_to_replace_sources([path], self.state.project, self.state.shot)
-        save_project(self.state.project, path)
-        self.path = path
+        save_project(gathered(self.state.project, _own_folder(path), _own_folder(None)), path)
+        self._remember(path)
         self.history.setClean()
         self.renamed.emit()
+
+    def _remember(self, path: Path | None) -> None:
+        self.path, self._stamp = path, stamp(path) if path and path.exists() else None
+
+    @property
+    def is_changed_on_disk(self) -> bool:
+        """Whether something else has written the project's file since it was opened or saved here."""
+        return bool(self.path and self.path.exists() and stamp(self.path) != self._stamp)
 
     @property
     def modified(self) -> bool:
@@ -83,8 +99,7 @@ class Document(QObject):
 
     @property
     def own_folder(self) -> Path:
-        """For locked frames and the clean frames that the clone brush makes. They are work, and no cache."""
-        return Path(f"{self.stem}-frames") if self.path else data_folder() / "frames"
+        return _own_folder(self.path)
 
     @property
     def name(self) -> str:

@@ -113,6 +113,10 @@ class Filing:
     def save(self) -> bool:
         if not self._document.path:
             return self.save_as()
+        if self._document.is_changed_on_disk:
+            question = f"{self._document.path} has been changed by another window or program."
+            if (answer := ask(self._window, question, "Save under another name", "Replace it")) != "Replace it":
+                return bool(answer) and self.save_as()
         self._document.save(self._document.path)
         return True
 

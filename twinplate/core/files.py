@@ -2,14 +2,20 @@
 
 import errno
 import os
+import platform
 import shutil
 import tempfile
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from twinplate.core.errors import Fault
+
+_MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
 
 
 @contextmanager
@@ -27,7 +33,7 @@ def atomic(path: Path, *, durable: bool = False) -> Iterator[Path]:
 
     `durable` also survives a power cut, at a cost that frames and caches need not pay.
     """
-    draft = path.with_name(f".{uuid.uuid4().hex[:12]}.part{path.suffix}")
+    draft = path.with_name(f".{_MACHINE}-{os.getpid()}-{uuid.uuid4().hex[:8]}.part{path.suffix}")
     try:
         with reporting("write", path):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -41,11 +47,20 @@ def atomic(path: Path, *, durable: bool = False) -> Iterator[Path]:
             draft.unlink()
 
 
+def sweep(folder: Path) -> None:
+    """Delete the half-written files that killed processes of this machine left there."""
+    with suppress(OSError, ValueError):
+        for draft in folder.glob(f".{_MACHINE}-*-*.part*"):
+            if not psutil.pid_exists(int(draft.name.split("-")[1])):
+                draft.unlink()
+
+
 def check_writable(path: Path) -> None:
     """Fail now, and not after the work is done."""
     with reporting("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()
+    sweep(path.parent)
 
 
 def check_room(path: Path, size: int) -> None:

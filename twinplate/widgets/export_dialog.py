@@ -20,10 +20,10 @@ from PyQt6.QtWidgets import (
 
 from twinplate.core.errors import Fault
 from twinplate.core.export.targets import targets_of
-from twinplate.core.media.encoders import CONTAINERS
+from twinplate.core.media.encoders import CONTAINERS, ENCODERS
 from twinplate.core.media.layouts import Layout
 from twinplate.core.media.naming import parse_frames
-from twinplate.core.project.model import Codec, Deliverable, Output
+from twinplate.core.project.model import Deliverable, Output
 from twinplate.widgets.path_field import PathField
 from twinplate.widgets.state import State
 from twinplate.widgets.style import label
@@ -35,16 +35,6 @@ _ROWS: dict[Deliverable, tuple[str, str]] = {
     "patch": ("Patch with alpha", "patch"),
     "invented": ("Matte of invented pixels", "invented"),
     "preview": ("Animated preview", "preview.gif"),
-}
-_CODEC_NAMES = {
-    "prores": "ProRes",
-    "ffv1": "FFV1 (lossless)",
-    "h264": "H.264",
-    "hevc": "HEVC",
-    "vp9": "VP9",
-    "mjpeg": "Motion JPEG",
-    "png": "PNG (lossless RGB)",
-    "v210": "Uncompressed 10-bit 4:2:2",
 }
 
 
@@ -92,8 +82,8 @@ class ExportDialog(QDialog):
             box.addItem("As the source", None)
         for layout in (*get_args(Layout), "anaglyph"):
             self.eyes.addItem("Left eye only" if layout == "mono" else layout.replace("-", " ").capitalize(), layout)
-        for codec in get_args(Codec):
-            self.codec.addItem(_CODEC_NAMES[codec], codec)
+        for codec, encoder in ENCODERS.items():
+            self.codec.addItem(encoder.title, codec)
         for output in saved.values():
             self.eyes.setCurrentIndex(max(self.eyes.currentIndex(), self.eyes.findData(output.layout)))
             self.codec.setCurrentIndex(max(self.codec.currentIndex(), self.codec.findData(output.codec)))

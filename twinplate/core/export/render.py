@@ -21,8 +21,8 @@ from twinplate.core.export.pictures import (
     makings,
     scale_of,
 )
-from twinplate.core.export.targets import Target, refuse_to_replace_sources, targets_of
-from twinplate.core.files import atomic, check_writable
+from twinplate.core.export.targets import Target, refuse_to_replace_sources, sources_of, targets_of
+from twinplate.core.files import atomic, check_writable, stamp
 from twinplate.core.fill.auto.forecast import forecast
 from twinplate.core.fill.engines import filled, groundwork
 from twinplate.core.fill.warming import COMPILING, is_warm, warm_up
@@ -180,6 +180,7 @@ def render(job: Job, scene: Scene, frames: Sequence[int] | None = None, inputs: 
     if not scene.project.outputs:
         raise Fault("The project has no outputs yet. Say where to write with -o.")
     targets = targets_of(scene.project, scene.shot, frames, inputs)
+    stamps = {file: stamp(file) for file in sources_of(scene.project, scene.shot)}
     for target in targets:
         check_writable(target.file(frames[0]))
         if target.is_stills and target.output.is_plate:
@@ -199,4 +200,6 @@ def render(job: Job, scene: Scene, frames: Sequence[int] | None = None, inputs: 
     for target in targets:
         if not target.is_stills:
             (_write_preview if target.output.what == "preview" else _write_movie)(job, scene, target, frames)
+    if changed := next((file for file, before in stamps.items() if stamp(file) != before), None):
+        raise Fault(f"{changed} changed during the render. Render again, which redoes only the frames that it touches.")
     return report

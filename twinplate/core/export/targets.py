@@ -142,13 +142,20 @@ def _identity(path: Path) -> tuple[int, int] | None:
     return None
 
 
+def sources_of(project: Project, shot: Shot) -> list[Path]:
+    """Every file of the footage, the masks and the clean frames."""
+    clips = [*shot.clips, *(open_clip(file.path) for file in project.mask_files)]
+    return [
+        *(Path(one.path) for one in project.fill.clean_frames),
+        *(file for clip in clips for file in files_of(clip)),
+    ]
+
+
 def refuse_to_replace_sources(files: Sequence[Path], project: Project, shot: Shot, also: Sequence[Path] = ()) -> None:
     existing = {identity: file for file in files if (identity := _identity(file))}
     if not existing:
         return
-    clips = [*shot.clips, *(open_clip(file.path) for file in project.mask_files)]
-    painted = (Path(one.path) for one in project.fill.clean_frames)
-    for source in (*also, *painted, *(file for clip in clips for file in files_of(clip))):
+    for source in (*also, *sources_of(project, shot)):
         if (identity := _identity(source)) in existing:
             raise Fault(f"{existing[identity]} is source footage, which is never replaced. Choose another output.")
 

@@ -88,6 +88,19 @@ def _mapped(path: Path) -> mmap.mmap:
     return data
 
 
+def _write(pieces: list[bytes | memoryview], path: Path) -> None:
+    try:
+        with atomic(path) as draft:
+            with draft.open("wb") as file:
+                file.writelines(pieces)
+            with _sound_lock:
+                _sound[path, draft.stat().st_mtime_ns] = True
+    except Fault as fault:
+        # Windows does not replace a file that another worker has just made and mapped.
+        if not (isinstance(fault.__cause__, PermissionError) and path.exists()):
+            raise
+
+
 @dataclass(frozen=True)
 class Cache:
     """A folder that many processes share, and that may be deleted at any moment."""
@@ -109,11 +122,7 @@ class Cache:
         try:
             _mapped(path).close()
         except (OSError, ValueError):
-            with atomic(path) as draft:
-                with draft.open("wb") as file:
-                    file.writelines(pieces)
-                with _sound_lock:
-                    _sound[path, draft.stat().st_mtime_ns] = True
+            _write(pieces, path)
         return path.name
 
     def load(self, name: str, kind: Any) -> Any:

@@ -206,6 +206,7 @@ class Session(Generic[World]):
         work = Work(self)
         result = self.cache.store(_TASKS[call[0]].function(work, *call[1]))
         traces = [Trace(list(work.reads.items()), result), *self._traces(call)]
-        with atomic(self._trace_file(call)) as draft:
+        # Windows does not replace a file that is being read, and a lost trace costs only time.
+        with suppress(Fault), atomic(self._trace_file(call)) as draft:
             draft.write_bytes(msgspec.msgpack.encode(traces[:TRACES_KEPT]))
         return result

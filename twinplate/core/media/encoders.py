@@ -14,20 +14,21 @@ from twinplate.core.media.yuv import is_yuv
 
 
 class Encoder(NamedTuple):
+    title: str
     name: str
     options: dict[str, str]
     """Lossy codecs are set well above what an eye can tell."""
 
 
 ENCODERS = {
-    "ffv1": Encoder("ffv1", {"level": "3", "g": "1"}),
-    "prores": Encoder("prores_ks", {"vendor": "apl0"}),
-    "h264": Encoder("libx264", {"crf": "12", "preset": "fast"}),
-    "hevc": Encoder("libx265", {"crf": "12", "preset": "fast", "x265-params": "log-level=none"}),
-    "vp9": Encoder("libvpx-vp9", {"crf": "12", "b": "0", "cpu-used": "4", "row-mt": "1"}),
-    "mjpeg": Encoder("mjpeg", {"qmin": "1", "qmax": "1", "strict": "unofficial"}),
-    "png": Encoder("png", {}),
-    "v210": Encoder("v210", {}),
+    "ffv1": Encoder("FFV1 (lossless)", "ffv1", {"level": "3", "g": "1"}),
+    "prores": Encoder("ProRes", "prores_ks", {"vendor": "apl0"}),
+    "h264": Encoder("H.264", "libx264", {"crf": "12", "preset": "fast"}),
+    "hevc": Encoder("HEVC", "libx265", {"crf": "12", "preset": "fast", "x265-params": "log-level=none"}),
+    "vp9": Encoder("VP9", "libvpx-vp9", {"crf": "12", "b": "0", "cpu-used": "4", "row-mt": "1"}),
+    "mjpeg": Encoder("Motion JPEG", "mjpeg", {"qmin": "1", "qmax": "1", "strict": "unofficial"}),
+    "png": Encoder("PNG (lossless RGB)", "png", {}),
+    "v210": Encoder("Uncompressed 10-bit 4:2:2", "v210", {}),
 }
 CONTAINERS = {
     ".mov": ("mov", ("prores", "h264", "hevc", "mjpeg", "png", "v210")),

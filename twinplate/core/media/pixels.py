@@ -9,15 +9,20 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-LARGEST_HALF = 65504.0
+
+def _healed(values: np.ndarray) -> np.ndarray:
+    """What is not a finite number takes the mean of its neighbours, so that it spreads into nothing."""
+    finite = np.isfinite(values)
+    values[~finite] = 0
+    total, count = (cv2.blur(x, (3, 3)).reshape(values.shape) for x in (values, finite.astype(np.float32)))
+    return np.where(finite, values, total / np.maximum(count, 0.1))
 
 
 def to_float(pixels: np.ndarray) -> np.ndarray:
     """A float32 copy in which white is 1 and every value is finite."""
     if pixels.dtype.kind == "f":
         values = pixels.astype(np.float32)
-        finite = np.isfinite(values).all()
-        return values if finite else np.nan_to_num(values, copy=False, posinf=LARGEST_HALF, neginf=0)
+        return values if np.isfinite(values).all() else _healed(values)
     return np.multiply(pixels, 1 / np.iinfo(pixels.dtype).max, dtype=np.float32)
 
 

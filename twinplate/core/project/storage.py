@@ -14,7 +14,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from twinplate.core.errors import Fault
-from twinplate.core.files import atomic, reporting
+from twinplate.core.files import atomic, reporting, sweep
 from twinplate.core.project.model import ImportedMask, Project
 from twinplate.core.roto.masks import Mask
 
@@ -101,6 +101,7 @@ def save_project(project: Project, path: str | Path, *, relative: bool = True) -
     data = encode(with_paths(project, shorten))
     with atomic(path, durable=True) as draft:
         draft.write_bytes(data)
+    sweep(path.parent)
 
 
 def load_project(path: str | Path) -> Project:

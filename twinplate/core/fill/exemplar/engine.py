@@ -11,6 +11,7 @@ from twinplate.core.fill.completion import completed_motion
 from twinplate.core.fill.exemplar.search import FLOW_STEP, RADIUS, Volume, fill_first
 from twinplate.core.fill.matching import colour_match
 from twinplate.core.fill.site import crop, earlier, holed, is_source, pieces
+from twinplate.core.fill.window import Window
 from twinplate.core.geometry import Box, at, dilated, reframe
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.media.patch import Origin, Patch, Record
@@ -46,7 +47,9 @@ def _linked(work: Work[Scene], view: str, frame: int) -> list[Picture | None]:
 def _repaired(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int) -> np.ndarray:
     """Motion or disparity over the whole frame, completed under the hole (6.1.3), every FLOW_STEP pixels."""
     box = extent(work).box
-    places = completed_motion(holed(work, view, frame), holed(work, to_view, to_frame), box, tone(work)).places(box)
+    places = completed_motion(holed(work, view, frame), holed(work, to_view, to_frame), box, tone(work)).places(
+        Window(box, 1)
+    )
     return (places - box.grid())[::FLOW_STEP, ::FLOW_STEP]
 
 

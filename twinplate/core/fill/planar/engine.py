@@ -126,6 +126,25 @@ def _aligned(
     )
 
 
+def _stack(
+    work: Work[Scene], view: str, frame: int, box: Box, hole: np.ndarray, finished: dict[tuple[str, int], Patch | None]
+) -> list[Aligned]:
+    """The window's frames that have something for a hole, the best aligned first."""
+
+    def grey(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+        return np.where(known, 255 * luma(look_of(work, values)), np.nan)
+
+    stack, wanted = list[Aligned](), grey(*crop(work, view, frame, box))
+    for source in sorted(_window(work, view, frame), key=lambda source: _alignment(work, view, frame, *source).error):
+        how = source, _alignment(work, view, frame, *source), finished.get(source)
+        one = _aligned(work, box.grid(), *how)
+        if one and one.known[hole].any() and len(stack) < DENSE:
+            one = _aligned(work, box.grid() + masked_flow(wanted, grey(one.values, one.known)), *how)
+        if one and one.known[hole].any():
+            stack.append(one)
+    return stack
+
+
 def _chosen(work: Work[Scene], stack: list[Aligned], guess: np.ndarray, region: np.ndarray) -> np.ndarray:
     """Each pixel's place in the stack (equation 3), or -1 where no frame has it."""
     labels = np.full(region.shape, -1)
@@ -162,18 +181,7 @@ def _iteration(work: Work[Scene], view: str, frame: int, iteration: int) -> Patc
             guess = crop(work, view, frame, box, finished[view, frame])[0]
         else:
             guess = invented(work, view, frame, box, plate, known, stitched)
-        stack: list[Aligned] = []
-        for source in sorted(window, key=lambda source: _alignment(work, view, frame, *source).error):
-            how = source, _alignment(work, view, frame, *source), finished.get(source)
-            one = _aligned(work, box.grid(), *how)
-            if one and one.known[hole].any() and len(stack) < DENSE:
-                wanted, got = (
-                    np.where(seen, 255 * luma(look_of(work, v)), np.nan)
-                    for v, seen in ((plate, known), (one.values, one.known))
-                )
-                one = _aligned(work, box.grid() + masked_flow(wanted, got), *how)
-            if one and one.known[hole].any():
-                stack.append(one)
+        stack = _stack(work, view, frame, box, hole, finished)
         labels = _chosen(work, stack, guess, dilated(hole, 1))
         values, record = guess.copy(), Record.invented(box.shape)
         for label in np.unique(labels[labels >= 0]):
