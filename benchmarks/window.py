@@ -26,7 +26,7 @@ from twinplate.resources.demo import Demo
 
 _UNTIL_SHOWN = """
 import os, twinplate.app.cli as cli, twinplate.app.window as window
-window.Window.paintEvent = lambda shown, _: (shown.scheduler.close(), os._exit(0))
+window.Window.paintEvent = lambda shown, _: (shown.shut_down(), os._exit(0))
 cli.main([])
 """
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -47,7 +48,10 @@ def _inputs(project: Project) -> object:
 
 
 class Live(QObject):
-    """It hands out only as many calls as there are workers, so that each can be chosen for the moment."""
+    """It hands out only as many calls as there are workers, so that each can be chosen for the moment.
+
+    Drafts have a worker of their own, so that they never wait for a long call.
+    """
 
     changed = pyqtSignal()
     failed = pyqtSignal(Exception)
@@ -56,10 +60,12 @@ class Live(QObject):
     _foreseen = pyqtSignal(Job, Forecast)
     _finished = pyqtSignal(Job, object, Future)
 
-    def __init__(self, state: State, results: Results, scheduler: Scheduler) -> None:
+    def __init__(self, state: State, results: Results, scheduler: Scheduler, drafter: Scheduler) -> None:
         super().__init__()
         self._state, self._results, self._scheduler = state, results, scheduler
+        self._drafter = drafter
         self._job: Job | None = None
+        self._drafts: Job | None = None
         self._inputs: object = None
         self._essences: list[object] = []
         self._waiting, self._running, self._complained = set[_Call](), set[_Call](), False
@@ -121,8 +127,8 @@ class Live(QObject):
             self._restart()
 
     def _abandon(self) -> None:
-        job, self._job = self._job, None
-        if job:
+        jobs, self._job, self._drafts = (self._job, self._drafts), None, None
+        for job in filter(None, jobs):
             job.cancel()
         self._waiting.clear()
         self._running.clear()
@@ -150,6 +156,7 @@ class Live(QObject):
         stale = {frame for (_, frame), result in results.fills.items() if result.quality == "stale"}
         self._waiting |= {_Call("survey", "", frame - (frame - shot.frames[0]) % SURVEYED) for frame in stale}
         self._job, self._complained = Scene(project).job(self._scheduler), False
+        self._drafts = Scene(project).job(self._drafter)
         if results.filling:
             unfinished = [at for at in pictures if not self._is_final(at)]
             self._waiting |= {_Call(kind, *at) for at in unfinished for kind in ("draft", "groundwork", "fill")}
@@ -171,10 +178,8 @@ class Live(QObject):
         distance = abs(call.frame - view.frame) + (call.frame not in view.span) * len(view.span)
         if call.kind == "survey":
             return -3 * LEAD - 1 / (1 + distance)
-        if not (self._mattes if call.kind == "matte" else self._fill).going.is_set():
+        if call.kind == "draft" or not (self._mattes if call.kind == "matte" else self._fill).going.is_set():
             return None
-        if call.kind == "draft":
-            return -4 * LEAD if call.frame == view.frame and not view.playing else None
         if call.kind == "matte":
             return distance / 2 - 3 * LEAD
         return distance - LEAD if call.kind == "groundwork" else distance or -2 * LEAD
@@ -203,17 +208,22 @@ class Live(QObject):
             return live_calls.matte, (*picture, call.mask)
         return live_calls.fill if call.kind == "fill" else groundwork, picture
 
+    def _hand_out(self, call: _Call, job: Job, rank: float) -> None:
+        self._waiting.remove(call)
+        self._running.add(call)
+        function, arguments = self._request(call)
+        job.submit(function, *arguments, rank=rank).add_done_callback(partial(self._finished.emit, self._job, call))
+
     def feed(self) -> None:
-        while self._job and len(self._running) < self._scheduler.count:
+        if self._drafts and not self._state.view.playing and self._fill.going.is_set():
+            on_screen = {_Call("draft", eye, self._state.view.frame) for eye in self._state.shot.views}
+            for draft in on_screen & self._waiting:
+                self._hand_out(draft, self._drafts, -time.monotonic())  # The latest first.
+        while self._job and sum(call.kind != "draft" for call in self._running) < self._scheduler.count:
             ranked = ((rank, call) for call in self._waiting if (rank := self._rank(call)) is not None)
             if not (best := min(ranked, default=None)):
                 return
-            call, job = best[1], self._job
-            self._waiting.remove(call)
-            self._running.add(call)
-            function, arguments = self._request(call)
-            future = job.submit(function, *arguments, rank=-1 if best[0] <= -2 * LEAD else 1)
-            future.add_done_callback(partial(self._finished.emit, job, call))
+            self._hand_out(best[1], self._job, -1 if best[0] <= -2 * LEAD else 1)
 
     def _settle(self, picture: tuple[str, int], result: Result) -> None:
         self._results.fills[picture] = result

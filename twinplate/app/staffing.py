@@ -23,14 +23,14 @@ class Staffing(QObject):
     def __init__(self, window: QWidget, scheduler: Scheduler, errands: Errands, preferences: Preferences) -> None:
         super().__init__()
         self._window, self._scheduler, self._errands, self._preferences = window, scheduler, errands, preferences
+        self.drafter = Scheduler(1)
 
     def warm_up(self) -> None:
         """Pay for the kernels now, and not after the first edit. One worker compiles them, and then all load them."""
 
         def load(_: object = None) -> None:
-            job = self._scheduler.job(None)
-            for _ in range(self._scheduler.count):
-                job.submit(warm_up, rank=9)
+            for scheduler in (self.drafter, *[self._scheduler] * self._scheduler.count):
+                scheduler.job(None).submit(warm_up, rank=9)
 
         load() if is_warm() else self._errands.start(COMPILING, None, lambda job: job.result(warm_up), load)
 

@@ -76,13 +76,14 @@ class Window(QMainWindow):
         self.scheduler, self.preferences, self.document = scheduler or Scheduler(), Preferences(), Document()
         state = self.state = self.document.state
         self.results, self.errands, cache = Results(state), Errands(self.scheduler), self.scheduler.cache
-        self.live, self.clustering = Live(state, self.results, self.scheduler), Clustering(self.document, self.errands)
+        self.staffing = Staffing(self, self.scheduler, self.errands, self.preferences)
+        self.live = Live(state, self.results, self.scheduler, self.staffing.drafter)
+        self.clustering = Clustering(self.document, self.errands)
         self.masking = Masking(self.document, self.results, cache)
         self.assisting = Assisting(self, self.document, self.errands, self.masking)
         self.clean_frames = CleanFrames(self, self.document, self.errands, self._say)
         self.reviewing = Reviewing(self.document, self.results, cache)
         self.stabilising = Stabilising(self.document, self.results, self.errands)
-        self.staffing = Staffing(self, self.scheduler, self.errands, self.preferences)
         self.filing, self.pictures = Filing(self, self.document, self.errands, self._say), Pictures(cache)
         self.viewer, self.banner = Viewer(state, self.results, self.pictures), Banner()
         self.playback = Playback(state, lambda: self.viewer.is_current)
@@ -252,3 +253,4 @@ class Window(QMainWindow):
         self.pictures.close()
         self.filing.autosave.close()
         self.scheduler.close()
+        self.staffing.drafter.close()

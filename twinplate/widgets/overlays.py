@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Set
+from functools import lru_cache
 
 import numpy as np
-from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
-from PyQt6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
+from PyQt6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
+from PyQt6.QtGui import QColor, QImage, QPainter, QPen, QPixmap, QPolygonF
 from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf, ndarray_to_qimage
 from pyqtgraph.Qt.internals import PrimitiveArray
 
@@ -17,7 +18,7 @@ from twinplate.widgets.renderings import Outlined
 from twinplate.widgets.style import TEXT, cluster_colour, translucent
 
 TRAIL_FRAMES = 3
-MARKER_RADIUS = 9
+MARKER_RADIUS, _MARKER_ROOM = 9, 14
 
 
 def polygon(points: np.ndarray) -> QPolygonF:
@@ -33,23 +34,60 @@ def pen(colour: QColor, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.Solid
     return result
 
 
+@lru_cache(maxsize=256)
+def _track_points(clusters: Clusters, view: int, frame: int) -> dict[int, tuple[QPolygonF, np.ndarray]]:
+    """By cluster, where its tracks are, and the two ends of each one's trail."""
+    tracks, found = clusters.tracks, {}
+    alive, points = tracks.at(view, frame)
+    for number, members in groups(clusters.labels[alive]).items():
+        past = np.maximum(points[members] - TRAIL_FRAMES, tracks.offsets[alive[members]])
+        here = tracks.points[points[members], :2]
+        found[number] = polygon(here), np.hstack([tracks.points[past, :2], here])
+    return found
+
+
+centroids = lru_cache(maxsize=256)(Clusters.centroids)
+
+
 def draw_tracks(
     painter: QPainter, clusters: Clusters, view: int, frame: int, bright: Set[int | None], *, trails: bool
 ) -> None:
     """One call per cluster, as point by point is far slower. If any are `bright`, the others fade."""
-    tracks = clusters.tracks
-    alive, points = tracks.at(view, frame)
     lines = PrimitiveArray(QLineF, 4)
-    for number, members in groups(clusters.labels[alive]).items():
-        faded, here = bright and number not in bright, tracks.points[points[members], :2]
+    for number, (points, ends) in _track_points(clusters, view, frame).items():
+        faded = bright and number not in bright
         if trails:
-            past = np.maximum(points[members] - TRAIL_FRAMES, tracks.offsets[alive[members]])
-            lines.resize(len(members))
-            lines.ndarray()[:] = np.hstack([tracks.points[past, :2], here])
+            lines.resize(len(ends))
+            lines.ndarray()[:] = ends
             painter.setPen(pen(translucent(cluster_colour(number), 45 if faded else 130)))
             painter.drawLines(*lines.drawargs())
         painter.setPen(pen(translucent(cluster_colour(number), 110 if faded else 255), 2 if faded else 3))
-        painter.drawPoints(polygon(here))
+        painter.drawPoints(points)
+
+
+@lru_cache(maxsize=256)
+def _marker(number: int, selected: bool, hovered: bool, density: float) -> QPixmap:
+    """Drawn once, since round edges and text are slow."""
+    radius, side = MARKER_RADIUS + 2 * hovered, 2 * _MARKER_ROOM
+    picture = QPixmap(QSize(side, side) * density)
+    picture.setDevicePixelRatio(density)
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        _embolden(painter, 11)
+        painter.setPen(QPen(QColor("white" if selected else "black"), 2 + selected))
+        painter.setBrush(cluster_colour(number))
+        painter.drawEllipse(QPointF(_MARKER_ROOM, _MARKER_ROOM), radius, radius)
+        painter.setPen(QColor("black"))
+        painter.drawText(0, 0, side, side, Qt.AlignmentFlag.AlignCenter, str(number + 1))
+    return picture
+
+
+def _embolden(painter: QPainter, size: int) -> None:
+    font = painter.font()
+    font.setPixelSize(size)
+    font.setBold(True)
+    painter.setFont(font)
 
 
 def draw_markers(
@@ -58,23 +96,14 @@ def draw_markers(
     """At positions on the screen."""
     painter.save()
     painter.resetTransform()
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    font = painter.font()
-    font.setPixelSize(11)
-    font.setBold(True)
-    painter.setFont(font)
+    _embolden(painter, 11)
+    density = device.devicePixelRatioF() if (device := painter.device()) else 1
     for number, centre in markers.items():
-        radius = MARKER_RADIUS + 2 * (number == hovered)
-        painter.setPen(QPen(QColor("white" if number == selected else "black"), 3 if number == selected else 2))
-        painter.setBrush(cluster_colour(number))
-        painter.drawEllipse(centre, radius, radius)
-        painter.setPen(QColor("black"))
-        painter.drawText(
-            round(centre.x()) - 15, round(centre.y()) - 15, 30, 30, Qt.AlignmentFlag.AlignCenter, str(number + 1)
-        )
+        corner = (centre - QPointF(_MARKER_ROOM, _MARKER_ROOM)).toPoint()
+        painter.drawPixmap(corner, _marker(number, number == selected, number == hovered, density))
         for shadow, colour in ((1, "black"), (0, "white")) if number in names else ():
             painter.setPen(QColor(colour))
-            painter.drawText(centre + QPointF(radius + 5 + shadow, 4 + shadow), names[number])
+            painter.drawText(centre + QPointF(_MARKER_ROOM + shadow, 4 + shadow), names[number])
     painter.restore()
 
 
@@ -108,10 +137,7 @@ def draw_badges(painter: QPainter, corner: QPointF, badges: list[tuple[str, QCol
     """A row of small labels, from a position on the screen."""
     painter.save()
     painter.resetTransform()
-    font = painter.font()
-    font.setPixelSize(10)
-    font.setBold(True)
-    painter.setFont(font)
+    _embolden(painter, 10)
     for text, colour in badges:
         box = QRectF(corner.x(), corner.y(), painter.fontMetrics().horizontalAdvance(text) + 12, 18)
         painter.fillRect(box, QColor(20, 20, 20, 215))

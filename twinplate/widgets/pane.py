@@ -66,7 +66,7 @@ class Pane(QWidget):
         super().__init__()
         self._camera, self._backing, self._composed = camera, QPixmap(), False
         self._pan_from: QPointF | None = None
-        self.pressure, self.steadying = 1.0, QTransform()
+        self.pressure, self.steadying, self.playing = 1.0, QTransform(), False
         self.setMouseTracking(True)
         self.setMinimumSize(80, 80)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -99,20 +99,24 @@ class Pane(QWidget):
     def resizeEvent(self, _: QResizeEvent | None) -> None:
         self._camera.moved.emit()
 
+    def _compose(self, device: QWidget | QPixmap) -> None:
+        with QPainter(device) as painter:
+            painter.fillRect(self.rect(), BACKDROP)
+            painter.setFont(self.font())
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.zoom < 2)
+            painter.setTransform(self.to_screen)
+            self.composing.emit(self, painter)
+
     def paintEvent(self, _: QPaintEvent | None) -> None:
         if self._backing.size() != (size := self.size() * self.devicePixelRatioF()):
             self._backing, self._composed = QPixmap(size), False
             self._backing.setDevicePixelRatio(self.devicePixelRatioF())
-        if not self._composed:
-            self._backing.fill(BACKDROP)
-            with QPainter(self._backing) as painter:
-                painter.setFont(self.font())
-                painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.zoom < 2)
-                painter.setTransform(self.to_screen)
-                self.composing.emit(self, painter)
-            self._composed = True
+        if self.playing or not self._composed:  # A frame that is playing is shown once, so it is not kept.
+            self._compose(self if self.playing else self._backing)
+            self._composed = not self.playing
         with QPainter(self) as painter:
-            painter.drawPixmap(0, 0, self._backing)
+            if self._composed:
+                painter.drawPixmap(0, 0, self._backing)
             painter.setTransform(self.to_screen)
             self.painting.emit(self, painter)
 

@@ -129,7 +129,7 @@ class Viewer(QWidget):
             for pane in self._shown:
                 pane.recompose()
         for pane, (sight, _) in self._shown.items():
-            pane.steadying = self._steadying(sight)
+            pane.steadying, pane.playing = self._steadying(sight), bool(view.playing)
         # Half of the room, or reading ahead would push out the frame on screen.
         size = sum(picture.nbytes for shown in self._shown.values() for picture in shown.pictures)
         room = int(self._pictures.held.maxsize) // (2 * size) if size and self.is_current else 1
@@ -173,7 +173,7 @@ class Viewer(QWidget):
             return {}
         if pane not in self._markers:
             eye, placed = self._shown[pane].sight.eye, self._markers.setdefault(pane, {})
-            for number, centroid in clusters.centroids(state.shot.views.index(eye.view), eye.frame).items():
+            for number, centroid in overlays.centroids(clusters, state.shot.views.index(eye.view), eye.frame).items():
                 spot = pane.to_screen.map(QPointF(*centroid.tolist()))
                 while any((spot - other).manhattanLength() < 2 * overlays.MARKER_RADIUS for other in placed.values()):
                     spot += QPointF(overlays.MARKER_RADIUS, 0)  # So that every marker can be clicked.
