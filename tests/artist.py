@@ -1,6 +1,5 @@
 """Working the real window with mouse and key events."""
 
-import os
 
 import numpy as np
 from PyQt6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
@@ -11,7 +10,6 @@ from PyQt6.QtWidgets import QApplication, QFileDialog, QInputDialog, QLineEdit, 
 from twinplate.core.geometry import coverage
 from twinplate.widgets.renderings import Overlay
 
-PATIENCE = int(os.environ.get("W", 120))
 LEFT, NO_BUTTON, PLAIN = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
 ALT, CONTROL = Qt.KeyboardModifier.AltModifier, Qt.KeyboardModifier.ControlModifier
 
@@ -24,7 +22,7 @@ class Artist:
     def project(self):
         return self.state.project
 
-    def wait(self, until, seconds=PATIENCE):
+    def wait(self, until, seconds=120):
         for _ in range(seconds * 100):
             if until():
                 return
@@ -54,7 +52,9 @@ class Artist:
 
         def reply():
             dialog = QApplication.activeModalWidget()
-            if not isinstance(dialog, (QFileDialog, QInputDialog, QMessageBox)):
+            # With no window manager, a dialog does not take the keyboard by itself.
+            asking = isinstance(dialog, (QFileDialog, QInputDialog, QMessageBox))
+            if not (asking and (dialog.isActiveWindow() or dialog.activateWindow())):
                 QTimer.singleShot(20, reply)
                 return
             if replies[1:]:

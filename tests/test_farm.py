@@ -1,9 +1,12 @@
 """A real Dask scheduler with worker processes on loopback; and chunks, as a studio's farm manager runs them."""
 
 import json
+import math
 import socket
 import subprocess
 import sys
+import time
+from concurrent.futures import CancelledError
 
 import numpy as np
 import pytest
@@ -11,7 +14,10 @@ from footage import pan, run, square, write_image, write_sequence
 
 import twinplate
 from twinplate import Fault, Project, Runner, open_shot, save_project
-from twinplate.core.jobs import allowance
+from twinplate.core.jobs import allowance, workers
+from twinplate.core.jobs.cache import Cache
+from twinplate.core.jobs.farm import Farm
+from twinplate.core.jobs.scheduler import Scheduler
 from twinplate.core.project.edits import imported_mask
 
 MASK = square(96, 128, 50, 35, 24)
@@ -125,3 +131,17 @@ def test_workers_follow_a_containers_limits(tmp_path, monkeypatch):
     assert allowance.usable_cores() == 4
     (tmp_path / "job/memory.max").write_text(str(3 * 2**30))
     assert [allowance.usable_workers(pixels) for pixels in (10_000, 1920 * 1080, 4096 * 2160)] == [4, 3, 1]
+
+
+def test_leaving_a_farm_ends_the_calls_that_were_on_it(farm):
+    with Scheduler(None, lambda _: Farm(farm[0], Cache.default())) as scheduler:
+        assert scheduler.count == 2
+        for process in farm[1][1:]:
+            process.kill()
+        stranded = [scheduler.job(None).submit(math.isnan) for _ in range(4)]
+        time.sleep(0.2)
+        scheduler.switch(workers.threads)
+        assert scheduler.job(None).result(lambda work: "here") == "here"
+        for call in stranded:
+            with pytest.raises(CancelledError):
+                call.result(10)

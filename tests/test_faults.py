@@ -10,7 +10,7 @@ import time
 import numpy as np
 import psutil
 import pytest
-from footage import pan, read_image, square, write_image, write_sequence
+from footage import pan, read_image, square, write_image, write_movie, write_sequence
 
 import twinplate
 from twinplate import Fault, Project, Runner, load_project, open_shot, save_project
@@ -101,3 +101,13 @@ def replace_all(folder, frames):
 def test_footage_that_goes_in_mid_job_is_named(job):
     with pytest.raises(Fault, match=r"Cannot read .*shot.10"):
         twinplate.render("a.twinplate", "out/", runner=when("Measuring motion", lambda: shutil.rmtree("shot")))
+
+
+def test_a_movie_that_is_replaced_in_mid_job_is_read_afresh_by_the_next_run(tmp_path):
+    old, new = (
+        write_movie(tmp_path / f"{level}.mkv", np.full((24, 48, 64, 3), level, np.uint8)) for level in (50, 200)
+    )
+    with pytest.raises(Fault, match="changed during the render"):
+        twinplate.clean(old, square(), tmp_path / "out/##.png", runner=when("Reading masks", lambda: new.replace(old)))
+    twinplate.clean(old, square(), tmp_path / "out/##.png")
+    assert min(read_image(file).min() for file in (tmp_path / "out").iterdir()) > 195

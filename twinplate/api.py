@@ -73,7 +73,7 @@ class Runner:
     def _scheduler(self, scene: Scene) -> Scheduler:
         if self.scheduler:
             farm = Farm(self.scheduler, Cache.default())
-            return Scheduler(self.workers or farm.size, lambda _: farm)
+            return Scheduler(self.workers, lambda _: farm)
         count = self.workers or usable_workers(math.prod(scene.shot.size))
         return Scheduler(count, workers.processes if self.processes else workers.threads)
 

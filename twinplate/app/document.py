@@ -83,6 +83,10 @@ class Document(QObject):
     def _remember(self, path: Path | None) -> None:
         self.path, self._stamp = path, stamp(path) if path and path.exists() else None
 
+    def distrust_file(self) -> None:
+        """The file holds later work than this, so saving must ask."""
+        self._stamp = None
+
     @property
     def is_changed_on_disk(self) -> bool:
         """Whether something else has written the project's file since it was opened or saved here."""

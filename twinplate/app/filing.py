@@ -95,6 +95,13 @@ class Filing:
                     return
                 project = relinked(stored, place)
         if self._adopt(project, shot, orphan.origin if orphan else path, saved=project is stored and not orphan):
+            if (
+                orphan
+                and (origin := orphan.origin)
+                and origin.exists()
+                and origin.stat().st_mtime > path.stat().st_mtime
+            ):
+                self._document.distrust_file()
             self.autosave.update(replaces=orphan)
 
     def offer_recovery(self) -> None:

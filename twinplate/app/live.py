@@ -24,7 +24,7 @@ from twinplate.core.project.scene import Scene
 from twinplate.widgets.activity import Activity
 from twinplate.widgets.delay import Delay
 from twinplate.widgets.renderings import Overlay
-from twinplate.widgets.results import Result, Results, essence
+from twinplate.widgets.results import Picture, Result, Results, essence
 from twinplate.widgets.state import State
 
 LEAD = 6
@@ -47,6 +47,10 @@ def _inputs(project: Project) -> object:
     return masks, project.fill, project.locks, project.sam_model
 
 
+def _usable(results: dict[Picture, Result], lost: str | None = None) -> dict[Picture, Result]:
+    return {picture: result for picture, result in results.items() if result.digest not in (None, lost)}
+
+
 class Live(QObject):
     """It hands out only as many calls as there are workers, so that each can be chosen for the moment.
 
@@ -63,7 +67,7 @@ class Live(QObject):
     def __init__(self, state: State, results: Results, scheduler: Scheduler, drafter: Scheduler) -> None:
         super().__init__()
         self._state, self._results, self._scheduler = state, results, scheduler
-        self._drafter = drafter
+        self._drafter, self._model = drafter, ""
         self._job: Job | None = None
         self._drafts: Job | None = None
         self._inputs: object = None
@@ -88,7 +92,7 @@ class Live(QObject):
     def start(self) -> None:
         self._results.filling = True
         self._fill.pause(False)
-        self._results.fills = {at: result for at, result in self._results.fills.items() if result.quality != "failed"}
+        self._results.fills = _usable(self._results.fills)
         self._plan()
 
     def stop(self) -> None:
@@ -100,8 +104,15 @@ class Live(QObject):
         self._settling.stop()
         self._abandon()
 
+    def make_again(self, digest: str) -> None:
+        """One result is gone from the cache."""
+        results = self._results
+        results.fills = _usable(results.fills, digest)
+        results.mattes = {core: _usable(made, digest) for core, made in results.mattes.items()}
+        self._restart()
+
     def recover(self) -> None:
-        """What was finished is gone from the cache."""
+        """Start again from nothing."""
         self._results.fills.clear()
         self._results.mattes.clear()
         self._restart()
@@ -121,6 +132,9 @@ class Live(QObject):
         project = self._state.project
         essences: list[object] = [(essence(mask), mask.lifetime) for mask in project.masks]
         before, self._inputs, self._essences = (self._inputs, self._essences), _inputs(project), essences
+        if self._model != project.sam_model:
+            self._model = project.sam_model
+            self._results.mattes.clear()
         if self._inputs != before[0]:
             self.outdate()
         elif essences != before[1]:
@@ -148,7 +162,7 @@ class Live(QObject):
         shot, project, results = self._state.shot, self._state.project, self._results
         pictures = [(view, frame) for frame in shot.frames for view in shot.views]
         slow = {index: core for index, mask in enumerate(project.masks) if (core := essence(mask))}
-        results.mattes = {core: results.mattes.get(core, {}) for core in slow.values()}
+        results.mattes = {core: _usable(results.mattes.get(core, {})) for core in slow.values()}
         for index, core in slow.items():
             missing = (at for at in pictures if at not in results.mattes[core] and project.masks[index].lives_in(*at))
             self._waiting |= {_Call("matte", *picture, index) for picture in missing}

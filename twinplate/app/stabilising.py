@@ -21,7 +21,8 @@ class Stabilising:
     def __init__(self, document: Document, results: Results, errands: Errands) -> None:
         self._document, self._state, self._results, self._errands = document, document.state, results, errands
         self._followed: object = None
-        self._state.edited.connect(self._follow_edit)
+        self._state.edited.connect(self.catch_up)
+        self._state.viewed.connect(lambda before: self.catch_up() if before.mode != self._state.view.mode else None)
 
     def toggle(self) -> None:
         on = self._state.project.stabilisation is None
@@ -47,15 +48,17 @@ class Stabilising:
             self._document.change("Mask the logo", masks=(*project.masks, mask), stabilisation=settings)
             self._state.change(mask=len(project.masks))
 
-    def _follow_edit(self) -> None:
+    def catch_up(self) -> None:
+        """With the settings; or with an analysis that was cancelled."""
         scene, before = Scene(self._state.project, self._state.shot), self._followed
         self._followed = scene.shot, scene.project.stabilisation
-        if self._followed != before:
+        if self._followed != before or not (self._results.steadying or ERRAND in self._errands):
             self._errands.cancel(ERRAND)
             self._show(None)
             if scene.project.stabilisation:
                 self._errands.start(ERRAND, scene, lambda job: analyse(job, scene), self._show)
 
     def _show(self, report: Report | None) -> None:
-        self._results.steadying = report
-        self._results.changed.emit()
+        if report is not self._results.steadying:
+            self._results.steadying = report
+            self._results.changed.emit()

@@ -11,7 +11,6 @@ from twinplate.app.errands import Errands
 from twinplate.app.preferences import Preferences
 from twinplate.core.fill.warming import COMPILING, is_warm, warm_up
 from twinplate.core.jobs import workers
-from twinplate.core.jobs.allowance import usable_workers
 from twinplate.core.jobs.farm import Farm
 from twinplate.core.jobs.scheduler import Job, Scheduler
 from twinplate.widgets.questions import ask
@@ -48,11 +47,8 @@ class Staffing(QObject):
 
         def switch(farm: Farm | None) -> None:
             self._errands.cancel()
-            if farm:
-                self._scheduler.switch(farm.size, lambda _: farm)
-                self._preferences.setValue("farm", address)
-            else:
-                self._scheduler.switch(usable_workers(), workers.processes)
+            self._scheduler.switch((lambda _: farm) if farm else workers.processes)
+            self._preferences.setValue("farm", address)
             self.switched.emit(f"Working on {self._scheduler.count} workers of {address or 'this machine'}.")
             then()
 

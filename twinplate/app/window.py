@@ -136,9 +136,8 @@ class Window(QMainWindow):
         self.live.foreseen.connect(self.settings.predict)
         self.clean_frames.saved.connect(self.live.outdate)
         self.pictures.failed.connect(self.banner.tell)
-        self.pictures.lost.connect(self.live.recover)
-        self.staffing.switched.connect(lambda: self.live.outdate() if self.state.is_open else None)
-        self.staffing.switched.connect(self._say)
+        self.pictures.lost.connect(self.live.make_again)
+        self.staffing.switched.connect(self._resume)
         self.live.failed.connect(self.report)
         self.errands.failed.connect(self.report)
         self.state.opened.connect(self._show_editor)
@@ -189,6 +188,12 @@ class Window(QMainWindow):
 
     def _say(self, text: str) -> None:
         self.workspace.status.showMessage(text, 10_000)
+
+    def _resume(self, news: str) -> None:
+        self._say(news)
+        if self.state.is_open:
+            self.live.outdate()
+            self.stabilising.catch_up()
 
     def _show_editor(self) -> None:
         self.banner.dismiss()

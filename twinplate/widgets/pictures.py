@@ -23,8 +23,8 @@ _UNREADABLE = np.array([[(20, 20, 60, 255)]], np.uint8)
 class Pictures(QObject):
     arrived = pyqtSignal()
     failed = pyqtSignal(str)
-    lost = pyqtSignal()
-    """Something that the workers had made is gone from the cache."""
+    lost = pyqtSignal(str)
+    """The digest of something that the workers had made, and that is gone from the cache."""
 
     def __init__(self, cache: Cache) -> None:
         super().__init__()
@@ -80,8 +80,8 @@ class Pictures(QObject):
         assert shot
         try:
             made: Any = wish.make(shot, self.cache)
-        except KeyError:
-            self.lost.emit()
+        except KeyError as missing:
+            self.lost.emit(str(missing.args[0]))
             return None
         except Exception as error:  # The thread must outlive any one frame.
             if shot is self._shot:

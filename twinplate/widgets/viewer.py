@@ -216,6 +216,8 @@ class Viewer(QWidget):
         named = self._state.view.overlays and len(self._state.shot.views) > 1 and len(sight.screens[0].eyes) == 1
         badges = [(eye.upper(), TEXT)] * named
         badges += [(quality.upper(), STATE_COLOURS[quality].lighter(150))] if quality not in ("", "done") else []
+        if self._state.view.mode == "stabilised" and not sight.eye.steadying:
+            badges.append(("NOT YET STABILISED", STATE_COLOURS["draft"]))
         corner = pane.lens.mapRect(self.camera.frame).topLeft()
         overlays.draw_badges(painter, QPointF(max(corner.x(), 0) + 6, max(corner.y() - 24, 6)), badges)
 

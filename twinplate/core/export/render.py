@@ -31,11 +31,12 @@ from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Work
 from twinplate.core.media.clip import Picture
 from twinplate.core.media.naming import LEFT
+from twinplate.core.media.patch import Patch
 from twinplate.core.media.still_writer import STILL_FORMATS, write_still
 from twinplate.core.media.stills import Still
 from twinplate.core.project.following import follow_all
 from twinplate.core.project.mattes import matte
-from twinplate.core.project.scene import Scene
+from twinplate.core.project.scene import Scene, picture
 from twinplate.core.stabilise.report import Report, analyse
 
 PREVIEW_WIDTH, PREVIEW_FRAMES = 720, 150
@@ -50,7 +51,9 @@ def _share_masked(work: Work[Scene], view: str, frame: int) -> float:
 def _write_frame(work: Work[Scene], target: Target, frame: int) -> None:
     shot, made, path = work.world.shot, makings(work, target, frame), target.file(frame)
     names = [mask.name for mask in work.world.project.masks] if target.masks else []
-    recipe = digest((target, made, names, shot.footage, [shot.stamp(view, frame) for view in target.views]))
+    # The cache's picture may be older than the file's stamp, if that changed during the job.
+    sources = [(shot.stamp(v, frame), isinstance(made[v], Patch) and picture.receipt(work, v, frame)) for v in made]
+    recipe = digest((target, made, names, shot.footage, sources))
     if not ledger.is_written(work.session.cache, path, recipe):
         _write_still(work, target, frame, made)
         ledger.record(work.session.cache, path, recipe)
@@ -59,7 +62,7 @@ def _write_frame(work: Work[Scene], target: Target, frame: int) -> None:
 def _write_still(work: Work[Scene], target: Target, frame: int, made: Makings) -> None:
     shot, path = work.world.shot, target.file(frame)
     source = shot.eyes[target.views[0]].file(frame)
-    picture = compose(work.world, target, frame, made, work)
+    composed = compose(work.world, target, frame, made, work)
     same_kind = STILL_FORMATS.get(source.suffix.lower()) is STILL_FORMATS[path.suffix.lower()]
     if (
         target.output.is_plate
@@ -67,12 +70,14 @@ def _write_still(work: Work[Scene], target: Target, frame: int, made: Makings) -
         and keeps_arrangement(target, shot)
         and all(map(changes_nothing, made.values()))
     ):
-        picture.pixels()  # A damaged frame is named, and not passed on.
+        composed.pixels()  # A damaged frame is named, and not passed on.
         with atomic(path) as draft:
             shutil.copyfile(source, draft)
     else:
         x, y = scale_of(target, shot)
-        write_still(as_still(picture), path, shot.pixel_aspect * y / x if not keeps_arrangement(target, shot) else None)
+        write_still(
+            as_still(composed), path, shot.pixel_aspect * y / x if not keeps_arrangement(target, shot) else None
+        )
 
 
 def _batches(job: Job, scene: Scene, frames: Sequence[int], *, fills: bool) -> Iterator[tuple[str, Sequence[int]]]:
@@ -128,8 +133,8 @@ def _write_preview(job: Job, scene: Scene, target: Target, frames: Sequence[int]
     shot, look, step = scene.shot, scene.project.look, math.ceil(len(frames) / PREVIEW_FRAMES)
     x, y = scale_of(target, shot)
     images = []
-    for picture in _pictures(job, scene, target, frames[::step]):
-        image = to_screen(picture.pixels(), shot.format.encoding, look.colour_space, look.view)
+    for composed in _pictures(job, scene, target, frames[::step]):
+        image = to_screen(composed.pixels(), shot.format.encoding, look.colour_space, look.view)
         width, height = image.shape[1] * shot.pixel_aspect * y / x, image.shape[0]
         scale = min(1, PREVIEW_WIDTH / width)
         images.append(cv2.resize(image, (round(width * scale), round(height * scale)), interpolation=cv2.INTER_AREA))

@@ -77,10 +77,10 @@ _sound_lock = threading.Lock()
 def _mapped(path: Path) -> mmap.mmap:
     """Raises OSError or ValueError if the file is gone or damaged."""
     with path.open("rb") as file:
-        version, data = (
-            (path, os.fstat(file.fileno()).st_mtime_ns),
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ),
-        )
+        version = path, os.fstat(file.fileno()).st_mtime_ns
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    with suppress(OSError):  # What was used last is evicted last.
+        os.utime(path, ns=(time.time_ns(), version[1]))
     if version not in _sound and _hash([data]) != path.name:
         raise ValueError(f"{path} is damaged")
     with _sound_lock:
@@ -150,10 +150,10 @@ class Cache:
                     status = os.stat(path := os.path.join(folder, name))  # noqa: PTH116, PTH118 (thrice as quick)
                     # Small files take whole blocks. What is locked or half written belongs to a running task.
                     if not name.endswith((".lock", ".part")) or status.st_mtime < time.time() - ABANDONED_SECONDS:
-                        yield status.st_mtime, max(status.st_size, 4096), path
+                        yield max(status.st_atime, status.st_mtime), max(status.st_size, 4096), path
 
     def trim(self, most: int) -> None:
-        """Delete the oldest files until the cache fits in so many bytes, and in half of the room that it has."""
+        """Delete the longest unused files until the cache fits in so many bytes, and in half of its disk's room."""
         total = sum(size for _, size, _ in self._files())
         with suppress(OSError):
             limit = min(most, (total + shutil.disk_usage(self.root).free) // 2)

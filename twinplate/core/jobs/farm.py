@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import logging
+import platform
+import threading
 import uuid
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,9 +25,12 @@ PATIENCE = 4
 """Seconds, for the scheduler to answer and for a first worker to join it."""
 
 
-def _greet(token: Path) -> tuple[bool, str]:
+def _call(code: str, function: Callable[..., Any], *args: Any) -> Any:
+    """A worker may have joined since the others were greeted."""
+    if code != code_digest():
+        raise Fault(f"The worker on {platform.node()} has another version of Twinplate, which would give other pixels.")
     cv2.setNumThreads(1)
-    return token.exists(), code_digest()
+    return function(*args)
 
 
 class Farm(Executor):
@@ -36,7 +42,9 @@ class Farm(Executor):
         from distributed import Client
 
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # What matters is raised as well.
-        self.address = address
+        self.address, self._gone = address, Fault(f"The scheduler {address} is gone.")
+        self._pending: dict[Future[Any], Any] = {}
+        self._lock, self._closed = threading.Lock(), threading.Event()
         try:
             self._client = Client(address, timeout=PATIENCE, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
@@ -47,6 +55,7 @@ class Farm(Executor):
             self.shutdown()
             raise
         self.size: int = sum(self._client.nthreads().values())
+        threading.Thread(target=self._watch, name="farm", daemon=True).start()
 
     def _check_workers(self, cache: Cache) -> None:
         token = cache.path("greetings", uuid.uuid4().hex)
@@ -54,40 +63,53 @@ class Farm(Executor):
             draft.touch()
         try:
             self._client.wait_for_workers(1, timeout=PATIENCE)
-            answers = self._client.run(_greet, token)
+            answers = self._client.run(partial(_call, code_digest(), Path.exists, token))
         except TimeoutError as error:
             raise Fault(f"The scheduler {self.address} has no workers.") from error
         except (ImportError, OSError) as error:
             raise Fault(f"A worker of {self.address} cannot run Twinplate: {error}.") from error
         finally:
             token.unlink()
-        for worker, (shares, code) in answers.items():
+        for worker, shares in answers.items():
             if not shares:
                 raise Fault(f"The worker {worker} cannot see {cache.root}. Set TWINPLATE_CACHE to a shared folder.")
-            if code != code_digest():
-                raise Fault(f"The worker {worker} has another version of Twinplate, which would give other pixels.")
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **_: Any) -> Future[Any]:
         outcome: Future[Any] = Future()
-        try:
-            # In one piece, or Dask would look into the arguments for tasks of its own.
-            remote = self._client.submit(partial(function, *args), key=f"twinplate-{uuid.uuid4().hex}")
-        except Exception as error:  # A closed client has no class of error to itself.
-            raise Fault(f"The scheduler {self.address} is gone.") from error
-        remote.add_done_callback(partial(self._pass_on, outcome))
-        return outcome
+        with self._lock, suppress(Exception):  # A client that is closing has no class of error to itself.
+            if self._client.status == "running" and not self._closed.is_set():
+                # In one piece, or Dask would look into the arguments for tasks of its own.
+                self._pending[outcome] = self._client.submit(
+                    partial(_call, code_digest(), function, *args), key=f"twinplate-{uuid.uuid4()}"
+                )
+                self._client.loop.add_callback(self._pass_on, outcome, self._pending[outcome])
+                return outcome
+        raise self._gone
 
-    def _pass_on(self, outcome: Future[Any], remote: Any) -> None:
+    async def _pass_on(self, outcome: Future[Any], remote: Any) -> None:
         from distributed import KilledWorker
 
         try:
-            outcome.set_result(remote.result())
+            self._end(outcome, await remote)
         except KilledWorker:
-            outcome.set_exception(Fault(f"Workers of {self.address} keep dying; memory may have run out."))
+            self._end(outcome, error=Fault(f"Workers of {self.address} keep dying; memory may have run out."))
         except BaseException as error:
-            outcome.set_exception(
-                error if remote.status == "error" else Fault(f"The scheduler {self.address} is gone.")
-            )
+            self._end(outcome, error=error if remote.status == "error" else self._gone)
+
+    def _end(self, outcome: Future[Any], result: object = None, error: BaseException | None = None) -> None:
+        if self._pending.pop(outcome, None) is not None:
+            outcome.set_exception(error) if error else outcome.set_result(result)
+
+    def _watch(self) -> None:
+        """Count the workers as they come and go. If the scheduler goes, end the calls that Dask leaves waiting."""
+        while not self._closed.wait(1) and self._client.status in ("running", "connecting"):
+            with suppress(Exception):
+                self.size = sum(self._client.nthreads().values()) or 1
+        with self._lock:
+            self._closed.set()
+        for outcome in list(self._pending):
+            self._end(outcome, error=self._gone)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._closed.set()
         self._client.close(timeout=PATIENCE)

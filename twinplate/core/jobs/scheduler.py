@@ -13,7 +13,7 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,6 +23,7 @@ from twinplate.core.errors import Cancelled, Fault
 from twinplate.core.jobs import workers
 from twinplate.core.jobs.allowance import usable_workers
 from twinplate.core.jobs.cache import Cache, most_bytes
+from twinplate.core.jobs.farm import Farm
 
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
@@ -43,13 +44,6 @@ class _Request:
     attempts: int = field(compare=False, default=0)
 
 
-def _wait(future: Future[Result]) -> Result:
-    try:
-        return future.result()
-    except CancelledError:
-        raise Cancelled from None
-
-
 class Job:
     """Calls about one snapshot of the world, which are cancelled together."""
 
@@ -68,7 +62,15 @@ class Job:
         return self.scheduler._add(self, function, args, rank)
 
     def result(self, function: Callable[..., Result], *args: object) -> Result:
-        return _wait(self.submit(function, *args))
+        return self._wait(self.submit(function, *args))
+
+    def _wait(self, future: Future[Result]) -> Result:
+        """A cancelled call may never report, as on a farm that has lost its workers."""
+        while not (future.done() or self.cancelled):
+            wait([future], timeout=0.1)
+        if self.cancelled or future.cancelled():
+            raise Cancelled
+        return future.result()
 
     def map(
         self, stage: str, function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], rank: float = 0
@@ -80,7 +82,7 @@ class Job:
             self.progress(stage, done, total)
             while waiting and len(ahead) < 4 * self.scheduler.count:
                 ahead.append(self.submit(function, *waiting.popleft(), rank=rank))
-            yield _wait(ahead.popleft())
+            yield self._wait(ahead.popleft())
         if total:
             self.progress(stage, total, total)
 
@@ -102,8 +104,8 @@ class Scheduler:
         executor: Callable[[int], Executor] = workers.processes,
         cache: Cache | None = None,
     ) -> None:
-        self.count, self.cache = count or usable_workers(), cache or Cache.default()
-        self._new_executor = partial(executor, self.count)
+        self._count, self.cache = count, cache or Cache.default()
+        self._new_executor = partial(executor, count or usable_workers())
         self._executor, self._most_bytes = self._new_executor(), most_bytes()
         self._waiting: list[_Request] = []
         self._running: list[_Request] = []
@@ -118,15 +120,20 @@ class Scheduler:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def count(self) -> int:
+        """How many calls run at once. Unless it was given, it follows a farm's size."""
+        return self._count or (self._executor.size if isinstance(self._executor, Farm) else self._new_executor.args[0])
+
     def job(self, world: object, scope: str = "", progress: Progress | None = None) -> Job:
         flag = self.cache.path("cancelled", uuid.uuid4().hex)
         return Job(self, workers.Ticket(flag, world, self.cache, scope), progress)
 
-    def switch(self, count: int, executor: Callable[[int], Executor]) -> None:
+    def switch(self, executor: Callable[[int], Executor]) -> None:
         """Cancel everything, and run what comes next elsewhere."""
         self._cancel_all()
-        old, self._new_executor = self._executor, partial(executor, count)
-        self._executor, self.count = self._new_executor(), count
+        old, self._new_executor = self._executor, partial(executor, usable_workers())
+        self._executor, self._count = self._new_executor(), None
         old.shutdown()
 
     def _cancel_all(self) -> None:

@@ -32,7 +32,7 @@ Call = tuple[str, tuple[str | int | None, ...]]
 LOADS = 5
 TRACES_KEPT = 6
 """Per call, so that undo finds its results again."""
-VALUES_HELD = 48 if sys.platform == "darwin" else 200
+VALUES_HELD = 36 if sys.platform == "darwin" else 200
 """Each holds a file open. macOS allows a process 256, and Linux 1024."""
 
 _TASKS: dict[str, Task[..., Any]] = {}

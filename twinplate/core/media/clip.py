@@ -75,6 +75,9 @@ class Clip(Protocol):
 
     def file(self, frame: int) -> Path: ...
 
+    def stamp(self, frame: int) -> str:
+        """Of the file that `load` would read."""
+
 
 def files_of(clip: Clip) -> Iterable[Path]:
     return dict.fromkeys(map(clip.file, clip.frames))

@@ -9,7 +9,6 @@ import numpy as np
 from msgspec import Struct
 
 from twinplate.core.errors import Fault, WhichEye, notices
-from twinplate.core.files import stamp
 from twinplate.core.geometry import Matte
 from twinplate.core.media import naming
 from twinplate.core.media.clip import Clip
@@ -143,7 +142,7 @@ class MaskReader:
     def stamp(self, view: str, frame: int) -> tuple[object, ...] | None:
         """Something that changes whenever this matte does, or None where the file gives none."""
         own = self._own_frame(view, frame)
-        return None if own is None else (stamp(self._clip.file(own)), own, self._file.reading, self._eye(view).box)
+        return None if own is None else (self._clip.stamp(own), own, self._file.reading, self._eye(view).box)
 
     def _eye(self, view: str) -> Eye:
         return self._eyes.get(view) or next(iter(self._eyes.values()))

@@ -166,7 +166,8 @@ class Movie:
     def __init__(self, path: str) -> None:
         self.path, self._lock = path, threading.Lock()
         with movie_errors("read", path):
-            self._index = _index(path, stamp(Path(path)))
+            self._stamp = stamp(Path(path))
+            self._index = _index(path, self._stamp)
             if not self.frames:
                 raise Fault(f"{path} holds no frame that can be decoded.")
             self._container = open_movie(path)
@@ -208,6 +209,9 @@ class Movie:
 
     def file(self, frame: int) -> Path:
         return Path(self.path)
+
+    def stamp(self, frame: int) -> str:
+        return self._stamp  # It reads on in the file that it opened, even if that has been replaced.
 
     def time(self, frame: int) -> int:
         """When a frame appears, in `time_base`. The one after the last gives the movie's end."""

@@ -10,7 +10,7 @@ import numpy as np
 import OpenImageIO as oiio
 
 from twinplate.core.errors import Fault
-from twinplate.core.files import reporting
+from twinplate.core.files import reporting, stamp
 from twinplate.core.media.clip import Encoding, Format, check_length, check_size
 from twinplate.core.media.naming import LEFT, MONO, RIGHT, Pattern, lone_number
 from twinplate.core.media.stills import Part, Still
@@ -115,6 +115,9 @@ class ImageSequence:
 
     def file(self, frame: int) -> Path:
         return self._files[frame]
+
+    def stamp(self, frame: int) -> str:
+        return stamp(self.file(frame))
 
     def load(self, frame: int) -> Still:
         file = self.file(frame)

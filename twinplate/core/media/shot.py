@@ -10,7 +10,6 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from twinplate.core.errors import Fault
-from twinplate.core.files import stamp
 from twinplate.core.geometry import Box, Size
 from twinplate.core.media import naming
 from twinplate.core.media.clip import Clip, Picture
@@ -167,4 +166,4 @@ class Shot:
     def stamp(self, view: str, frame: int) -> tuple[object, ...]:
         """Something that changes whenever this picture does."""
         eye = self.eyes[view]
-        return stamp(eye.file(frame)), frame + eye.slip, eye.view, eye.box
+        return eye.clip.stamp(frame + eye.slip), frame + eye.slip, eye.view, eye.box

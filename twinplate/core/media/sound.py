@@ -13,6 +13,16 @@ import av.container
 from twinplate.core.errors import notices
 
 
+def _can_copy(track: Any, source: av.container.InputContainer, output: av.container.OutputContainer) -> bool:
+    codec, muxer = track.codec_context.codec.canonical_name, output.format.name
+    if codec.startswith("pcm_") and muxer == "mp4" and track.codec_context.layout.name.endswith("channels"):
+        return False  # It must know which channel is which.
+    # AVI cannot mark a codec's lead-in, and would delay the picture to make room for it.
+    return codec in output.supported_codecs and (
+        codec.startswith("pcm_") or muxer != "avi" or source.format.name == "avi"
+    )
+
+
 class Sound:
     """Copies every sound and subtitle track between two times, packet for packet where the new container allows."""
 
@@ -26,19 +36,19 @@ class Sound:
         self._output, self._start, self._end = output, start, end
         self._copies: dict[int, Any] = {}
         self._encoded: set[int] = set()
-        # AVI cannot mark a codec's lead-in, and would delay the picture to make room for it.
-        plain_only = output.format.name == "avi" != source.format.name
         tracks: list[Any] = [
             track for track in (*source.streams.audio, *source.streams.subtitles) if track.codec_context
         ]
         for track in tracks:
             had = track.codec_context.codec.canonical_name
-            if had in output.supported_codecs and (had.startswith("pcm_") or not plain_only):
+            if _can_copy(track, source, output):
                 self._copies[track.index] = output.add_stream_from_template(track)
             elif isinstance(track, av.AudioStream) and output.format.name != "mjpeg":
                 codec = {"webm": "libopus", "mp4": "aac"}.get(output.format.name, "pcm_s24le")
                 rate = 48000 if codec == "libopus" else track.codec_context.rate
-                layout = {1: "mono", 2: "stereo"}.get(track.codec_context.channels, track.codec_context.layout.name)
+                layout = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}.get(
+                    track.codec_context.channels, track.codec_context.layout.name
+                )
                 self._copies[track.index] = output.add_stream(codec, rate=rate, layout=layout)
                 self._encoded.add(track.index)
                 notices.warning(f"The new container cannot hold {had} sound, so it becomes {codec}.")

@@ -82,7 +82,7 @@ class Still:
     """A `Picture` made of parts."""
 
     def __init__(self, parts: list[Part]) -> None:
-        self.parts = parts
+        self.parts, self._resampled = parts, False
 
     @classmethod
     def of(cls, pixels: np.ndarray, like: oiio.ImageSpec | None = None, names: tuple[str, ...] = ()) -> Still:
@@ -144,9 +144,11 @@ class Still:
         return luma(self.pixels(view))
 
     def resample(self, change: Callable[[np.ndarray], np.ndarray], view: str, box: Box) -> None:
-        """Every pass of the view moves with its picture."""
+        """Every pass of the view moves with its picture. One that the views share moves once."""
+        owners = (view,) if self._resampled else (view, MONO)
+        self._resampled = True
         for part in self.parts:
-            channels = [index for index, (owner, _) in enumerate(part.channels()) if view in (owner, MONO)]
+            channels = [index for index, (owner, _) in enumerate(part.channels()) if view == MONO or owner in owners]
             if channels and (window := part.window | box) != part.window:
                 part.widen(window)
             for index in channels:

@@ -94,9 +94,8 @@ def save_project(project: Project, path: str | Path, *, relative: bool = True) -
 
     def shorten(place: str) -> str:
         whole = Path(place).absolute()
-        if not relative or whole.drive != path.drive:
-            return whole.as_posix()
-        return Path(os.path.relpath(whole.parent.resolve() / whole.name, path.parent)).as_posix()
+        real = whole.parent.resolve() / whole.name
+        return Path(os.path.relpath(real, path.parent) if relative and real.drive == path.drive else whole).as_posix()
 
     data = encode(with_paths(project, shorten))
     with atomic(path, durable=True) as draft:

@@ -10,10 +10,12 @@ import numpy as np
 from twinplate.core.geometry import Matte, signed_distance
 from twinplate.core.roto.crops import Belief, Crop, Plate
 
-BAND = 2.0
+BAND = 1.5
 """Pixels of a crop, on either side of the outline, in which colour decides."""
 MOST_BLUR = 6
-CONTRAST = 30.0
+DOUBT = 0.08
+"""In log odds. What is all but even goes to the object, whose thin parts are the first to be lost."""
+CONTRAST = 50.0
 """In 8-bit levels. Between colours that lie nearer than this, the outline says more than a pixel's colour does."""
 
 
@@ -56,7 +58,7 @@ def matte_of(belief: Belief | None, plate: Plate, speed: float = 0) -> Matte | N
     band = scale * np.clip(speed / 4 / scale, BAND, MOST_BLUR)
     if (box := bounds.grown(int(3 * band)) & plate.box).empty:
         return None
-    depth = signed_distance(belief.over(Crop(box, box.size)) > 0)
+    depth = signed_distance(belief.over(Crop(box, box.size)) > -DOUBT)
     rgb, size = plate.rgb(box, box.size).astype(np.float32), int(5 * band) | 1
     edge = np.abs(depth) < band
     inner, outer = (_side_colour(rgb, side * depth > band / 2, size)[edge] for side in (1, -1))

@@ -22,7 +22,7 @@ from twinplate.core.roto.sam.trail import Memory, SamTrail
 from twinplate.core.roto.strokes import Prompt
 
 SIDE = 512
-MARGIN = 0.3
+MARGIN = 0.15
 REMEMBERED = 4
 _MEAN, _SPREAD = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
 
@@ -115,7 +115,7 @@ def prompted(model: Path, plate: Plate, prompt: Prompt) -> Belief:
 
     def look(box: Box, places: np.ndarray, labels: list[int]) -> Belief:
         glance = _Glance(model, plate, box)
-        points = glance.tensor(transform(np.linalg.inv(glance.crop.to_frame), places))[None, None]
+        points = torch.tensor(transform(np.linalg.inv(glance.crop.to_frame), places), dtype=torch.float32)[None, None]
         glance.session.add_point_inputs(0, 0, {"point_coords": points, "point_labels": torch.tensor([[labels]])})
         return glance.look(0)[0]
 
