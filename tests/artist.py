@@ -1,6 +1,5 @@
 """Working the real window with mouse and key events."""
 
-
 import numpy as np
 from PyQt6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
 from PyQt6.QtGui import QKeySequence, QMouseEvent, QPointingDevice, QTabletEvent
