@@ -19,6 +19,7 @@ import twinplate
 from twinplate import Fault, Output, Project, Tracks, load_project, open_shot, save_project
 from twinplate.core.export.targets import safe_names
 from twinplate.core.geometry import Matte
+from twinplate.core.media.patch import Patch, Record
 from twinplate.core.motion.poses import Motion
 from twinplate.core.project.anchoring import anchored
 from twinplate.core.project.edits import imported_mask, keyed_mask
@@ -65,7 +66,14 @@ def full_project(folder, version=VERSION):
             project,
             masks=(mask, *project.masks[1:]),
             fill=replace(project.fill, clean_frames=(painted,)),
-            locks=(lock("right", 1006, None, folder / "a-frames"),),
+            locks=(
+                lock(
+                    "right",
+                    1006,
+                    Patch(soft, np.ones((10, 10, 3), np.float32), Record.invented((10, 10))),
+                    folder / "a-frames",
+                ),
+            ),
             stabilisation=Stabilisation("thesis", 10, "fill", False, False, Motion.fixed(), HOSTILE),
             sam_model="facebook/sam2.1-hiera-small",
         )

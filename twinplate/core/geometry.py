@@ -103,8 +103,12 @@ def at(field: np.ndarray, points: np.ndarray, border: int = cv2.BORDER_REPLICATE
     places = np.zeros(((count // row + 1) * row, 2), np.float32)
     places[:count] = points.reshape(-1, 2)
     source = field.view(np.uint8) if field.dtype == bool else field
-    found = cv2.remap(source, places.reshape(-1, row, 2), None, cv2.INTER_NEAREST, None, border).view(field.dtype)
-    return found.reshape(len(places), -1)[:count].reshape((*points.shape[:-1], *field.shape[2:]))
+    found = cv2.remap(source, places.reshape(-1, row, 2), None, cv2.INTER_NEAREST, None, border)
+    return (
+        found.reshape(len(places), -1)[:count]
+        .astype(field.dtype, copy=False)
+        .reshape((*points.shape[:-1], *field.shape[2:]))
+    )
 
 
 def translation(x: float, y: float) -> np.ndarray:
