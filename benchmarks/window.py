@@ -26,7 +26,7 @@ from twinplate.resources.demo import Demo
 
 _UNTIL_SHOWN = """
 import os, twinplate.app.cli as cli, twinplate.app.window as window
-window.Window.paintEvent = lambda shown, _: (shown.shut_down(), os._exit(0))
+window.Window.paintEvent = lambda shown, _: (print(flush=True), shown.shut_down(), os._exit(0))
 cli.main([])
 """
 
@@ -35,6 +35,13 @@ def seconds(action) -> float:
     start = time.perf_counter()
     action()
     return time.perf_counter() - start
+
+
+def until_shown() -> float:
+    start, command = time.perf_counter(), [sys.executable, "-c", _UNTIL_SHOWN]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+        child.stdout.readline()
+        return time.perf_counter() - start
 
 
 def wait(until) -> None:
@@ -101,7 +108,7 @@ def painting(window: Window) -> None:
         return send(QTest.mouseRelease, Qt.MouseButton.LeftButton, keys, spot + QPoint(15, 5))
 
     strokes = 1000 * np.array([stroke() for _ in range(500)])
-    print(f"strokes 1-20 end in {np.median(strokes[:20]):.1f} ms, and 481-500 in {np.median(strokes[-20:]):.1f} ms")
+    print("each hundred strokes end in", np.median(strokes.reshape(5, -1), axis=1).round(1), "ms")
     print(f"99 % of {len(events)} events are drawn within {1000 * np.percentile(events, 99):.1f} ms")
     drafts, here = [], ("left", window.state.view.frame)
     for index in range(5):
@@ -115,7 +122,7 @@ def painting(window: Window) -> None:
 
 def main(scratch: Path) -> None:
     os.environ.update(TWINPLATE_CACHE=str(scratch / "cache"), TWINPLATE_HOME=str(scratch / "home"))
-    starts = [seconds(lambda: subprocess.run([sys.executable, "-c", _UNTIL_SHOWN], check=True)) for _ in range(3)]
+    starts = [until_shown() for _ in range(3)]
     print(f"the window is up in {np.median(starts):.2f} s")
     folder = Path(sys.argv[1]) if sys.argv[1:] else scratch
     if not (folder / "shot").exists():

@@ -123,7 +123,7 @@ def disc(radius: int) -> np.ndarray:
 
 def scaling(factor: float) -> np.ndarray:
     """From the pixels of a reduced picture to those of one `factor` times as large."""
-    return translation((factor - 1) / 2, (factor - 1) / 2) @ np.diag([factor, factor, 1])
+    return np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])
 
 
 def dilated(flags: np.ndarray, by: int) -> np.ndarray:

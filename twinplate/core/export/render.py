@@ -48,6 +48,12 @@ def _share_masked(work: Work[Scene], view: str, frame: int) -> float:
     return np.count_nonzero(removed.alpha) / math.prod(work.world.shot.size) if removed else 0.0
 
 
+def _read_ahead(work: Work[Scene], view: str, frame: int) -> None:
+    """So that no worker later waits for another to decode a neighbouring frame."""
+    if matte(work, view, frame):
+        picture.receipt(work, view, frame)
+
+
 def _write_frame(work: Work[Scene], target: Target, frame: int) -> None:
     shot, made, path = work.world.shot, makings(work, target, frame), target.file(frame)
     names = [mask.name for mask in work.world.project.masks] if target.masks else []
@@ -90,7 +96,9 @@ def _batches(job: Job, scene: Scene, frames: Sequence[int], *, fills: bool) -> I
         batch = frames[start : start + length]
         words = f" {batch[0]}-{batch[-1]}" if len(frames) > length else ""
         if fills and scene.project.masks:
-            job.run(f"Measuring motion{words}", groundwork, [(v, f) for f in batch for v in scene.shot.views])
+            pictures = [(view, frame) for frame in batch for view in scene.shot.views]
+            job.run(f"Reading frames{words}", _read_ahead, pictures)
+            job.run(f"Measuring motion{words}", groundwork, pictures)
             if (
                 scene.project.fill.engine == "auto"
                 and (expected := forecast(job, scene.shot.views, batch)).share >= 0.05
@@ -201,7 +209,8 @@ def render(job: Job, scene: Scene, frames: Sequence[int] | None = None, inputs: 
         job.run(COMPILING, warm_up, [()])
     stills = [target for target in targets if target.is_stills]
     for words, batch in _batches(job, scene, frames if stills else (), fills=fills):
-        job.run(f"Writing frames{words}", _write_frame, [(target, frame) for frame in batch for target in stills])
+        # An eye at a time, or the second would wait for the first eye's fill of the same frame.
+        job.run(f"Writing frames{words}", _write_frame, [(target, frame) for target in stills for frame in batch])
     for target in targets:
         if not target.is_stills:
             (_write_preview if target.output.what == "preview" else _write_movie)(job, scene, target, frames)

@@ -23,6 +23,8 @@ BREAK = 0.5
 EDGE = 20.0
 """And so is a step of more than so many levels in the guide."""
 LEAK = 0.02
+SAME = 0.4
+"""A neighbour's shift that differs by less is not worth trying."""
 ROWS = 4
 """Across a hole, so much more is taken from the sides than from above and below: depth runs in rows."""
 MOST_TRUST = 10.0
@@ -67,6 +69,9 @@ def _search(
             row, column = divmod(n if way > 0 else rows * columns - 1 - n, columns)
             x, y = BORDER + STRIDE * column - (PATCH - STRIDE) // 2, BORDER + STRIDE * row - (PATCH - STRIDE) // 2
             u, v = flow[row, column, 0], flow[row, column, 1]
+            below, beside = flow[min(row + 1, rows - 1), column], flow[row, min(column + 1, columns - 1)]
+            if way < 0 and max(abs(below[0] - u) + abs(below[1] - v), abs(beside[0] - u) + abs(beside[1] - v)) < SAME:
+                continue  # On the way back, its neighbours have nothing new for it.
             best = _compare(first, second, x, y, u, v, sums)
             if best == np.inf:
                 continue
@@ -80,7 +85,7 @@ def _search(
                         min(max(column - way * (1 - trial), 0), columns - 1),
                     )
                     new_u, new_v = flow[j, i, 0], flow[j, i, 1]
-                    if abs(new_u - u) + abs(new_v - v) < 0.4:
+                    if abs(new_u - u) + abs(new_v - v) < SAME:
                         continue
                 else:
                     damping = 0.01 * (xx + yy) + 20 * noise
