@@ -18,6 +18,12 @@ import cv2
 from twinplate.core.jobs.cache import Cache
 from twinplate.core.jobs.tasks import Session, Work
 
+_ENVIRONMENT = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENIMAGEIO_THREADS"), "1")
+# glibc would hand each large array's pages back to the system, and fault them in again for the next.
+_ENVIRONMENT["GLIBC_TUNABLES"] = (
+    f"glibc.malloc.mmap_threshold={2**25}:glibc.malloc.trim_threshold={2**29}:glibc.malloc.hugetlb=1"
+)
+
 
 @dataclass(frozen=True)
 class Ticket:
@@ -54,10 +60,8 @@ def _start_worker() -> None:
 
 def processes(count: int) -> Executor:
     """Worker processes of one thread each. Forking a process that holds Qt or threads is unsafe."""
-    for library in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENIMAGEIO_THREADS"):
-        os.environ.setdefault(library, "1")
-    for limit in ("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"):  # Or glibc faults in each array's pages anew.
-        os.environ.setdefault(limit, str(2**25 if "MMAP" in limit else 2**27))
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
     return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
 
 

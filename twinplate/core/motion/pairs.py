@@ -44,8 +44,10 @@ def _common_shifts(first: np.ndarray, second: np.ndarray, points: np.ndarray) ->
     return found
 
 
-def paired(first: np.ndarray, first_hidden: np.ndarray, second: np.ndarray, second_hidden: np.ndarray) -> Pairs:
-    """The pictures are 8-bit grey, and smooth where they are hidden."""
+def paired(
+    first: np.ndarray, first_hidden: np.ndarray, second: np.ndarray, second_hidden: np.ndarray, *, rough: bool = False
+) -> Pairs:
+    """The pictures are 8-bit grey, and smooth where they are hidden. `rough` is quicker, but loses small movers."""
     points, unseen = klt.peaks(klt.corner_strength(first), 9, ~dilated(first_hidden, 5)), dilated(second_hidden, 5)
 
     def followed(some: np.ndarray, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -54,7 +56,7 @@ def paired(first: np.ndarray, first_hidden: np.ndarray, second: np.ndarray, seco
         # Wide patches, since any small one finds its like somewhere by chance.
         return moved, kept, kept & (klt.likeness(klt.patches(first, some, 3), klt.patches(second, moved, 3)) > 0.85)
 
-    moved, kept, sure = followed(points, at(dense_flow(first, second), points))
+    moved, kept, sure = followed(points, at(dense_flow(first, second, rough=rough), points))
     for shift in _common_shifts(first, second, points[~sure & ~at(unseen, moved)]):
         again, _, found = followed(points[~sure], shift)
         regained = np.flatnonzero(~sure)[found]

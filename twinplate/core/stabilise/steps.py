@@ -13,6 +13,8 @@ from twinplate.core.motion.poses import fit_step
 from twinplate.core.stabilise.warps import KNOTS
 
 FEWEST_CORNERS = 8
+ROUGH = 200_000
+"""Pixels."""
 NEAR = 2.5
 """Pixels by which a corner may miss the background's plane and still count, since a rolling shutter bends that."""
 
@@ -45,7 +47,7 @@ def by_scan_line(rows: np.ndarray, vectors: np.ndarray, weights: np.ndarray, spr
 def step_between(grey: np.ndarray, previous: np.ndarray) -> Steps:
     """By the plane that lies all around, so that a large mover cannot take over."""
     nothing, box = np.zeros(grey.shape, bool), Box.of(grey.shape[::-1])
-    points, moved, cut = paired(grey, nothing, previous, nothing)
+    points, moved, cut = paired(grey, nothing, previous, nothing, rough=grey.size > ROUGH)
     matrix, wobble = np.eye(3), np.zeros((2, KNOTS, 2))
     if not cut and len(points) >= FEWEST_CORNERS:
         points, moved = (places[evenly_spread(points)] for places in (points, moved))

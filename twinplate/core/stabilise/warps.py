@@ -56,7 +56,8 @@ class Warp(NamedTuple):
         return cv2.remap(plane, places, None, how, None, border)
 
     def apply(self, plane: np.ndarray, how: int = cv2.INTER_CUBIC) -> np.ndarray:
-        """One channel, or up to four, of any size and depth."""
+        """One channel, or up to four, of any size and depth. Reduced chroma is too soft to gain from cubics."""
+        how = how if plane.shape[1::-1] == self.size else cv2.INTER_LINEAR
         warp, edge = self.resized(plane.shape[1::-1]), cv2.BORDER_REPLICATE
         if plane.dtype in (np.uint8, np.uint16):
             return warp._resampled(plane, how, edge).reshape(plane.shape)
