@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 from PyQt6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
-from PyQt6.QtGui import QColor, QImage, QPainter, QPen, QPixmap, QPolygonF
+from PyQt6.QtGui import QColor, QGuiApplication, QImage, QPainter, QPen, QPixmap, QPolygonF
 from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf, ndarray_to_qimage
 from pyqtgraph.Qt.internals import PrimitiveArray
 
@@ -29,7 +29,8 @@ def polygon(points: np.ndarray) -> QPolygonF:
 
 def pen(colour: QColor, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
     """As wide on the screen at any zoom."""
-    result = QPen(colour, width, style)
+    screen = QGuiApplication.primaryScreen()  # Such a pen counts in the device's own pixels.
+    result = QPen(colour, width * (screen.devicePixelRatio() if screen else 1), style)
     result.setCosmetic(True)
     return result
 

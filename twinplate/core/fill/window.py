@@ -49,6 +49,8 @@ class Window(Struct, frozen=True):
 
     def resampled(self, field: np.ndarray, other: Window, how: int = cv2.INTER_LINEAR) -> np.ndarray:
         """One of its fields at every pixel of another window."""
+        if field.shape[2:] == (2,):  # OpenCV's quick paths take one, three or four channels.
+            return cv2.merge([self.resampled(part, other, how) for part in cv2.split(field)])
         matrix = (np.linalg.inv(self.to_frame) @ other.to_frame)[:2]
         flags = (cv2.INTER_NEAREST if self.step == other.step == 1 else how) | cv2.WARP_INVERSE_MAP
         whole = cv2.warpAffine(field, matrix, other.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)

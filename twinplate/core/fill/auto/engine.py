@@ -37,6 +37,8 @@ TWIN = 0.5
 UNBACKED = 4
 BEHIND, IN_FRONT = 0.8, 2.0
 """How much the background layer counts, and how much more one in front of it. The other ways to a source count 1."""
+GRAIN_PIXELS = 80_000
+"""Grain is measured on a band of at most so many pixels, through the middle of a hole."""
 AGEING = 0.6
 """A source counts less by this power of its distance in frames."""
 
@@ -192,7 +194,8 @@ def _grain(work: Work[Scene], view: str, frame: int) -> tuple[np.ndarray, float]
     other, step = next((pair for pair in links if pair[1] and (pair[1].steps != LOST).any()), (frame, None))
     if not step:
         return None
-    reach = step.over(step.box)
+    spare = max(step.box.size[1] - GRAIN_PIXELS // step.box.size[0], 0) // 2
+    reach = step.over(step.box._replace(y0=step.box.y0 + spare, y1=step.box.y1 - spare))
     box = Box.around(reach.places[::4, ::4].reshape(-1, 2).clip(-9, 1e5)).grown(6) & extent(work).box
     if box.empty:
         return None
