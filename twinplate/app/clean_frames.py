@@ -14,7 +14,7 @@ from PyQt6.QtWidgets import QFileDialog, QWidget
 
 from twinplate.app.document import Document
 from twinplate.app.errands import Errands
-from twinplate.core.export.render import write_for_painting
+from twinplate.core.export.stills import write_for_painting
 from twinplate.core.files import stamp
 from twinplate.core.project.edits import clean_frame
 from twinplate.core.project.model import CleanFrame, Clone

@@ -24,7 +24,7 @@ from twinplate.core.project.scene import Scene, extent, small_picture
 
 REACH = 10
 """M: the window holds so many frames on each side."""
-DENSE = 10
+DENSE = 14
 """So many of the best-aligned frames are then aligned by dense flow too, as the paper suggests (section IV-E)."""
 AGE = 1.0
 """E0 cannot see what moves inside the hole, so it also grows with a source's distance in time."""

@@ -1,0 +1,64 @@
+"""Writing one frame of a deliverable as a still."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+from twinplate.core.errors import Fault
+from twinplate.core.export import ledger
+from twinplate.core.export.pictures import (
+    Makings,
+    as_still,
+    changes_nothing,
+    compose,
+    keeps_arrangement,
+    makings,
+    scale_of,
+)
+from twinplate.core.export.targets import Target, refuse_to_replace_sources
+from twinplate.core.files import atomic
+from twinplate.core.fill.engines import filled
+from twinplate.core.jobs.cache import digest
+from twinplate.core.jobs.scheduler import Job
+from twinplate.core.jobs.tasks import Work
+from twinplate.core.media.patch import Patch
+from twinplate.core.media.still_writer import STILL_FORMATS, write_still
+from twinplate.core.media.stills import Still
+from twinplate.core.project.scene import Scene, picture
+
+
+def write_frame(work: Work[Scene], target: Target, frame: int) -> None:
+    shot, made, path = work.world.shot, makings(work, target, frame), target.file(frame)
+    names = [mask.name for mask in work.world.project.masks] if target.masks else []
+    # The cache's picture may be older than the file's stamp, if that changed during the job.
+    sources = [(shot.stamp(v, frame), isinstance(made[v], Patch) and picture.receipt(work, v, frame)) for v in made]
+    recipe = digest((target, made, names, shot.footage, sources))
+    if not ledger.is_written(work.session.cache, path, recipe):
+        _write_still(work, target, frame, made)
+        ledger.record(work.session.cache, path, recipe)
+
+
+def _write_still(work: Work[Scene], target: Target, frame: int, made: Makings) -> None:
+    shot, path, composed = work.world.shot, target.file(frame), compose(work.world, target, frame, made, work)
+    source, kept = shot.eyes[target.views[0]].file(frame), keeps_arrangement(target, shot)
+    same_kind = STILL_FORMATS.get(source.suffix.lower()) is STILL_FORMATS[path.suffix.lower()]
+    if target.output.is_plate and same_kind and kept and all(map(changes_nothing, made.values())):
+        composed.pixels()  # A damaged frame is named, and not passed on.
+        with atomic(path) as draft:
+            shutil.copyfile(source, draft)
+    else:
+        x, y = scale_of(target, shot)
+        write_still(as_still(composed), path, None if kept else shot.pixel_aspect * y / x)
+
+
+def write_for_painting(job: Job, scene: Scene, view: str, frame: int, path: Path) -> None:
+    """One eye's picture at full depth, with its fill as a start."""
+    if path.suffix.lower() not in STILL_FORMATS:
+        raise Fault(f"Cannot write {path}: the suffix must be one of {' '.join(STILL_FORMATS)}.")
+    refuse_to_replace_sources([path], scene.project, scene.shot)
+    pixels = scene.shot.read(view, frame).copy()
+    [patch] = job.map("Filling the frame", filled, [(view, frame)])
+    if patch:
+        patch.lay_over(pixels)
+    write_still(Still.of(pixels), path)
