@@ -177,3 +177,24 @@ def test_a_fast_mover_crosses_the_hole_whole_and_leaves_no_ghost():
     result = twinplate.clean(covered(truth, mask), mask)
     assert min(psnr(result[frame], truth[frame], mask > 0) for frame in (8, 9)) > 28  # While it covers the hole.
     assert psnr(result[:, mask > 0], truth[:, mask > 0]) > 24
+
+
+def one_eye_covered(left, right):
+    masks = np.array([[MASK] * len(left), [0 * MASK] * len(left)])
+    return twinplate.clean(covered(np.array([left, right]), masks), masks)[0]
+
+
+def test_a_passing_flaw_of_the_source_does_not_flash_in_the_fill():
+    left, right = (pan(7, 96, 128, speed=0, start=start) for start in (0, 7))
+    right[3, 42:52, 50:60] += 12
+    error = one_eye_covered(left, right)[3].astype(float) - left[3]
+    assert np.abs(error[44:50, 59:65].mean()) < 6
+
+
+def test_what_flits_about_under_a_hole_in_one_eye_stays_solid():
+    left, right = (pan(7, 96, 128, speed=0, start=start) // 2 for start in (0, 7))
+    for frame in range(7):
+        x = 54 + 9 * (frame % 2)
+        left[frame, 43:51, x : x + 7] = right[frame, 43:51, x - 7 : x] = 250
+    error = one_eye_covered(left, right).astype(float) - left
+    assert np.abs(error[:, MASK > 0]).max() < 25

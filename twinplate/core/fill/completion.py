@@ -21,6 +21,18 @@ COARSEST_FRAME = 640
 """However far holes are spread, motion is measured as finely as in a frame of so many pixels a side."""
 
 
+class Corners(Struct, frozen=True, eq=False):
+    """Points of one picture, and where they are in another to within `tolerance` pixels."""
+
+    points: np.ndarray
+    moved: np.ndarray
+    tolerance: int
+    cut: bool
+
+    def reversed(self) -> Corners:
+        return Corners(self.moved, self.points, self.tolerance, self.cut)
+
+
 class Field(Struct, frozen=True, eq=False):
     """The motion of a window of one picture into another."""
 
@@ -59,14 +71,19 @@ def _window(box: Box, frame: Box) -> Window:
     return Window.over(box, min(Window.over(box).step, -(-max(frame.size) // COARSEST_FRAME)))
 
 
-def _layers(source: Holed, target: Holed, near: Box, frame: Box, tone: Tone) -> tuple[Layers, bool]:
-    window = _window(near.grown(max(frame.size) // 5) & frame, frame)
+def _near(box: Box, frame: Box) -> Box:
+    return box.grown(max(24, min(box.size) // 4)) & frame
+
+
+def corners_around(source: Holed, target: Holed, box: Box, tone: Tone) -> Corners:
+    frame = Box.of(source.pixels.shape[1::-1])
+    window = _window(_near(box, frame).grown(max(frame.size) // 5) & frame, frame)
     (first, first_hidden), (second, second_hidden) = _read(window, source, tone), _read(window, target, tone)
     pairs = paired(
         smoothed_over(first, first_hidden), first_hidden, smoothed_over(second, second_hidden), second_hidden
     )
     points, moved = (transform(window.to_frame, places) for places in pairs[:2])
-    return layers_of(points, moved, near, window.step), pairs.cut
+    return Corners(points, moved, window.step, pairs.cut)
 
 
 def _local_miss(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -76,11 +93,11 @@ def _local_miss(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.where(share > 0.1, total / (share + 1e-6), np.nan)
 
 
-def completed_motion(source: Holed, target: Holed, box: Box, tone: Tone) -> Field:
+def completed_motion(source: Holed, target: Holed, box: Box, tone: Tone, corners: Corners | None = None) -> Field:
     """The motion of a box and its surroundings. The object and the hole's edge are never looked at."""
     frame = Box.of(source.pixels.shape[1::-1])
-    near = box.grown(max(24, min(box.size) // 4)) & frame
-    layers, cut = _layers(source, target, near, frame, tone)
+    near, corners = _near(box, frame), corners or corners_around(source, target, box, tone)
+    layers, cut = layers_of(corners.points, corners.moved, near, corners.tolerance), corners.cut
     near = near.grown(round(layers.haste)) & frame  # A fast layer needs room to be seen in both pictures.
     window, plane = _window(near, frame), layers.planes[0]
     grid, reach = window.grid(), Box.around(transform(plane, near.corners)).grown(32 * window.step) & frame

@@ -17,17 +17,23 @@ PATCH, STRIDE, BORDER = 8, 4, 8
 FEWEST_PIXELS = 20
 NOISE = 2.0
 """In 8-bit levels."""
-SMOOTHNESS = 0.12
-BREAK = 0.5
+SMOOTHNESS = 0.55
+BREAK = 0.1
 """Between neighbouring patches, a step of more than so many pixels is taken for the edge of a layer."""
 EDGE = 20.0
 """And so is a step of more than so many levels in the guide."""
+BRITTLENESS = 0.75
+"""Above a half, one step costs less than a ramp of the same height, so that what is near does not bend what is far."""
+STRAY = 0.25
+"""A patch whose shift is further than so many pixels from the field counts less."""
 LEAK = 0.02
 SAME = 0.4
 """A neighbour's shift that differs by less is not worth trying."""
 ROWS = 4
 """Across a hole, so much more is taken from the sides than from above and below: depth runs in rows."""
-MOST_TRUST = 10.0
+MOST_TRUST = 20.0
+MISMATCH = 28.0
+"""In 8-bit levels. A patch that matches no better shows something that has come or gone."""
 SWEEPS = 32
 
 
@@ -104,7 +110,7 @@ def _search(
             # Texture over error, squared: a patch that is occluded has both, and must count for nothing.
             doubt = PATCH * PATCH * (best + noise * noise)
             strength = (xx + yy) / doubt
-            scale = min(strength, most / (strength + 1e-9)) / doubt
+            scale = min(strength, most / (strength + 1e-9)) / doubt / (1 + (best / MISMATCH**2) ** 2)
             firmness[row, column, 0], firmness[row, column, 1], firmness[row, column, 2] = (
                 xx * scale,
                 xy * scale,
@@ -114,7 +120,7 @@ def _search(
 
 
 @kernel
-def _fit(flow: np.ndarray, found: np.ndarray, firmness: np.ndarray, ties: np.ndarray, step: float, sweeps: int) -> None:
+def _fit(flow: np.ndarray, found: np.ndarray, firmness: np.ndarray, ties: np.ndarray, sweeps: int) -> None:
     """Relax `flow` towards the patches' shifts and its own neighbours, forgiving large steps from either."""
     rows, columns = flow.shape[:2]
     links, trust = np.zeros((2, rows + 1, columns + 1), np.float32), np.ones((rows, columns), np.float32)
@@ -125,11 +131,11 @@ def _fit(flow: np.ndarray, found: np.ndarray, firmness: np.ndarray, ties: np.nda
                 for axis in range(2):
                     j, i = row - axis, column - 1 + axis
                     if i >= 0 and j >= 0:
-                        jump = ((flow[j, i, 0] - u) ** 2 + (flow[j, i, 1] - v) ** 2) / step**2
-                        links[axis, row, column] = ties[axis, row, column] / np.sqrt(1 + jump)
+                        jump = ((flow[j, i, 0] - u) ** 2 + (flow[j, i, 1] - v) ** 2) / BREAK**2
+                        links[axis, row, column] = ties[axis, row, column] * (1 + jump) ** -BRITTLENESS
                 if sweep:
                     miss = (found[row, column, 0] - u) ** 2 + (found[row, column, 1] - v) ** 2
-                    trust[row, column] = 1 / np.sqrt(1 + miss / step**2)
+                    trust[row, column] = 1 / np.sqrt(1 + miss / STRAY**2)
         for colour in range(2):
             for row in range(rows):
                 up, down = max(row - 1, 0), min(row + 1, rows - 1)
@@ -206,7 +212,7 @@ def _grid_flow(first: np.ndarray, second: np.ndarray, levels: int, guesses: Sequ
     steps = np.nan_to_num([np.abs(np.diff(guide, axis=axis, prepend=0)) for axis in (1, 0)], nan=EDGE / 2)
     ties = SMOOTHNESS * (LEAK + np.exp(-steps / EDGE))
     ties[0] *= np.where(np.isnan(guide), ROWS, 1)
-    _fit(flow, found, firmness, ties.astype(np.float32), BREAK, SWEEPS)
+    _fit(flow, found, firmness, ties.astype(np.float32), SWEEPS)
     return flow
 
 

@@ -39,8 +39,11 @@ def _steady_disparity(work: Work[Scene], view: str, frame: int, to_view: str, ac
         if len(found) < 2:  # From one side alone, what comes nearer would lag.
             break
         pairs += found
-    guessed = (across.miss >= UNSEEN)[..., None]
-    return replace(across, flow=np.where(guessed, np.mean([across.flow, *pairs], axis=0), across.flow))
+    if not pairs:
+        return across
+    guesses = np.array([across.flow, *pairs])  # The extremes are left out, as a near edge may have captured one.
+    typical = (guesses.sum(axis=0) - guesses.min(axis=0) - guesses.max(axis=0)) / (len(guesses) - 2)
+    return replace(across, flow=np.where((across.miss >= UNSEEN)[..., None], typical, across.flow))
 
 
 @task

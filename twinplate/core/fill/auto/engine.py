@@ -1,191 +1,31 @@
-"""One picture's fill: pull what can be seen, inherit what was invented elsewhere, and invent the rest."""
+"""A picture's finished fill: composed from its sources, calmed by its neighbours, and given grain."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
-
 import cv2
 import numpy as np
-from msgspec.structs import astuple
 
-from twinplate.core.fill.auto import fusion
-from twinplate.core.fill.auto.chains import MARGIN, chain, hop, link, stride_at
-from twinplate.core.fill.auto.exposure import exposures
-from twinplate.core.fill.auto.fusion import Candidate, Canvas
-from twinplate.core.fill.auto.layers import along_layers, impostors
-from twinplate.core.fill.auto.momentum import with_momentum
-from twinplate.core.fill.auto.paths import HIDDEN, LOST, RING, Hop, Reach
-from twinplate.core.fill.blending import copy_where
-from twinplate.core.fill.matching import grain_of, like_this_eye, regrained
-from twinplate.core.fill.patches import invent
-from twinplate.core.fill.sampling import REACH, sample
-from twinplate.core.fill.site import crop, invented, look_of, pieces
-from twinplate.core.fill.window import Window
-from twinplate.core.geometry import Box, at, dilated, offset, reframe
-from twinplate.core.jobs.tasks import Work, task
-from twinplate.core.media.patch import Origin, Patch, Record
+from twinplate.core.fill.auto.calming import calm
+from twinplate.core.fill.auto.chains import link
+from twinplate.core.fill.auto.composition import composed
+from twinplate.core.fill.auto.paths import LOST
+from twinplate.core.fill.matching import grain_of, regrained
+from twinplate.core.fill.site import crop
+from twinplate.core.geometry import Box, offset
+from twinplate.core.jobs.tasks import Work
+from twinplate.core.media.patch import Patch
 from twinplate.core.media.pixels import colour_of
-from twinplate.core.motion.tracks import groups
-from twinplate.core.project.clean_frames import first_eye, is_painted, source_picture
-from twinplate.core.project.mattes import hidden, matte
+from twinplate.core.project.clean_frames import is_painted
 from twinplate.core.project.scene import Scene, extent, tone
 
-TWIN = 0.5
-"""How much the first eye's fill counts in the second, so that both show one thing at one depth."""
-UNBACKED = 4
-BEHIND, IN_FRONT = 0.8, 2.0
-"""How much the background layer counts, and how much more one in front of it. The other ways to a source count 1."""
 GRAIN_PIXELS = 80_000
 """Grain is measured on a band of at most so many pixels, through the middle of a hole."""
-AGEING = 0.6
-"""A source counts less by this power of its distance in frames."""
 
 
 def groundwork(work: Work[Scene], view: str, frame: int) -> None:
-    for neighbour in (frame - 1, frame + 1):
+    for neighbour in (frame + 1, frame - 1):  # By then, another worker has matched the frame before.
         if neighbour in extent(work).frames:
             link(work, view, frame, view, neighbour)
-
-
-def _pulled(
-    work: Work[Scene], reach: Reach, wanted: np.ndarray, view: str, frame: int, way: int, worth: np.ndarray | float = 1
-) -> Candidate:
-    channels, places = source_picture(work, view, frame).shape[2], reach.places.view(np.complex64).ravel()
-    pixels, weight = np.zeros(wanted.size, f"V{4 * channels}"), np.zeros(wanted.size, np.float32)
-    origin = np.full(wanted.size, Origin.THIS_EYE if way else Origin.OTHER_EYE, np.uint8)
-    seen, frames = np.flatnonzero(wanted & (reach.steps > 0)), np.zeros(wanted.size, np.int32)
-    by_step = groups(reach.steps.ravel()[seen])
-    gains = exposures(work, view, frame, way, max(by_step, default=0) * abs(way))
-    for step, members in by_step.items():
-        source, here = (view, frame + way * step), seen[members]
-        painted = is_painted(work, *source)
-        unread = None if painted else hidden(work, *source)
-        found = sample(source_picture(work, *source), places[here, None].view(np.float32), unread)
-        for channel, gain in zip(
-            found.T, np.resize(gains[min(step, len(gains) - 1)], 3 if channels > 2 else 1), strict=False
-        ):
-            channel *= gain
-        real = ~np.isnan(found[:, 0])  # A place that was enlarged from a coarser grid may land in the hole.
-        here = here[real]
-        pixels[here], frames[here] = found.view(pixels.dtype)[:, 0][real], way * step  # Whole pixels index quicker.
-        weight[here] = 1 / step ** (1 if painted else AGEING)  # Two clean frames blend evenly.
-        if painted:
-            origin[here] = Origin.CLEAN_FRAME
-    shape, values = wanted.shape, pixels.view(np.float32).reshape(*wanted.shape, channels)
-    return Candidate(
-        values, weight.reshape(shape) * np.float32(worth), frames.reshape(shape), origin.reshape(shape), way
-    )
-
-
-def _seen(
-    work: Work[Scene], view: str, frame: int, canvas: Canvas, hole: np.ndarray, chains: dict[int, Hop]
-) -> list[Candidate]:
-    box, wanted, candidates = canvas.box, dilated(hole, RING), []
-    reaches = {way: reach.over(box) for way, reach in chains.items()}
-    for way, reach in reaches.items():
-        reach.steps[impostors(work, view, frame, way, reach)] = LOST
-    # Where the motion around the hole never brings a pixel into view, a limb that flew in is no guide for long.
-    revealed = np.any([reach.steps > 0 for reach in reaches.values()], axis=0)
-    chained, coasted = [], []
-    for way, reach in reaches.items():
-        pulled = partial(_pulled, work, view=view, frame=frame, way=way)
-        chained.append(pulled(reach, wanted))
-        longest = 99 if (reach.steps[hole] == HIDDEN).any() else 3 + 2 * reach.steps.max()
-        coasting = with_momentum(work, view, frame, way, box, longest)
-        coasted.append(pulled(coasting, wanted & (revealed | (coasting.steps <= UNBACKED))))
-        layered, in_front = along_layers(work, view, frame, way, box)
-        candidates.append(pulled(layered, wanted, worth=BEHIND + IN_FRONT * in_front))
-    for pair in (chained, coasted):
-        candidates += fusion.bridged(pair[0], pair[1], canvas) if len(pair) == 2 else pair
-    for other in extent(work).others(view):
-        if across := link(work, view, frame, other, frame):
-            eye = _pulled(work, across.over(box), np.ones_like(hole), other, frame, 0)
-            values = like_this_eye(eye.values, eye.weight > 0, canvas.plate, canvas.known)
-            candidates.append(replace(eye, values=values, weight=eye.weight * wanted))
-    return [candidate for candidate in candidates if candidate.weight[hole].any()]
-
-
-def _elders(work: Work[Scene], view: str, frame: int) -> Iterator[tuple[Hop | None, str, int]]:
-    """The pictures that invent before this one: the first eye, then the frames that bracket it at a longer stride."""
-    shot, first = extent(work), first_eye(work)
-    if view != first:
-        yield link(work, view, frame, first, frame), first, frame
-    stride = stride_at(frame - shot.first)
-    for elder in sorted((frame - stride, frame + stride), key=lambda other: -stride_at(other - shot.first)):
-        if elder in shot.frames:
-            yield hop(work, view, frame, elder - frame), view, elder
-
-
-def _inherited(work: Work[Scene], reach: Reach, view: str, frame: int, later: int) -> Candidate:
-    """What an elder's finished fill has where this hole's pixels are still hidden."""
-    waiting = reach.steps == HIDDEN
-    box, patch = Box.around(reach.places[waiting]).grown(REACH) & extent(work).box, _composed(work, view, frame)
-    (plate, known), places = crop(work, view, frame, box, patch), reach.places[waiting] - box[:2]
-    values, record = np.zeros((*waiting.shape, plate.shape[2]), np.float32), Record.invented(waiting.shape)
-    values[waiting] = sample(plate, places)
-    if patch:
-        frames, origin = (at(reframe(x, patch.box, box), places) for x in (patch.record.frames, patch.record.origin))
-        record.took(
-            waiting, frames + later, np.where((origin == Origin.THIS_EYE) & (not later), Origin.OTHER_EYE, origin), 0
-        )
-    waiting[waiting] = at(~dilated(~known, REACH), places)
-    return Candidate(values, waiting.astype(np.float32), record.frames, record.origin, 0)
-
-
-def _twin(work: Work[Scene], view: str, frame: int, box: Box, seen: list[Candidate]) -> list[Candidate]:
-    """The first eye's fill, as one more voice where the second eye has sources of its own."""
-    first = first_eye(work)
-    step = link(work, view, frame, first, frame) if seen and view != first else None
-    if not step or not ((across := step.over(box)).steps == HIDDEN).any():
-        return []
-    twin = _inherited(work, across, first, frame, 0)
-    return [replace(twin, weight=TWIN * twin.weight * np.any([one.weight > 0 for one in seen], axis=0))]
-
-
-def _piece(
-    work: Work[Scene], view: str, frame: int, box: Box, hole: np.ndarray, chains: dict[int, Hop]
-) -> tuple[np.ndarray, Record]:
-    canvas = Canvas(*crop(work, view, frame, box), Window.over(box), partial(look_of, work))
-    record = Record.invented(box.shape)
-
-    def take(candidates: list[Candidate]) -> None:
-        values, found, sources = fusion.fused(candidates, canvas)
-        new = hole & found & ~canvas.known
-        parts = (values, new, *astuple(sources)), (canvas.plate, canvas.known, *astuple(record))
-        for source, target in zip(*parts, strict=True):
-            np.copyto(target, source, where=new) if target.ndim == 2 else copy_where(new, source, target)
-
-    seen = _seen(work, view, frame, canvas, hole, chains)
-    take(seen + _twin(work, view, frame, box, seen))
-    elders = _elders(work, view, frame)
-    while (missing := hole & ~canvas.known).any() and (elder := next(elders, None)):
-        way, elder_view, elder_frame = elder
-        if way and ((reach := way.over(box)).steps[missing] == HIDDEN).any():
-            take([_inherited(work, reach, elder_view, elder_frame, elder_frame - frame)])
-    record.confidence[record.origin == Origin.INVENTED] = 0
-    if missing.any():
-        return invented(work, view, frame, box, canvas.plate, canvas.known, invent), record
-    return canvas.plate, record
-
-
-@task
-def _composed(work: Work[Scene], view: str, frame: int) -> Patch | None:
-    if not (removed := matte(work, view, frame)):
-        return None
-    if is_painted(work, view, frame):
-        record = Record.invented(removed.box.shape)
-        record.took(removed.alpha > 0, 0, Origin.CLEAN_FRAME, 1)
-        return Patch(removed, source_picture(work, view, frame)[removed.box.slices], record)
-    chains = {way: reach for way in (-1, 1) if (reach := chain(work, view, frame, way))}
-    parts = []
-    for piece in pieces(removed, MARGIN):
-        box = piece.grown(MARGIN) & extent(work).box
-        parts.append(
-            (piece, box, *_piece(work, view, frame, box, reframe(removed.over(piece) > 0, piece, box), chains))
-        )
-    return Patch.assembled(removed, parts)
 
 
 def _grain(work: Work[Scene], view: str, frame: int) -> tuple[np.ndarray, float] | None:
@@ -210,14 +50,15 @@ def _grain(work: Work[Scene], view: str, frame: int) -> tuple[np.ndarray, float]
 
 
 def fill(work: Work[Scene], view: str, frame: int) -> Patch | None:
-    """Grain comes last, so that no other frame inherits it."""
-    patch = _composed(work, view, frame)
-    if not patch or is_painted(work, view, frame) or not (grain := _grain(work, view, frame)):
+    """Calm and grain come last, so that no other picture inherits them."""
+    patch = composed(work, view, frame)
+    if not patch or is_painted(work, view, frame):
         return patch
     box = patch.box.grown(4) & extent(work).box
     values = crop(work, view, frame, box, patch)[0]
-    colour = colour_of(values)
-    colour[:] = tone(work).from_working(
-        regrained(tone(work).working(colour), *grain, [frame, extent(work).views.index(view)])
-    )
+    colour = tone(work).working(colour_of(values))
+    colour[patch.box.within(box)] += calm(work, view, frame, patch)
+    if grain := _grain(work, view, frame):
+        colour = regrained(colour, *grain, [frame, extent(work).views.index(view)])
+    colour_of(values)[:] = tone(work).from_working(colour)
     return Patch(patch.matte, values[patch.box.within(box)], patch.record)

@@ -32,6 +32,8 @@ FADE = 1e-4
 SPECK = 0.6
 ROUGH = 3
 """How a candidate meets the ring varies slowly, and is worked out on a grid so many times as coarse."""
+CANDOUR = 0.35
+"""Confidence is this power of the sureness, which spreads it over its range."""
 CRISP = 12
 """The power of the weights that chooses the fine detail."""
 
@@ -124,12 +126,12 @@ def _disagreements(candidates: list[Candidate], canvas: Canvas) -> list[np.ndarr
     least = [np.full(canvas.window.shape, np.inf, np.float32) for _ in candidates]
     for i, j in itertools.combinations(range(len(candidates)), 2):
         if candidates[i].side != candidates[j].side and (both := present[i] & present[j]).any():
-            apart = np.where(both, _local_mean(_square(looks[i] - looks[j]), both, UNCHECKED**2), np.inf)
+            apart = np.where(both, _local_mean(square(looks[i] - looks[j]), both, UNCHECKED**2), np.inf)
             least[i], least[j] = np.minimum(least[i], apart), np.minimum(least[j], apart)
     return [np.where(np.isinf(apart), UNCHECKED**2, apart) for apart in least]
 
 
-def _square(difference: np.ndarray) -> np.ndarray:
+def square(difference: np.ndarray) -> np.ndarray:
     return (difference * difference) @ np.full(difference.shape[-1], 1 / difference.shape[-1], np.float32)
 
 
@@ -140,7 +142,7 @@ def _on(ring: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 def _misses(values: np.ndarray, ring: np.ndarray, canvas: Canvas) -> np.ndarray:
     """The square error at each pixel of the ring."""
-    return _square(canvas.look(_on(ring, values)[None]) - canvas.look(_on(ring, canvas.plate)[None]))[0]
+    return square(canvas.look(_on(ring, values)[None]) - canvas.look(_on(ring, canvas.plate)[None]))[0]
 
 
 def _from_ring(
@@ -207,6 +209,12 @@ def _shares(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return extra, leader
 
 
+def expected_error(confidence: np.ndarray) -> np.ndarray:
+    """The square error that a recorded confidence stands for."""
+    sureness = ((np.arange(256) + 1) / 256) ** (1 / CANDOUR)
+    return cv2.LUT(confidence, (NOISE**2 / sureness).astype(np.float32))
+
+
 def fused(candidates: list[Candidate], canvas: Canvas) -> tuple[np.ndarray, np.ndarray, Record]:
     """The candidates as one, lit to meet the ring; where that exists; and each pixel's main source.
 
@@ -223,7 +231,7 @@ def fused(candidates: list[Candidate], canvas: Canvas) -> tuple[np.ndarray, np.n
     found, mean = (leader >= 0) & (_local_mean(leader >= 0, ~canvas.known, 1) > SPECK), np.zeros_like(canvas.plate)
     for index, (candidate, share, sure) in enumerate(zip(candidates, shares, surenesses, strict=True)):
         add_weighted(mean, share, candidate.values)
-        own = candidate.origin, candidate.frames, canvas.enlarged(cv2.convertScaleAbs(sure**0.35, alpha=255))
+        own = candidate.origin, candidate.frames, canvas.enlarged(cv2.convertScaleAbs(sure**CANDOUR, alpha=255))
         for source, target in zip(own, astuple(record), strict=True):
             copy_where(leader == index, source, target)
     result = copy_where(~found, canvas.plate, mean).copy()

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from twinplate.core.fill.completion import Field, completed_motion
+from twinplate.core.fill.completion import Corners, Field, completed_motion, corners_around
 from twinplate.core.fill.site import holed, is_source
 from twinplate.core.fill.window import Window
 from twinplate.core.geometry import Box, Matte, covers, reframe
@@ -81,10 +81,26 @@ def fates(work: Work[Scene], view: str, frame: int, places: np.ndarray) -> np.nd
     return np.where(inside, ~covers(hole(work, view, frame), places), LOST).astype(np.int32)
 
 
+def _around_holes(work: Work[Scene], pictures: list[tuple[str, int]]) -> Box | None:
+    holes = (hole(work, view, frame) for view, frame in pictures if frame in extent(work).frames)
+    boxes = [one.box for one in holes if one]
+    return reduce(or_, boxes) if boxes else None
+
+
+@task
+def _corners(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int) -> Corners:
+    """They serve the way back too."""
+    beyond = [(view, frame - 1), (view, to_frame + 1)] if view == to_view else []
+    box = _around_holes(work, [(view, frame), (to_view, to_frame), *beyond])
+    assert box
+    return corners_around(holed(work, view, frame), holed(work, to_view, to_frame), box, tone(work))
+
+
 @task
 def field(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int) -> Field | None:
     """The motion around this picture's hole, and around those that its pixels are about to enter."""
-    frames = [f for f in (frame - 1, frame, frame + 1) if f in extent(work).frames] if view == to_view else [frame]
-    if not (boxes := [one.box for one in (hole(work, view, f) for f in frames) if one]):
+    here, there, gaps = (view, frame), (to_view, to_frame), (-1, 0, 1) if view == to_view else (0,)
+    if not (box := _around_holes(work, [(view, frame + gap) for gap in gaps])):
         return None
-    return completed_motion(holed(work, view, frame), holed(work, to_view, to_frame), reduce(or_, boxes), tone(work))
+    corners = _corners(work, *here, *there) if here < there else _corners(work, *there, *here).reversed()
+    return completed_motion(holed(work, *here), holed(work, *there), box, tone(work), corners)
