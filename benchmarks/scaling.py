@@ -123,9 +123,10 @@ def workers() -> None:
 def edit() -> None:
     film(HD, 100)
     first, _ = run(COMMANDS["clean"], "cache")
-    cv2.imwrite("mask/1050.png", cv2.dilate(cv2.imread("mask/1050.png"), np.ones((15, 15))))
-    again, _ = run(COMMANDS["clean"], "cache")
-    print(f"first {first:.1f} s, after an edit of one frame {again:.1f} s: {again / first:.2f}")
+    for frame, pace in ((1050, "slow"), (1078, "quick")):
+        cv2.imwrite(f"mask/{frame}.png", cv2.dilate(cv2.imread(f"mask/{frame}.png"), np.ones((15, 15))))
+        again, _ = run(COMMANDS["clean"], "cache")
+        print(f"first {first:.1f} s, after an edit where the object is {pace} {again:.1f} s: {again / first:.2f}")
 
 
 if __name__ == "__main__":

@@ -32,6 +32,8 @@ from twinplate.core.project.scene import Scene, extent
 
 TWIN = 0.5
 """How much the first eye's fill counts in the second, so that both show one thing at one depth."""
+LONGER = 4
+"""Momentum seeks sources so many frames beyond the last that the chains needed."""
 UNBACKED = 4
 BEHIND, IN_FRONT = 0.8, 2.0
 """How much the background layer counts, and how much more one in front of it. The other ways to a source count 1."""
@@ -82,7 +84,7 @@ def _seen(
     for way, reach in reaches.items():
         pulled = partial(_pulled, work, view=view, frame=frame, way=way)
         chained.append(pulled(reach, wanted))
-        longest = 99 if (reach.steps[hole] == HIDDEN).any() else 3 + 2 * reach.steps.max()
+        longest = 99 if (reach.steps[hole] == HIDDEN).any() else LONGER + reach.steps.max()
         coasting = with_momentum(work, view, frame, way, box, longest)
         coasted.append(pulled(coasting, wanted & (revealed | (coasting.steps <= UNBACKED))))
         layered, in_front = along_layers(work, view, frame, way, box)
