@@ -147,7 +147,7 @@ class YuvPicture:
         for plane in planes_of(frame):
             x, y = _step(frame, plane)[:: -1 if self.orientation > 4 else 1]
             part = upright(plane, self.orientation)[box.y0 // y : -(-box.y1 // y), box.x0 // x : -(-box.x1 // x)]
-            np.minimum(change(part), 2 ** depth_of(frame) - 1, out=part)
+            part[:] = change(part) if depth_of(frame) == 8 else np.minimum(change(part), 2 ** depth_of(frame) - 1)
 
     def paste(self, patch: Patch, view: str = MONO) -> None:
         box, alpha, values = self._as_stored(patch, frame := self._own(view))

@@ -48,7 +48,8 @@ def paired(
     first: np.ndarray, first_hidden: np.ndarray, second: np.ndarray, second_hidden: np.ndarray, *, rough: bool = False
 ) -> Pairs:
     """The pictures are 8-bit grey, and smooth where they are hidden. `rough` is quicker, but loses small movers."""
-    points, unseen = klt.peaks(klt.corner_strength(first), 9, ~dilated(first_hidden, 5)), dilated(second_hidden, 5)
+    points = klt.peaks(klt.corner_strength(first), 15 if rough else 9, ~dilated(first_hidden, 5))
+    unseen = dilated(second_hidden, 5)
 
     def followed(some: np.ndarray, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         moved, kept = klt.follow(first, second, some, some + shifts)
