@@ -93,7 +93,9 @@ def _local_miss(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.where(share > 0.1, total / (share + 1e-6), np.nan)
 
 
-def completed_motion(source: Holed, target: Holed, box: Box, tone: Tone, corners: Corners | None = None) -> Field:
+def completed_motion(
+    source: Holed, target: Holed, box: Box, tone: Tone, corners: Corners | None = None, *, stereo: bool
+) -> Field:
     """The motion of a box and its surroundings. The object and the hole's edge are never looked at."""
     frame = Box.of(source.pixels.shape[1::-1])
     near, corners = _near(box, frame), corners or corners_around(source, target, box, tone)
@@ -119,7 +121,7 @@ def completed_motion(source: Holed, target: Holed, box: Box, tone: Tone, corners
         return Trial(flow * (window.step / layers.tolerance), _local_miss(first, warped(flow)))
 
     rigid = [(cv2.perspectiveTransform(grid, np.linalg.inv(plane) @ own) - grid) / window.step for own in layers.planes]
-    residual = masked_flow(first, warped(rigid[0]), guesses=rigid[1:])
+    residual = masked_flow(first, warped(rigid[0]), guesses=rigid[1:], stereo=stereo)
     free, flow = tried(residual), cv2.perspectiveTransform(grid + window.step * residual, plane) - grid
     owners = owners_of(first, [tried(own) for own in rigid], free)
     return Field(window, layers, owners, flow, np.nan_to_num(free.miss, nan=UNSEEN), cut)

@@ -7,6 +7,7 @@ A smooth field is then fitted to them, each counting only in the directions in w
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,13 +18,8 @@ PATCH, STRIDE, BORDER = 8, 4, 8
 FEWEST_PIXELS = 20
 NOISE = 2.0
 """In 8-bit levels."""
-SMOOTHNESS = 0.55
-BREAK = 0.1
-"""Between neighbouring patches, a step of more than so many pixels is taken for the edge of a layer."""
 EDGE = 20.0
-"""And so is a step of more than so many levels in the guide."""
-BRITTLENESS = 0.75
-"""Above a half, one step costs less than a ramp of the same height, so that what is near does not bend what is far."""
+"""A step of more than so many levels in the guide is taken for the edge of a layer."""
 STRAY = 0.25
 """A patch whose shift is further than so many pixels from the field counts less."""
 LEAK = 0.02
@@ -35,6 +31,22 @@ MOST_TRUST = 20.0
 MISMATCH = 28.0
 """In 8-bit levels. A patch that matches no better shows something that has come or gone."""
 SWEEPS = 32
+
+
+class Fabric(NamedTuple):
+    """How a flow is expected to hold together."""
+
+    smoothness: float
+    tear: float
+    """Between neighbouring patches, a step of more than so many pixels weakens their tie."""
+    brittleness: float
+    """Above a half, one step costs less than a ramp of the same height."""
+
+
+SUPPLE = Fabric(0.2, 0.3, 0.5)
+"""For motion, in which a tear would grow from frame to frame."""
+BRITTLE = Fabric(0.55, 0.1, 0.75)
+"""For disparity, in which what is near must not bend what is far."""
 
 
 @kernel
@@ -120,19 +132,21 @@ def _search(
 
 
 @kernel
-def _fit(flow: np.ndarray, found: np.ndarray, firmness: np.ndarray, ties: np.ndarray, sweeps: int) -> None:
+def _fit(
+    flow: np.ndarray, found: np.ndarray, firmness: np.ndarray, ties: np.ndarray, tear: float, brittleness: float
+) -> None:
     """Relax `flow` towards the patches' shifts and its own neighbours, forgiving large steps from either."""
     rows, columns = flow.shape[:2]
     links, trust = np.zeros((2, rows + 1, columns + 1), np.float32), np.ones((rows, columns), np.float32)
-    for sweep in range(sweeps):
+    for sweep in range(SWEEPS):
         for row in range(rows if sweep % 8 == 0 else 0):
             for column in range(columns):
                 u, v = flow[row, column, 0], flow[row, column, 1]
                 for axis in range(2):
                     j, i = row - axis, column - 1 + axis
                     if i >= 0 and j >= 0:
-                        jump = ((flow[j, i, 0] - u) ** 2 + (flow[j, i, 1] - v) ** 2) / BREAK**2
-                        links[axis, row, column] = ties[axis, row, column] * (1 + jump) ** -BRITTLENESS
+                        jump = ((flow[j, i, 0] - u) ** 2 + (flow[j, i, 1] - v) ** 2) / tear**2
+                        links[axis, row, column] = ties[axis, row, column] * (1 + jump) ** -brittleness
                 if sweep:
                     miss = (found[row, column, 0] - u) ** 2 + (found[row, column, 1] - v) ** 2
                     trust[row, column] = 1 / np.sqrt(1 + miss / STRAY**2)
@@ -196,10 +210,14 @@ def _resampled(field: np.ndarray, shape: tuple[int, ...], scale: float, shift: f
     return cv2.warpAffine(field, matrix, shape[1::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _grid_flow(first: np.ndarray, second: np.ndarray, levels: int, guesses: Sequence[np.ndarray]) -> np.ndarray:
+def _grid_flow(
+    first: np.ndarray, second: np.ndarray, levels: int, guesses: Sequence[np.ndarray], fabric: Fabric
+) -> np.ndarray:
     shape, centre = tuple(-(-side // STRIDE) for side in first.shape), (STRIDE - 1) / 2
     if levels > 1 and min(first.shape) >= 3 * PATCH:
-        coarse = _grid_flow(_halved(first), _halved(second), levels - 1, [guess[::2, ::2] / 2 for guess in guesses])
+        coarse = _grid_flow(
+            _halved(first), _halved(second), levels - 1, [guess[::2, ::2] / 2 for guess in guesses], fabric
+        )
         flow = 2 * _resampled(coarse, shape, 0.5, -centre / STRIDE / 2)
     else:
         flow = np.zeros((*shape, 2), np.float32)
@@ -210,18 +228,19 @@ def _grid_flow(first: np.ndarray, second: np.ndarray, levels: int, guesses: Sequ
     firmness = _search(_layers(first, slopes=True), _layers(second, slopes=False), found, trials, NOISE, MOST_TRUST)
     guide = _resampled(cv2.blur(first, (3, 3)), shape, STRIDE, centre)
     steps = np.nan_to_num([np.abs(np.diff(guide, axis=axis, prepend=0)) for axis in (1, 0)], nan=EDGE / 2)
-    ties = SMOOTHNESS * (LEAK + np.exp(-steps / EDGE))
+    ties = fabric.smoothness * (LEAK + np.exp(-steps / EDGE))
     ties[0] *= np.where(np.isnan(guide), ROWS, 1)
-    _fit(flow, found, firmness, ties.astype(np.float32), SWEEPS)
+    _fit(flow, found, firmness, ties.astype(np.float32), fabric.tear, fabric.brittleness)
     return flow
 
 
 def masked_flow(
-    first: np.ndarray, second: np.ndarray, levels: int = 4, guesses: Sequence[np.ndarray] = ()
+    first: np.ndarray, second: np.ndarray, levels: int = 4, guesses: Sequence[np.ndarray] = (), *, stereo: bool = False
 ) -> np.ndarray:
     """Where each pixel of the first picture is in the second. Both are float32 up to 255, NaN where hidden.
 
     Where the second is hidden, the flow breaks along the edges that the first shows. Each patch also
     tries the `guesses`, whole flows that may be too large for the search to find.
     """
-    return _resampled(_grid_flow(first, second, levels, guesses), first.shape, 1 / STRIDE, -(STRIDE - 1) / 2 / STRIDE)
+    patches = _grid_flow(first, second, levels, guesses, BRITTLE if stereo else SUPPLE)
+    return _resampled(patches, first.shape, 1 / STRIDE, -(STRIDE - 1) / 2 / STRIDE)

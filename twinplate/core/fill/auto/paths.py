@@ -103,4 +103,4 @@ def field(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int)
     if not (box := _around_holes(work, [(view, frame + gap) for gap in gaps])):
         return None
     corners = _corners(work, *here, *there) if here < there else _corners(work, *there, *here).reversed()
-    return completed_motion(holed(work, *here), holed(work, *there), box, tone(work), corners)
+    return completed_motion(holed(work, *here), holed(work, *there), box, tone(work), corners, stereo=view != to_view)

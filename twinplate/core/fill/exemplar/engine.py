@@ -47,9 +47,8 @@ def _linked(work: Work[Scene], view: str, frame: int) -> list[Picture | None]:
 def _repaired(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int) -> np.ndarray:
     """Motion or disparity over the whole frame, completed under the hole (6.1.3), every FLOW_STEP pixels."""
     box = extent(work).box
-    places = completed_motion(holed(work, view, frame), holed(work, to_view, to_frame), box, tone(work)).places(
-        Window(box, 1)
-    )
+    pictures = holed(work, view, frame), holed(work, to_view, to_frame)
+    places = completed_motion(*pictures, box, tone(work), stereo=view != to_view).places(Window(box, 1))
     return (places - box.grid())[::FLOW_STEP, ::FLOW_STEP]
 
 
