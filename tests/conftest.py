@@ -31,6 +31,14 @@ settings.load_profile("seeded")
 DEMO = Demo((480, 270), 36)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Windows share one screen and one keyboard, so their tests take turns in one process."""
+    for item in items:
+        if "qapp" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("screen"))
+
+
 @pytest.fixture(autouse=True)
 def private_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("TWINPLATE_CACHE", str(tmp_path / ".cache"))
