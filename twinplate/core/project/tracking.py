@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
+from copy import deepcopy
 
 import numpy as np
 
 from twinplate.core.errors import Untrackable, notices
 from twinplate.core.jobs.scheduler import Job
-from twinplate.core.jobs.tasks import Work, task
+from twinplate.core.jobs.tasks import Session, Work, task
 from twinplate.core.motion import tracker
 from twinplate.core.motion.tracks import SHORTEST, Tracks
 from twinplate.core.project.scene import Scene, extent, small_picture
@@ -64,7 +65,8 @@ def _follow(job: Job, scene: Scene) -> None:
 
 def track(job: Job, scene: Scene) -> Tracks:
     _follow(job, scene)
-    return job.result(tracks)
+    # From the cache, since on their way from a worker they would be held four times over.
+    return deepcopy(tracks(Work(Session(scene, job.scheduler.cache, scene.scope))))
 
 
 def track_and_cluster(job: Job, scene: Scene) -> Clusters:
