@@ -16,7 +16,6 @@ from twinplate.core.jobs.tasks import Session, Work
 from twinplate.core.media.mask_files import MaskFile
 from twinplate.core.media.patch import Patch
 from twinplate.core.media.shot import Shot
-from twinplate.core.project.mattes import roles
 from twinplate.core.project.model import ImportedMask, Project
 from twinplate.core.project.scene import Scene, picture
 from twinplate.core.stabilise.steadying import logo, settings_of, warp_of
@@ -80,4 +79,4 @@ def steadied(work: Work[Scene], view: str, frame: int) -> Steadied:
     warp = warp_of(work, frame)
     held = None if warp.is_identity else logo(work, view, frame)
     gaps = filled(Work(_steady(work.session)), view, frame) if held or settings_of(work).borders == "fill" else None
-    return Steadied(filled(work, view, frame) if roles(work) else None, warp, gaps, held)
+    return Steadied(filled(work, view, frame), warp, gaps, held)
