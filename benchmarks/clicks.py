@@ -16,7 +16,8 @@ from twinplate.app.demo_job import on_object
 from twinplate.core.segment.ideal_artist import isolate
 from twinplate.core.segment.methods import clusters_of
 
-GOAL, AFFINITIES = 0.9, ("auto", "thesis")
+GOAL = 0.9
+AFFINITIES = ("auto", "thesis")
 
 
 def main(folder: Path) -> None:

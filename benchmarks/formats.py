@@ -45,9 +45,11 @@ def race(ours: Callable[[], object], bare: Callable[[], object], runs: int, fram
 
 
 def still(folder: Path, picture: np.ndarray, suffix: str, dtype: str) -> str:
-    pixels, path = convert(picture, dtype), folder / f"{dtype}-in{suffix}"
+    pixels = convert(picture, dtype)
+    path = folder / f"{dtype}-in{suffix}"
     write_still(Still.of(pixels), path)
-    shot, source = twinplate.open_shot(path), read_still(path)
+    shot = twinplate.open_shot(path)
+    source = read_still(path)
     spec = oiio.ImageSpec(source.parts[0].spec)
     spec.attribute("compression", STILL_FORMATS[suffix].compression)
     spec.attribute("png:filter", 16)
@@ -61,7 +63,8 @@ def still(folder: Path, picture: np.ndarray, suffix: str, dtype: str) -> str:
 
 
 def mpo(folder: Path, picture: np.ndarray) -> str:
-    image, path = Image.fromarray(picture), folder / "pair.mpo"
+    image = Image.fromarray(picture)
+    path = folder / "pair.mpo"
     image.save(path, save_all=True, append_images=[image])
     shot = twinplate.open_shot(path)
     return race(lambda: [shot.read(view, 1) for view in shot.views], lambda: list(iio.imiter(path, plugin="pillow")), 9)
@@ -73,9 +76,13 @@ def movie(folder: Path, pictures: list[np.ndarray], suffix: str, codec: str, pix
     def bare_write(frames: list[av.VideoFrame], target: Path) -> None:
         with av.open(str(target), "w") as output:
             stream = output.add_stream(ENCODERS[codec].name, 24, options_for(codec, pixel_format, None))
-            stream.width, stream.height, stream.pix_fmt, stream.thread_type = 1920, 1080, pixel_format, "AUTO"
+            stream.width = 1920
+            stream.height = 1080
+            stream.pix_fmt = pixel_format
+            stream.thread_type = "AUTO"
             for index, frame in enumerate(frames):
-                frame.pts, frame.time_base = index, 1 / stream.codec_context.framerate
+                frame.pts = index
+                frame.time_base = 1 / stream.codec_context.framerate
                 output.mux(stream.encode(frame))
             output.mux(stream.encode(None))
 

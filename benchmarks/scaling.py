@@ -24,7 +24,10 @@ from twinplate.core.media.still_writer import write_still
 from twinplate.core.media.stills import Still
 from twinplate.resources.demo import Demo
 
-SMALL, SD, HD, UHD = (480, 270), (960, 540), (1920, 1080), (3840, 2160)
+SMALL = (480, 270)
+SD = (960, 540)
+HD = (1920, 1080)
+UHD = (3840, 2160)
 COMMANDS = {
     "clean": "clean shot --mask mask -o out",
     "roto": "roto shot --key 1001=key.png -o out",
@@ -36,10 +39,8 @@ COMMANDS = {
 
 def film(size: tuple[int, int], count: int, views: str = "main", hole: float = 0.04, suffix: str = "png") -> None:
     """Into ./shot and ./mask. `hole` is a share of the frame."""
-    street, (width, height) = (
-        cv2.resize(Demo(HD).truth("left", 1001).plate, None, fx=size[0] / 1600, fy=size[0] / 1600),
-        size,
-    )
+    street = cv2.resize(Demo(HD).truth("left", 1001).plate, None, fx=size[0] / 1600, fy=size[0] / 1600)
+    width, height = size
     side = round((hole * width * height / 2) ** 0.5)
     block = cv2.resize(street[::-1, ::-1, ::-1], (side, 2 * side), interpolation=cv2.INTER_AREA)[: height - 20]
 
@@ -48,9 +49,11 @@ def film(size: tuple[int, int], count: int, views: str = "main", hole: float = 0
             shake = np.random.default_rng(index).normal(0, width / 1000, 2)
             x, y = shake + width * np.array((0.08 + 0.06 * np.sin(index / 40) + 0.005 * eye, 0.04))
             frame = cv2.warpAffine(street, np.array([[1, 0, -x], [0, 1, -y]]), size)
-            left, mask = round((0.5 + 0.4 * np.sin(index / 25) - 0.02 * eye) * (width - side)), 0 * frame[..., :1]
+            left = round((0.5 + 0.4 * np.sin(index / 25) - 0.02 * eye) * (width - side))
+            mask = 0 * frame[..., :1]
             place = np.s_[height - 10 - len(block) : height - 10, left : left + side]
-            frame[place], mask[place] = block, 255
+            frame[place] = block
+            mask[place] = 255
             frame = (frame / np.float32(255)) ** 2.2 if suffix == "exr" else frame
             write_still(Still.of(frame), Path(f"shot/{view}/{1001 + index}.{suffix}".replace("main/", "")))
             write_still(Still.of(mask), Path(f"mask/{view}/{1001 + index}.png".replace("main/", "")))
@@ -65,7 +68,8 @@ def film(size: tuple[int, int], count: int, views: str = "main", hole: float = 0
 
 def floor() -> float:
     """Seconds for all cores to read and write the shot, from a sample of it."""
-    files, start = sorted(Path("shot").rglob("*.*")), time.perf_counter()
+    files = sorted(Path("shot").rglob("*.*"))
+    start = time.perf_counter()
     oiio.attribute("threads", 1)
     oiio.attribute("exr_threads", -1)
     for file in files[:4]:
@@ -76,7 +80,9 @@ def floor() -> float:
 def run(words: str, cache: str = "") -> tuple[float, float]:
     """Seconds, and the peak of private memory in MB with all workers."""
     with tempfile.TemporaryDirectory() as empty:
-        environment, start, peak = os.environ | {"TWINPLATE_CACHE": cache or empty}, time.perf_counter(), 0
+        environment = os.environ | {"TWINPLATE_CACHE": cache or empty}
+        start = time.perf_counter()
+        peak = 0
         command = [sys.executable, "-m", "twinplate", *words.split()]
         child = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         while child.poll() is None:
@@ -107,7 +113,8 @@ def sizes() -> None:
         (UHD, 8, "left right", 0.04, "exr", list(COMMANDS)[:4]),
     ):
         film(size, count, views, hole, suffix)
-        bare, pictures = floor(), count * len(views.split())
+        bare = floor()
+        pictures = count * len(views.split())
         for name in names:
             seconds, memory = run(COMMANDS[name])
             cost = f"{seconds / pictures:.2f} s a picture, x{seconds / bare:.1f} the floor, {memory:.0f} MB"

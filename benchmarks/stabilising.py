@@ -24,7 +24,8 @@ FITS = {
 
 
 def shakes(path: Path) -> str:
-    moves, previous = {name: [] for name in FITS}, None
+    moves = {name: [] for name in FITS}
+    previous = None
     with av.open(str(path)) as movie:
         for frame in movie.decode(video=0):
             grey = frame.to_ndarray(format="gray")
@@ -47,7 +48,8 @@ def seconds(*commands: list[object]) -> float:
 
 
 def compare(movie: Path, options: list[str]) -> None:
-    even, ffmpeg = "crop=floor(iw/2)*2:floor(ih/2)*2:0:0", ["ffmpeg", "-nostdin", "-y", "-i"]
+    even = "crop=floor(iw/2)*2:floor(ih/2)*2:0:0"
+    ffmpeg = ["ffmpeg", "-nostdin", "-y", "-i"]
     h264 = ["-c:v", "libx264", "-crf", "12", "-preset", "fast", "-pix_fmt", "yuv420p", "-an", "-vsync", "passthrough"]
     seconds([*ffmpeg, movie, "-vf", even, *h264, "in.mp4"])
     print(f"{movie.name}: {shakes(Path('in.mp4'))}", flush=True)
@@ -60,7 +62,8 @@ def compare(movie: Path, options: list[str]) -> None:
 
 if __name__ == "__main__":
     movies = [Path(word).absolute() for word in sys.argv[1:] if Path(word).is_file()]
-    rest, start = sys.argv[1 + len(movies) :], Path.cwd()
+    rest = sys.argv[1 + len(movies) :]
+    start = Path.cwd()
     for one in movies:
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["TWINPLATE_CACHE"] = scratch

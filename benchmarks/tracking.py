@@ -26,8 +26,10 @@ from twinplate.resources.demo import Demo
 
 def yardstick(folder: Path) -> float:
     cv2.setNumThreads(1)
-    flow, files = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM), sorted(folder.iterdir())[:9]
-    previous, times = cv2.imread(str(files[0]), cv2.IMREAD_GRAYSCALE), []
+    flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    files = sorted(folder.iterdir())[:9]
+    previous = cv2.imread(str(files[0]), cv2.IMREAD_GRAYSCALE)
+    times = []
     for file in files[1:]:
         start = time.perf_counter()
         frame = cv2.imread(str(file))
@@ -59,7 +61,8 @@ def time_clicks(project: twinplate.Project, shot: twinplate.Shot) -> None:
     QTest.qWait(3000)
     times = {"split": [], "merge": []}
     for name in ["split"] * 8 + ["merge"] * 8:
-        clusters, start = window.state.project.clusters, time.perf_counter()
+        clusters = window.state.project.clusters
+        start = time.perf_counter()
         if name == "split":
             window.viewer.intents.split.emit(int(np.argmax(clusters.sizes)))
         else:
@@ -76,7 +79,9 @@ def main(scratch: Path) -> None:
     folder = Path(sys.argv[1]) if sys.argv[1:] else scratch
     if not (folder / "shot").exists():
         Demo((1920, 1080), 100).write(folder)
-    shot, peaks, done = twinplate.open_shot(folder / "shot"), [], threading.Event()
+    shot = twinplate.open_shot(folder / "shot")
+    peaks = []
+    done = threading.Event()
     scene = Scene(twinplate.Project(shot.footage))
     threading.Thread(target=watch_memory, args=(peaks, done), daemon=True).start()
     start = time.perf_counter()

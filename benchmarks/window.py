@@ -38,7 +38,8 @@ def seconds(action) -> float:
 
 
 def until_shown() -> float:
-    start, command = time.perf_counter(), [sys.executable, "-c", _UNTIL_SHOWN]
+    start = time.perf_counter()
+    command = [sys.executable, "-c", _UNTIL_SHOWN]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
         child.stdout.readline()
         return time.perf_counter() - start
@@ -51,7 +52,8 @@ def wait(until) -> None:
 
 def bare_rate(window: Window, frames: list[np.ndarray]) -> float:
     """Of an ImageItem in a view as large as the viewer."""
-    view, item = pyqtgraph.GraphicsView(), pyqtgraph.ImageItem(axisOrder="row-major")
+    view = pyqtgraph.GraphicsView()
+    item = pyqtgraph.ImageItem(axisOrder="row-major")
     view.addItem(item)
     view.resize(window.viewer.size())
     view.setAspectLocked(True)
@@ -72,7 +74,8 @@ def bare_rate(window: Window, frames: list[np.ndarray]) -> float:
 
 
 def playback(window: Window) -> None:
-    state, shot = window.state, window.state.shot
+    state = window.state
+    shot = window.state.shot
     eyes = [[shot.read(view, frame) for view in shot.views] for frame in shot.frames[:30]]
     state.change(span=shot.frames[:30])
     for arrangement, frames in (("pair", [np.hstack(pair) for pair in eyes]), ("anaglyph", [pair[0] for pair in eyes])):
@@ -90,7 +93,9 @@ def playback(window: Window) -> None:
 
 
 def painting(window: Window) -> None:
-    pane, rng, events = window.viewer.panes[0], np.random.default_rng(0), []
+    pane = window.viewer.panes[0]
+    rng = np.random.default_rng(0)
+    events = []
     window.state.change(tool="brush", tracks=False)
     window.start_fill()
 
@@ -110,7 +115,8 @@ def painting(window: Window) -> None:
     strokes = 1000 * np.array([stroke() for _ in range(500)])
     print("each hundred strokes end in", np.median(strokes.reshape(5, -1), axis=1).round(1), "ms")
     print(f"99 % of {len(events)} events are drawn within {1000 * np.percentile(events, 99):.1f} ms")
-    drafts, here = [], ("left", window.state.view.frame)
+    drafts = []
+    here = ("left", window.state.view.frame)
     for index in range(5):
         QTest.qWait(1500)
         QTest.mouseClick(pane, Qt.MouseButton.LeftButton, pos=pane.rect().center() + QPoint(90, 25 * index))

@@ -68,7 +68,10 @@ class Runner:
         processes: bool = False,
         scheduler: str | None = None,
     ) -> None:
-        self.workers, self.progress, self.processes, self.scheduler = workers, progress, processes, scheduler
+        self.workers = workers
+        self.progress = progress
+        self.processes = processes
+        self.scheduler = scheduler
 
     def _scheduler(self, scene: Scene) -> Scheduler:
         if self.scheduler:
@@ -121,7 +124,8 @@ def _rendered(
     what: Deliverable | None = None,
 ) -> tuple[np.ndarray | None, Report | None]:
     """Write one output, or else return its frames in the form in which the shot was given."""
-    output, chosen = _output(out or arrays.pattern_in(scratch / "out")), _frames(frames, scene.shot)
+    output = _output(out or arrays.pattern_in(scratch / "out"))
+    chosen = _frames(frames, scene.shot)
     scene = Scene(replace(scene.project, outputs=(replace(output, what=what or output.what),)), scene.shot)
     with (runner or Runner()).job(scene) as job:
         report = render_scene(job, scene, chosen)
@@ -244,7 +248,8 @@ def roto(
         mattes = {frame: _key_matte(key, opened) for frame, key in keys.items()}
         if not any(mattes.values()):
             raise Fault("Every key is black, so there is nothing to follow. White marks the object.")
-        chosen, runner = _frames(frames, opened), runner or Runner()
+        chosen = _frames(frames, opened)
+        runner = runner or Runner()
         output = replace(_output(out or arrays.pattern_in(scratch / "out")), what="matte")
         scene = Scene(Project(opened.footage, outputs=(output,), sam_model=os.fspath(model)), opened)
         with runner.job(scene) as job:

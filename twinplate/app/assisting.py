@@ -23,8 +23,11 @@ from twinplate.widgets.questions import ask
 
 class Assisting:
     def __init__(self, window: QWidget, document: Document, errands: Errands, masking: Masking) -> None:
-        self._window, self._document, self._state = window, document, document.state
-        self._errands, self._masking = errands, masking
+        self._window = window
+        self._document = document
+        self._state = document.state
+        self._errands = errands
+        self._masking = masking
 
     def with_model(self, then: Callable[[], object], model: str = "") -> None:
         """Once the model is on this machine. It is fetched only if the artist agrees."""
@@ -54,13 +57,15 @@ class Assisting:
             else:
                 notices.warning("The model found nothing there. Try a box around the object.")
 
-        scene, stage = Scene(self._state.project), "Finding the object"
+        scene = Scene(self._state.project)
+        stage = "Finding the object"
         self.with_model(
             lambda: self._errands.start(stage, scene, lambda job: job.result(prompted, view, frame, prompt), key)
         )
 
     def matte_from_cluster(self) -> None:
-        scene, number = Scene(self._state.project, self._state.shot), self._state.view.cluster
+        scene = Scene(self._state.project, self._state.shot)
+        number = self._state.view.cluster
         if (clusters := scene.project.clusters) and number is not None:
             self._errands.start(
                 "Finding edges",

@@ -54,9 +54,11 @@ def orphans() -> list[Orphan]:
 class Autosave(QObject):
     def __init__(self, document: Document) -> None:
         super().__init__()
-        self._document, self._copy = (document, Orphan(data_folder() / "autosave" / f"{uuid.uuid4().hex}{SUFFIX}"))
+        self._document = document
+        self._copy = Orphan(data_folder() / "autosave" / f"{uuid.uuid4().hex}{SUFFIX}")
         self._lock = FileLock(self._copy.file.with_suffix(".lock"), thread_local=False)
-        self._writer, self._timer = ThreadPoolExecutor(1, "autosave"), Delay(self, DELAY_MS, self.update)
+        self._writer = ThreadPoolExecutor(1, "autosave")
+        self._timer = Delay(self, DELAY_MS, self.update)
         for signal in (document.state.edited, document.renamed):
             signal.connect(self._timer.ask)
 

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 class Chrome:
     def __init__(self, window: Window) -> None:
-        self._window, self.actions = window, dict[str, QAction]()
+        self._window = window
+        self.actions = dict[str, QAction]()
         for title, groups in MENUS.items():
             menu = QMenu(title, window)
             for group in groups:
@@ -94,11 +95,15 @@ class Chrome:
                 bar.addWidget(gap := QWidget())
                 gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
             else:
-                bar.addWidget(widgets[name]) if name in widgets else bar.addAction(self.actions[name])
+                if name in widgets:
+                    bar.addWidget(widgets[name])
+                else:
+                    bar.addAction(self.actions[name])
         return bar
 
     def update(self) -> None:
-        window, history = self._window, self._window.document.history
+        window = self._window
+        history = self._window.document.history
         for name, entry in ACTIONS.items():
             self.actions[name].setEnabled(entry.enabled(window))
             if entry.checked:

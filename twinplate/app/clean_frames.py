@@ -31,13 +31,11 @@ class CleanFrames(QObject):
 
     def __init__(self, window: QWidget, document: Document, errands: Errands, say: Callable[[str], None]) -> None:
         super().__init__()
-        self._window, self._document, self._state, self._errands, self._say = (
-            window,
-            document,
-            document.state,
-            errands,
-            say,
-        )
+        self._window = window
+        self._document = document
+        self._state = document.state
+        self._errands = errands
+        self._say = say
         self._seen: dict[str, list[str]] = {}
         self._early: dict[tuple[str, int], list[Clone]] = {}
         self._timer = QTimer(self)
@@ -58,7 +56,8 @@ class CleanFrames(QObject):
 
     def send_out(self) -> None:
         """Write the frame on screen, filled as well as can be, and use that file from now on."""
-        (view, frame), scene = self._here, Scene(self._state.project)
+        view, frame = self._here
+        scene = Scene(self._state.project)
         suffix = self._suffix
         start = f"{self._document.stem}-{view}-{frame}{suffix}"
         if path := QFileDialog.getSaveFileName(self._window, "Save this frame for painting", start)[0]:
@@ -88,7 +87,8 @@ class CleanFrames(QObject):
         clone = convert(
             {"points": stroke.points.round(1).tolist(), "radius": stroke.radius, "source": source.tolist()}, Clone
         )
-        fill, stage = self._state.project.fill, f"Making frame {frame} of the {view} view a clean frame"
+        fill = self._state.project.fill
+        stage = f"Making frame {frame} of the {view} view a clean frame"
         if old := next((one for one in fill.clean_frames if (one.view, one.frame) == (view, frame)), None):
             frames = tuple(
                 replace(one, clones=(*one.clones, clone)) if one is old else one for one in fill.clean_frames
@@ -97,10 +97,8 @@ class CleanFrames(QObject):
         elif stage in self._errands:
             self._early[view, frame].append(clone)
         else:
-            scene, file = (
-                Scene(self._state.project),
-                self._document.own_folder / f"{frame}-{uuid.uuid4().hex[:8]}{self._suffix}",
-            )
+            scene = Scene(self._state.project)
+            file = self._document.own_folder / f"{frame}-{uuid.uuid4().hex[:8]}{self._suffix}"
             clones = self._early[view, frame] = [clone]
             self._errands.start(
                 stage,

@@ -280,7 +280,8 @@ def roto(shot: Shot, keys: dict[int, str], out: str, out_layout: Any, codec: Any
     from twinplate import api
     from twinplate.core.roto.sam import hub
 
-    model, agreed = options.pop("model") or hub.DEFAULT_MODEL, options.pop("download")
+    model = options.pop("model") or hub.DEFAULT_MODEL
+    agreed = options.pop("download")
     if options["method"] == "sam" and not hub.folder_of(model):
         if not (agreed or sys.stdin.isatty()):
             raise api.Fault(f"The model {model} is not on this machine. Add --download to fetch it.")

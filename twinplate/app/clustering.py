@@ -17,7 +17,10 @@ from twinplate.core.segment.clusters import Clusters
 
 class Clustering:
     def __init__(self, document: Document, errands: Errands) -> None:
-        self._document, self._state, self._change, self._errands = document, document.state, document.change, errands
+        self._document = document
+        self._state = document.state
+        self._change = document.change
+        self._errands = errands
 
     def track(self) -> None:
         scene = Scene(self._state.project, self._state.shot)

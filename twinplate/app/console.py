@@ -16,7 +16,8 @@ from twinplate.core.errors import Fault, notices
 class _Notices(logging.Handler):
     def __init__(self, console: Console) -> None:
         super().__init__()
-        self._console, self._said = console, set[str]()
+        self._console = console
+        self._said = set[str]()
 
     def emit(self, record: logging.LogRecord) -> None:
         if (message := record.getMessage()) not in self._said:
@@ -56,7 +57,8 @@ class Bars:
 def reporting() -> Iterator[Bars]:
     """Around a command: a `Fault` becomes a sentence on stderr and exit status 1."""
     console = Console(stderr=True)
-    bars, handler = Bars(console), _Notices(console)
+    bars = Bars(console)
+    handler = _Notices(console)
     notices.addHandler(handler)
     try:
         yield bars

@@ -36,7 +36,8 @@ def on_object(tracks: Tracks, mattes: Shot) -> np.ndarray:
 def _rectangle(walker: Shot, frame: int) -> Matte:
     """What an artist would draw: a box with room for the stride."""
     figure = np.argwhere(walker.read(walker.views[0], frame)[..., 0])[:, ::-1]
-    box, middle = Box.around(figure), round(np.median(figure[:, 0]))
+    box = Box.around(figure)
+    middle = round(np.median(figure[:, 0]))
     reach = round(0.3 * box.size[1])
     box = Box(middle - reach, box.y0, middle + reach, box.y1).grown(box.size[1] // 25)
     return Matte(box, np.full(box.shape, 255, np.uint8))
@@ -56,7 +57,8 @@ def run_demo(folder: Path, runner: Runner, say: Callable[[str], None], demo: Dem
     if (folder / "shot").exists() and not (folder / "walker").exists():
         raise Fault(f"{folder / 'shot'} exists and is not the demo's, so it is left alone. Choose another folder.")
     shot = open_shot(demo.write(folder, runner.progress or (lambda *_: None)))
-    walker, scene = open_shot(folder / "walker"), Scene(Project(shot.footage), shot)
+    walker = open_shot(folder / "walker")
+    scene = Scene(Project(shot.footage), shot)
     with runner.job(scene) as job:
         clusters = track_and_cluster(job, scene)
     pick = isolate(clusters, on_object(clusters.tracks, walker))

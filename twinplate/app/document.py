@@ -29,7 +29,9 @@ class _Edit(QUndoCommand):
 
     def __init__(self, name: str, state: State, after: Project, continued: bool) -> None:
         super().__init__(name)
-        self._state, self._before, self._after = state, state.project, after
+        self._state = state
+        self._before = state.project
+        self._after = after
         self._continued = continued
 
     def id(self) -> int:
@@ -54,7 +56,8 @@ class Document(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self.state, self.history = State(), QUndoStack(self)
+        self.state = State()
+        self.history = QUndoStack(self)
         self.path: Path | None = None
         self._stamp: str | None = None
 
@@ -81,7 +84,8 @@ class Document(QObject):
         self.renamed.emit()
 
     def _remember(self, path: Path | None) -> None:
-        self.path, self._stamp = path, stamp(path) if path and path.exists() else None
+        self.path = path
+        self._stamp = stamp(path) if path and path.exists() else None
 
     def distrust_file(self) -> None:
         """The file holds later work than this, so saving must ask."""

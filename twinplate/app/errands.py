@@ -36,7 +36,8 @@ class Errands(QObject):
 
     def __init__(self, scheduler: Scheduler) -> None:
         super().__init__()
-        self._scheduler, self.running = scheduler, list[_Errand]()
+        self._scheduler = scheduler
+        self.running = list[_Errand]()
         self._ended.connect(self._end)
 
     def __contains__(self, name: str) -> bool:
@@ -85,4 +86,7 @@ class Errands(QObject):
         errand.job.cancel()
         self.changed.emit()
         if not cancelled:
-            self.failed.emit(error) if error else errand.then(result)
+            if error:
+                self.failed.emit(error)
+            else:
+                errand.then(result)

@@ -43,8 +43,11 @@ def _demo_shot(job: Job) -> Shot:
 
 class Filing:
     def __init__(self, window: QMainWindow, document: Document, errands: Errands, say: Callable[[str], None]) -> None:
-        self._window, self._document, self._state = window, document, document.state
-        self._errands, self._say = errands, say
+        self._window = window
+        self._document = document
+        self._state = document.state
+        self._errands = errands
+        self._say = say
         self.autosave = Autosave(document)
         self.exported: Project | None = None
         """As it was when it was last exported."""
@@ -77,7 +80,10 @@ class Filing:
         self._errands.start("Rendering the demo shot", None, _demo_shot, self.open_shot)
 
     def open_path(self, path: str) -> None:
-        self.open_project(Path(path)) if path.lower().endswith(SUFFIX) else self.choose_shot(path)
+        if path.lower().endswith(SUFFIX):
+            self.open_project(Path(path))
+        else:
+            self.choose_shot(path)
 
     def choose_project(self) -> None:
         if path := QFileDialog.getOpenFileName(self._window, "Open a project", "", PROJECT_FILTER)[0]:
@@ -159,7 +165,8 @@ class Filing:
         dialog.open()
 
     def _export(self, outputs: tuple[Output, ...], frames: list[int], motion: str, shapes: str) -> None:
-        clusters, selected = self._state.project.clusters, self._state.view.cluster
+        clusters = self._state.project.clusters
+        selected = self._state.view.cluster
         if motion and clusters and selected is not None:
             write_motion(clusters, selected, self._state.shot, Path(motion).expanduser())
             self._say(f"Wrote {motion}.")

@@ -17,13 +17,15 @@ def _has_masks(state: State) -> bool:
 
 def steps_done(state: State, results: Results, *, exported: bool) -> list[bool]:
     """Track, pick, paint, fill and export."""
-    tracked, picked = state.project.clusters is not None, state.view.cluster is not None or _has_masks(state)
+    tracked = state.project.clusters is not None
+    picked = state.view.cluster is not None or _has_masks(state)
     return [tracked, tracked and picked, _has_masks(state), _has_masks(state) and results.filling, exported]
 
 
 def hint(state: State, results: Results, key: Callable[[str], str]) -> str:
     """`key` says how to reach an action."""
-    view, tool = state.view, ACTIONS[state.view.tool].hint
+    view = state.view
+    tool = ACTIONS[state.view.tool].hint
     if view.mode in LEGENDS:
         return LEGENDS[view.mode]
     if results.filling:

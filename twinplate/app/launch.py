@@ -18,7 +18,8 @@ from twinplate.widgets.style import PANEL, TEXT, icon
 
 def dress(application: QApplication) -> None:
     """Neutral greys, which do not bias the eye's judgement of colour."""
-    role, palette = QPalette.ColorRole, QPalette(QColor("#333333"), PANEL)
+    role = QPalette.ColorRole
+    palette = QPalette(QColor("#333333"), PANEL)
     colours = {
         role.Base: "#1b1b1b",
         role.Highlight: "#4a4a4a",
@@ -50,7 +51,10 @@ def launch(shot: Shot | None = None, project: Path | None = None, demo: bool = F
     def begin() -> None:
         window.staffing.warm_up()
         window.filing.offer_recovery()
-        window.staffing.use(farm, open_first) if farm else open_first()
+        if farm:
+            window.staffing.use(farm, open_first)
+        else:
+            open_first()
 
     def open_first() -> None:
         if window.state.is_open:

@@ -66,14 +66,20 @@ class Live(QObject):
 
     def __init__(self, state: State, results: Results, scheduler: Scheduler, drafter: Scheduler) -> None:
         super().__init__()
-        self._state, self._results, self._scheduler = state, results, scheduler
-        self._drafter, self._model = drafter, ""
+        self._state = state
+        self._results = results
+        self._scheduler = scheduler
+        self._drafter = drafter
+        self._model = ""
         self._job: Job | None = None
         self._drafts: Job | None = None
         self._inputs: object = None
         self._essences: list[object] = []
-        self._waiting, self._running, self._complained = set[_Call](), set[_Call](), False
-        self._fill, self._mattes = Activity("Filling", self.stop), Activity("Following masks", self._drop_mattes)
+        self._waiting = set[_Call]()
+        self._running = set[_Call]()
+        self._complained = False
+        self._fill = Activity("Filling", self.stop)
+        self._mattes = Activity("Following masks", self._drop_mattes)
         self._settling = Delay(self, SETTLING_MS, self._plan)
         self._foreseen.connect(lambda job, expected: self.foreseen.emit(expected) if job is self._job else None)
         self._finished.connect(self._receive)
@@ -125,13 +131,16 @@ class Live(QObject):
         self._restart()
 
     def _forget(self) -> None:
-        self._results.filling, self._inputs = False, None
+        self._results.filling = False
+        self._inputs = None
         self.recover()
 
     def _follow_edit(self) -> None:
         project = self._state.project
         essences: list[object] = [(essence(mask), mask.lifetime) for mask in project.masks]
-        before, self._inputs, self._essences = (self._inputs, self._essences), _inputs(project), essences
+        before = (self._inputs, self._essences)
+        self._inputs = _inputs(project)
+        self._essences = essences
         if self._model != project.sam_model:
             self._model = project.sam_model
             self._results.mattes.clear()
@@ -141,7 +150,9 @@ class Live(QObject):
             self._restart()
 
     def _abandon(self) -> None:
-        jobs, self._job, self._drafts = (self._job, self._drafts), None, None
+        jobs = (self._job, self._drafts)
+        self._job = None
+        self._drafts = None
         for job in filter(None, jobs):
             job.cancel()
         self._waiting.clear()
@@ -159,7 +170,9 @@ class Live(QObject):
 
     def _plan(self) -> None:
         self.close()
-        shot, project, results = self._state.shot, self._state.project, self._results
+        shot = self._state.shot
+        project = self._state.project
+        results = self._results
         pictures = [(view, frame) for frame in shot.frames for view in shot.views]
         slow = {index: core for index, mask in enumerate(project.masks) if (core := essence(mask))}
         results.mattes = {core: _usable(results.mattes.get(core, {})) for core in slow.values()}
@@ -169,7 +182,8 @@ class Live(QObject):
         self._mattes.report("Following masks", 0, len(self._waiting))
         stale = {frame for (_, frame), result in results.fills.items() if result.quality == "stale"}
         self._waiting |= {_Call("survey", "", frame - (frame - shot.frames[0]) % SURVEYED) for frame in stale}
-        self._job, self._complained = Scene(project).job(self._scheduler), False
+        self._job = Scene(project).job(self._scheduler)
+        self._complained = False
         self._drafts = Scene(project).job(self._drafter)
         if results.filling:
             unfinished = [at for at in pictures if not self._is_final(at)]
@@ -247,7 +261,9 @@ class Live(QObject):
         if job is not self._job or future.cancelled():
             return
         self._running.remove(call)
-        picture, fills, error = (call.view, call.frame), self._results.fills, future.exception()
+        picture = (call.view, call.frame)
+        fills = self._results.fills
+        error = future.exception()
         if error and call.kind in ("matte", "fill") and not self._complained:
             self._complained = True
             self.failed.emit(error)
@@ -267,7 +283,8 @@ class Live(QObject):
         self._announce()
 
     def _announce(self) -> None:
-        shot, results = self._state.shot, self._results
+        shot = self._state.shot
+        results = self._results
         done = sum(result.quality in ("done", "failed") for result in results.fills.values())
         self._fill.report("Filling", done, len(shot.frames) * len(shot.views) if results.filling else 0)
         results.working = {call.frame for call in self._running if call.kind == "fill"}

@@ -31,7 +31,8 @@ def fill(work: Work[Scene], view: str, frame: int) -> Made:
 
 
 def drafted(work: Work[Scene], view: str, frame: int, hole: Matte | None, outdated: str | None) -> Made:
-    cache, old = work.session.cache, None
+    cache = work.session.cache
+    old = None
     with suppress(KeyError):
         old = cache.load(outdated, Patch | None) if outdated else None
     return cache.store(draft(work, view, frame, hole, old) if hole else None), 1

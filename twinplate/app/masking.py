@@ -27,7 +27,10 @@ from twinplate.widgets.results import Results
 
 class Masking:
     def __init__(self, document: Document, results: Results, cache: Cache) -> None:
-        self._document, self._state, self._results, self._cache = document, document.state, results, cache
+        self._document = document
+        self._state = document.state
+        self._results = results
+        self._cache = cache
 
     def _put(self, name: str, mask: AnyMask | None, *, new: bool = False) -> None:
         """Add a mask, or replace or remove the current one."""
@@ -53,14 +56,16 @@ class Masking:
         self._put("Delete mask", None)
 
     def _anchored(self, mask: Mask, anchor: Anchor | int) -> Mask:
-        clusters, shot = self._state.project.clusters, self._state.shot
+        clusters = self._state.project.clusters
+        shot = self._state.shot
         if isinstance(anchor, int):
             return anchored(mask, "cluster", clusters, shot, anchor)
         return anchored(mask, anchor, clusters, shot)
 
     def change(self, name: str, fields: dict[str, Any]) -> None:
         """An anchor may be a cluster's number."""
-        mask, anchor = self._state.mask, fields.get("anchor")
+        mask = self._state.mask
+        anchor = fields.get("anchor")
         if mask and anchor != "cluster":
             mask = replace(mask, **{field: value for field, value in fields.items() if field != "anchor"})
             if isinstance(mask, Mask) and fields.keys() & {"anchor", "depth"}:
@@ -69,7 +74,8 @@ class Masking:
 
     def live_from_here(self, *, start: bool) -> None:
         if mask := self._state.mask:
-            here, frames = self._state.view.frame, self._state.shot.frames
+            here = self._state.view.frame
+            frames = self._state.shot.frames
             first, last = mask.lifetime or (frames[0], frames[-1])
             self.change("Change lifetime", {"lifetime": (here, max(last, here)) if start else (min(first, here), here)})
 
@@ -85,12 +91,14 @@ class Masking:
 
     def _draw(self, name: str, view: str, frame: int, edit: Callable[[Mask], Mask], *, fresh: bool = False) -> None:
         """Edit the current mask, or a new one. Its first mark attaches it to the selected cluster, or to its own."""
-        state, current = self._state, self._state.mask
+        state = self._state
+        current = self._state.mask
         before = current if isinstance(current, Mask) and not fresh else self._blank()
         if (mask := edit(before)) is before:
             return
         if not before.marks:
-            box, number = state.shot.box, state.view.cluster
+            box = state.shot.box
+            number = state.view.cluster
             if number is None:
                 number = self._cluster_under(mask.matte(view, frame, box, mask.paint(view, frame, box)), view, frame)
             mask = self._anchored(mask, number if before.anchor == "hand" and number is not None else before.anchor)
@@ -100,7 +108,8 @@ class Masking:
         self._put(name, mask, new=before is not current)
 
     def _scope(self, view: str, frame: int) -> Scope:
-        frames, shown = self._state.shot.frames, self._state.view
+        frames = self._state.shot.frames
+        shown = self._state.view
         span = {"frame": None, "range": shown.span if frame in shown.span else None, "all": frames}[shown.reach]
         return Scope(view, frame, frames, span)
 
@@ -156,6 +165,7 @@ class Masking:
             self._put("Delete key", mask)
 
     def go_to_key(self, way: int) -> None:
-        mask, here = self._state.mask, self._state.view.frame
+        mask = self._state.mask
+        here = self._state.view.frame
         ahead = [mark.frame for mark in (mask.marks if isinstance(mask, Mask) else ()) if (mark.frame - here) * way > 0]
         self._state.go_to(min(ahead, key=lambda frame: abs(frame - here), default=here))

@@ -14,8 +14,12 @@ from twinplate.widgets.state import State, View
 class Playback(QObject):
     def __init__(self, state: State, caught_up: Callable[[], bool]) -> None:
         super().__init__()
-        self._state, self._caught_up, self._timer = state, caught_up, QTimer(self)
-        self._shown, self._due, self.wanted = deque[float](maxlen=24), 0.0, 24.0
+        self._state = state
+        self._caught_up = caught_up
+        self._timer = QTimer(self)
+        self._shown = deque[float](maxlen=24)
+        self._due = 0.0
+        self.wanted = 24.0
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._tick)
@@ -38,7 +42,8 @@ class Playback(QObject):
 
     def mark(self, *, start: bool) -> None:
         """Set the in point or the out point. The other gives way if it must."""
-        view, frames = self._state.view, self._state.shot.frames
+        view = self._state.view
+        frames = self._state.shot.frames
         first = view.frame if start else view.span[0] if view.span[0] <= view.frame else frames[0]
         last = view.frame if not start else view.span[-1] if view.span[-1] >= view.frame else frames[-1]
         self._state.change(span=range(first, last + 1))
@@ -50,7 +55,8 @@ class Playback(QObject):
             self._timer.start(0)
 
     def _tick(self) -> None:
-        view, now = self._state.view, time.perf_counter()
+        view = self._state.view
+        now = time.perf_counter()
         if not view.playing:
             return
         if not self._caught_up():

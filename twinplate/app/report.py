@@ -54,7 +54,8 @@ def table(scores: dict[int, Score]) -> str:
 def plot(scores: dict[int, Score], path: Path, inputs: list[str]) -> None:
     from matplotlib.figure import Figure
 
-    figure, rows = Figure((9, 5.5), layout="constrained"), [columns(score) for score in scores.values()]
+    figure = Figure((9, 5.5), layout="constrained")
+    rows = [columns(score) for score in scores.values()]
     if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
         raise Fault(f"Cannot write the plot {path}: use .png, .svg or .pdf.")
     clips = (open_clip(place) for given in inputs for place in locate(given).values()) if path.exists() else ()

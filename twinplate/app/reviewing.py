@@ -12,7 +12,10 @@ from twinplate.widgets.results import Results
 
 class Reviewing:
     def __init__(self, document: Document, results: Results, cache: Cache) -> None:
-        self._document, self._state, self._results, self._cache = document, document.state, results, cache
+        self._document = document
+        self._state = document.state
+        self._results = results
+        self._cache = cache
 
     def _go_on(self, frames: list[int]) -> None:
         """To the first of these frames, or to the one after this."""
@@ -30,7 +33,9 @@ class Reviewing:
 
     def hold_still(self) -> None:
         """Loop with the selected cluster, or else the current mask, held where it is now; or let it go."""
-        state, view, clusters = self._state, self._state.view, self._state.project.clusters
+        state = self._state
+        view = self._state.view
+        clusters = self._state.project.clusters
         if view.steady:
             state.change(steady=None, playing=0)
         elif clusters and view.cluster is not None:
@@ -43,7 +48,8 @@ class Reviewing:
 
     def lock(self, frames: range) -> None:
         """Those of these frames that are finished; or, if there are none left to lock, unlock them all."""
-        state, folder = self._state, self._document.own_folder
+        state = self._state
+        folder = self._document.own_folder
         if done := [frame for frame in frames if self._results.state_of(frame) == "done"]:
             fills = {(view, frame): self._results.fill(view, frame) for frame in done for view in state.shot.views}
             new = [

@@ -19,7 +19,10 @@ ERRAND = "Stabilising"
 
 class Stabilising:
     def __init__(self, document: Document, results: Results, errands: Errands) -> None:
-        self._document, self._state, self._results, self._errands = document, document.state, results, errands
+        self._document = document
+        self._state = document.state
+        self._results = results
+        self._errands = errands
         self._followed: object = None
         self._state.edited.connect(self.catch_up)
         self._state.viewed.connect(lambda before: self.catch_up() if before.mode != self._state.view.mode else None)
@@ -31,7 +34,9 @@ class Stabilising:
 
     def change(self, name: str, fields: dict[str, Any]) -> None:
         """A lock is a cluster's number, None, or the name of the one that it has."""
-        state, lock, clusters = self._state, fields.get("lock"), self._state.project.clusters
+        state = self._state
+        lock = fields.get("lock")
+        clusters = self._state.project.clusters
         if isinstance(lock, str):
             return
         if clusters and lock is not None:
@@ -41,7 +46,8 @@ class Stabilising:
 
     def mask_logo(self) -> None:
         """The logo goes, so it is no longer held."""
-        project, report = self._state.project, self._results.steadying
+        project = self._state.project
+        report = self._results.steadying
         if project.stabilisation and report and report.logos:
             mask = Mask(name="Logo", anchor="screen", eyes="each", grow=1).with_marks(report.logos, ())
             settings = replace(project.stabilisation, logos=False)
@@ -50,7 +56,8 @@ class Stabilising:
 
     def catch_up(self) -> None:
         """With the settings; or with an analysis that was cancelled."""
-        scene, before = Scene(self._state.project, self._state.shot), self._followed
+        scene = Scene(self._state.project, self._state.shot)
+        before = self._followed
         self._followed = scene.shot, scene.project.stabilisation
         if self._followed != before or not (self._results.steadying or ERRAND in self._errands):
             self._errands.cancel(ERRAND)

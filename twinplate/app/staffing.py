@@ -21,7 +21,10 @@ class Staffing(QObject):
 
     def __init__(self, window: QWidget, scheduler: Scheduler, errands: Errands, preferences: Preferences) -> None:
         super().__init__()
-        self._window, self._scheduler, self._errands, self._preferences = window, scheduler, errands, preferences
+        self._window = window
+        self._scheduler = scheduler
+        self._errands = errands
+        self._preferences = preferences
         self.drafter = Scheduler(1)
 
     def warm_up(self) -> None:
@@ -31,7 +34,10 @@ class Staffing(QObject):
             for scheduler in (self.drafter, *[self._scheduler] * self._scheduler.count):
                 scheduler.job(None).submit(warm_up, rank=9)
 
-        load() if is_warm() else self._errands.start(COMPILING, None, lambda job: job.result(warm_up), load)
+        if is_warm():
+            load()
+        else:
+            self._errands.start(COMPILING, None, lambda job: job.result(warm_up), load)
 
     def choose(self) -> None:
         question = "A Dask scheduler's address, such as tcp://127.0.0.1:8786; or nothing, to work on this machine"

@@ -73,9 +73,13 @@ class Window(QMainWindow):
 
     def __init__(self, scheduler: Scheduler | None = None) -> None:
         super().__init__()
-        self.scheduler, self.preferences, self.document = scheduler or Scheduler(), Preferences(), Document()
+        self.scheduler = scheduler or Scheduler()
+        self.preferences = Preferences()
+        self.document = Document()
         state = self.state = self.document.state
-        self.results, self.errands, cache = Results(state), Errands(self.scheduler), self.scheduler.cache
+        self.results = Results(state)
+        self.errands = Errands(self.scheduler)
+        cache = self.scheduler.cache
         self.staffing = Staffing(self, self.scheduler, self.errands, self.preferences)
         self.live = Live(state, self.results, self.scheduler, self.staffing.drafter)
         self.clustering = Clustering(self.document, self.errands)
@@ -84,13 +88,18 @@ class Window(QMainWindow):
         self.clean_frames = CleanFrames(self, self.document, self.errands, self._say)
         self.reviewing = Reviewing(self.document, self.results, cache)
         self.stabilising = Stabilising(self.document, self.results, self.errands)
-        self.filing, self.pictures = Filing(self, self.document, self.errands, self._say), Pictures(cache)
-        self.viewer, self.banner = Viewer(state, self.results, self.pictures), Banner()
+        self.filing = Filing(self, self.document, self.errands, self._say)
+        self.pictures = Pictures(cache)
+        self.viewer = Viewer(state, self.results, self.pictures)
+        self.banner = Banner()
         self.playback = Playback(state, lambda: self.viewer.is_current)
-        self.timeline, self.chrome = Timeline(state, self.results, self.viewer.cached), Chrome(self)
+        self.timeline = Timeline(state, self.results, self.viewer.cached)
+        self.chrome = Chrome(self)
         self.masks = MaskPanel(state, self.chrome.pick("new_mask dense import_mask attach delete_key delete_mask"))
         self.settings = FillPanel(state, self.chrome.pick("send_out bring_in clone drop_painted"))
-        self.clusters, self.display, self.jobs = ClusterPanel(state), DisplayPanel(state), JobsPanel()
+        self.clusters = ClusterPanel(state)
+        self.display = DisplayPanel(state)
+        self.jobs = JobsPanel()
         self.steadiness = StabilisePanel(state, self.results, self.chrome.pick("stabilise mask_logo"))
         panels = self.masks, self.clusters, self.settings, self.steadiness, self.display, self.jobs
         self.workspace = Workspace(self, dict(zip(PANELS, panels, strict=True)))
@@ -103,7 +112,9 @@ class Window(QMainWindow):
         self.show_status()
 
     def _connect_intents(self) -> None:
-        intents, state, change = self.viewer.intents, self.state, self.document.change
+        intents = self.viewer.intents
+        state = self.state
+        change = self.document.change
         for source in (intents, self.clusters):
             source.split.connect(self.clustering.split)
             source.merged.connect(self.clustering.merge)
@@ -177,7 +188,8 @@ class Window(QMainWindow):
         """The nearest thing that can be: what is half drawn, or else all that is running."""
         if not self.viewer.drop_gesture():
             self.errands.cancel()
-            self.live.stop() if self.state.is_open else None
+            if self.state.is_open:
+                self.live.stop()
 
     def report(self, error: BaseException) -> None:
         """Show any error as a plain message."""
@@ -208,10 +220,14 @@ class Window(QMainWindow):
             self.state.change(tracks=True, overlays=True)
         if before.tool != view.tool == "clone" and self.state.project.masks:
             self.start_fill()
-        self._soon.ask() if view.playing and before.playing else self.show_status()
+        if view.playing and before.playing:
+            self._soon.ask()
+        else:
+            self.show_status()
 
     def show_status(self) -> None:
-        workspace, activities = self.workspace, [*self.errands.running, *self.live.activities]
+        workspace = self.workspace
+        activities = [*self.errands.running, *self.live.activities]
         self.chrome.update()
         self.jobs.display(activities)
         workspace.job.display(next(iter(activities), None))
@@ -222,7 +238,8 @@ class Window(QMainWindow):
         self.setWindowModified(self.document.modified)
         for name, field in workspace.fields.items():
             field.display(getattr(self.state.view, name))
-        achieved, wanted = self.playback.achieved, f"{self.playback.wanted:.5g} fps"
+        achieved = self.playback.achieved
+        wanted = f"{self.playback.wanted:.5g} fps"
         workspace.rate.setText(f"  {achieved:.1f} of {wanted}" if achieved else f"  {wanted}")
         exported = self.filing.exported is self.state.project
         workspace.steps.display(guidance.steps_done(self.state, self.results, exported=exported))

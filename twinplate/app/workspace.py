@@ -36,7 +36,8 @@ def _column(*widgets: QWidget, stretched: QWidget) -> QWidget:
 
 class Workspace:
     def __init__(self, window: Window, panels: dict[str, QWidget]) -> None:
-        self._window, chrome = window, window.chrome
+        self._window = window
+        chrome = window.chrome
         self.fields: dict[str, Choice | Number] = {
             "mode": Choice(MODES, "What the viewer shows"),
             "gain": Number(-16, 16, " stops", 0.5, "The viewer's gain"),
@@ -46,9 +47,12 @@ class Workspace:
         }
         for name, field in self.fields.items():
             field.chosen.connect(lambda value, name=name: window.state.change(**{name: value}))
-        self.rate, self.pixel, self.hint = label(role="hint"), label(role="hint"), label()
+        self.rate = label(role="hint")
+        self.pixel = label(role="hint")
+        self.hint = label()
         self.hint.setMinimumWidth(1)
-        self.job, self.status = JobRow(flat=True), QStatusBar()
+        self.job = JobRow(flat=True)
+        self.status = QStatusBar()
         self.status.setSizeGripEnabled(False)
         self.status.addWidget(self.hint, 1)
         self.status.addPermanentWidget(self.job)
@@ -76,10 +80,8 @@ class Workspace:
             window.timeline,
             stretched=window.viewer,
         )
-        self.start, self._pages = (
-            StartScreen(chrome.pick("demo open_shot open_project"), window.preferences.recent),
-            QStackedWidget(),
-        )
+        self.start = StartScreen(chrome.pick("demo open_shot open_project"), window.preferences.recent)
+        self._pages = QStackedWidget()
         self._pages.addWidget(self.start)
         self._pages.addWidget(editor)
         window.setCentralWidget(_column(window.banner, self._pages, stretched=self._pages))
@@ -87,7 +89,8 @@ class Workspace:
         window.addToolBar(Qt.ToolBarArea.LeftToolBarArea, tools)
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
-        self._bars, self.docks = (top, tools), {title: self._docked(title, panel) for title, panel in panels.items()}
+        self._bars = (top, tools)
+        self.docks = {title: self._docked(title, panel) for title, panel in panels.items()}
         for part in (*self._bars, *self.docks.values()):
             part.hide()
         if not window.restoreGeometry(window.preferences.value("geometry", QByteArray())) and (
@@ -96,7 +99,8 @@ class Workspace:
             window.setGeometry(screen.availableGeometry())
 
     def _docked(self, title: str, panel: QWidget) -> QDockWidget:
-        dock, scroll = QDockWidget(title), QScrollArea()
+        dock = QDockWidget(title)
+        scroll = QScrollArea()
         dock.setObjectName(title)
         scroll.setWidgetResizable(True)
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -109,7 +113,8 @@ class Workspace:
 
     def arrange(self) -> None:
         """The masks above, and the rest as tabs below."""
-        window, (upper, lower, *others) = self._window, self.docks.values()
+        window = self._window
+        upper, lower, *others = self.docks.values()
         for dock in self.docks.values():
             window.removeDockWidget(dock)
             window.addDockWidget(_SIDE, dock)

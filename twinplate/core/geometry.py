@@ -53,7 +53,10 @@ class Box(NamedTuple):
     @property
     def corners(self) -> np.ndarray:
         """The centres of the corner pixels, clockwise from the top left."""
-        x0, y0, x1, y1 = self.x0, self.y0, self.x1 - 1, self.y1 - 1
+        x0 = self.x0
+        y0 = self.y0
+        x1 = self.x1 - 1
+        y1 = self.y1 - 1
         return np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)], float)
 
     def grid(self) -> np.ndarray:
@@ -99,7 +102,9 @@ def offset(points: np.ndarray, x: float, y: float) -> np.ndarray:
 
 def at(field: np.ndarray, points: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
     """A field's values at the pixels nearest to (..., 2) positions."""
-    count, row = points.size // 2, 1024  # OpenCV takes no more than 32,767 in a row.
+    # OpenCV takes no more than 32,767 in a row.
+    count = points.size // 2
+    row = 1024
     places = np.zeros(((count // row + 1) * row, 2), np.float32)
     places[:count] = points.reshape(-1, 2)
     source = field.view(np.uint8) if field.dtype == bool else field

@@ -37,7 +37,8 @@ class Score(NamedTuple):
 
 def ssim_map(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Wang et al.'s index over 11x11 Gaussian blocks, for grey pictures in which white is 1."""
-    a, b = first.astype(float), second.astype(float)
+    a = first.astype(float)
+    b = second.astype(float)
     mean_a, mean_b, squares, cross = (cv2.GaussianBlur(x, (11, 11), 1.5) for x in (a, b, a * a + b * b, a * b))
     means = mean_a**2 + mean_b**2
     return (
@@ -71,7 +72,8 @@ def _mean(values: np.ndarray, where: np.ndarray) -> float:
 
 
 def _score(work: Work[Scene], result: Footage, frame: int, offset: int) -> Score:
-    truth, made = work.world.shot, work.world.other_shot(result)
+    truth = work.world.shot
+    made = work.world.other_shot(result)
     holes = {view: coverage(matte(work, view, frame), truth.box) > 0 for view in truth.views}
     wanted = {view: to_float(colour_of(truth.read(view, frame))) for view in truth.views}
     got = {view: to_float(colour_of(made.read(view, frame + offset))) for view in truth.views}

@@ -84,7 +84,8 @@ class Demo:
 
     def _layer(self, card: Card, view: str, time: float) -> np.ndarray:
         lens, eye = self._camera(view, time)
-        matrix, picture = lens @ (card.placing - np.outer(eye, (0, 0, 1))), card.picture
+        matrix = lens @ (card.placing - np.outer(eye, (0, 0, 1)))
+        picture = card.picture
         middle = np.array(picture.shape[1::-1]) / 2
         shrink = np.ptp(transform(matrix, middle + np.array([(0, 0), (1, 0)]))[:, 0])
         if shrink < 0.7:  # A texture finer than the frame would sparkle.

@@ -33,7 +33,8 @@ def _weathered(image: np.ndarray, rng: np.random.Generator, cell: float, amount:
 
 def sky(rng: np.random.Generator, height: int = 500, width: int = 1600) -> np.ndarray:
     """Clouds over hazy hills."""
-    image, down = _solid(height, width, (0, 0, 0)), np.linspace(0, 1, height)[:, None, None]
+    image = _solid(height, width, (0, 0, 0))
+    down = np.linspace(0, 1, height)[:, None, None]
     image[..., :3] = (1 - down) * (0.25, 0.48, 0.85) + down * (0.80, 0.88, 0.95)
     cloud = (cv2.resize(noise(rng, height, width // 3, 70, 6), (width, height)) * 1.6 - 0.15).clip(0, 0.95)
     image[..., :3] += cloud[..., None] * (0.98 - image[..., :3])
@@ -45,13 +46,17 @@ def sky(rng: np.random.Generator, height: int = 500, width: int = 1600) -> np.nd
 
 def street(rng: np.random.Generator, height: int = 480, width: int = 2400) -> np.ndarray:
     """A row of houses."""
-    image, x = _solid(height, width), 0
+    image = _solid(height, width)
+    x = 0
     walls = np.array(
         [(0.80, 0.52, 0.38), (0.90, 0.80, 0.60), (0.62, 0.32, 0.27), (0.60, 0.68, 0.72), (0.86, 0.68, 0.42)]
     )
     for house in range(width):
-        bays, floors, wall = int(rng.integers(2, 5)), int(rng.integers(2, 5)), walls[house * 2 % 5]
-        right, top = x + 62 * bays + 24, height - 86 * floors - 30
+        bays = int(rng.integers(2, 5))
+        floors = int(rng.integers(2, 5))
+        wall = walls[house * 2 % 5]
+        right = x + 62 * bays + 24
+        top = height - 86 * floors - 30
         roof = np.array([(x - 6, top), (x + 24, top - 44), (right - 24, top - 44), (right + 6, top)])
         cv2.fillPoly(image, [roof], (*rng.uniform(0.8, 1.2) * np.array((0.36, 0.22, 0.2)), 1))
         _box(image, x, top, right, height, wall)
@@ -59,7 +64,8 @@ def street(rng: np.random.Generator, height: int = 480, width: int = 2400) -> np
         _box(image, right - 4, top, right, height, wall * 0.7)
         door = rng.integers(bays)
         for floor, bay in np.ndindex(floors, bays):
-            left, upper = x + 26 + 62 * bay, height - 86 * floor - 84
+            left = x + 26 + 62 * bay
+            upper = height - 86 * floor - 84
             if (floor, bay) == (0, door):
                 _box(image, left - 4, upper - 2, left + 38, height, (0.9, 0.88, 0.82))
                 _box(image, left, upper + 2, left + 34, height, rng.uniform(0.1, 0.45, 3))
@@ -91,7 +97,8 @@ def tree(rng: np.random.Generator, size: int = 400) -> np.ndarray:
     image = _solid(size, size)
     _box(image, size * 0.475, size * 0.45, size * 0.525, size, (0.28, 0.2, 0.14))
     for _ in range(1500):
-        angle, reach = rng.uniform(0, 2 * np.pi), np.sqrt(rng.uniform())
+        angle = rng.uniform(0, 2 * np.pi)
+        reach = np.sqrt(rng.uniform())
         x, y = 0.36 * reach * np.cos(angle), 0.31 * reach * np.sin(angle)
         light = rng.uniform(0.55, 1.25) * (1 - x - 1.3 * y)
         centre = int(size * (0.5 + x)), int(size * (0.36 + y))
@@ -139,7 +146,8 @@ def walker(phase: float) -> np.ndarray:
         )
 
     def side(turn: float, light: float) -> None:
-        swing, bend = 0.42 * np.sin(turn), 0.6 * max(np.cos(turn), 0)
+        swing = 0.42 * np.sin(turn)
+        bend = 0.6 * max(np.cos(turn), 0)
         limb((120, 196), (swing, swing - bend), 76, 25, (0.2 * light, 0.27 * light, 0.48 * light), (0.12, 0.1, 0.1))
 
     skin = (0.9, 0.68, 0.55)

@@ -9,19 +9,32 @@ from collections.abc import Callable
 
 class Activity:
     def __init__(self, name: str, cancel: Callable[[], None]) -> None:
-        self.name, self.cancel, self.going = name, cancel, threading.Event()
-        self.stage, self.done, self.total = name, 0, 0
-        self._since, self._counted = time.monotonic(), 0
+        self.name = name
+        self.cancel = cancel
+        self.going = threading.Event()
+        self.stage = name
+        self.done = 0
+        self.total = 0
+        self._since = time.monotonic()
+        self._counted = 0
         self.going.set()
 
     def report(self, stage: str, done: int, total: int) -> None:
         if stage != self.stage or done <= self._counted or not self._counted:
-            self._since, self._counted = time.monotonic(), done  # The first step has the start-up in it.
-        self.stage, self.done, self.total = stage, done, total
+            # The first step has the start-up in it.
+            self._since = time.monotonic()
+            self._counted = done
+        self.stage = stage
+        self.done = done
+        self.total = total
 
     def pause(self, on: bool) -> None:
-        self.going.clear() if on else self.going.set()
-        self._since, self._counted = time.monotonic(), self.done
+        if on:
+            self.going.clear()
+        else:
+            self.going.set()
+        self._since = time.monotonic()
+        self._counted = self.done
 
     @property
     def status(self) -> str:

@@ -15,7 +15,9 @@ class Banner(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("banner")
-        self.text, self._copy, self._log = label(wrap=True), QPushButton("Copy log"), ""
+        self.text = label(wrap=True)
+        self._copy = QPushButton("Copy log")
+        self._log = ""
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         close = QToolButton()
         close.setIcon(icon("close"))

@@ -31,7 +31,10 @@ class CommandList(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Commands and keys")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._actions, self.search, self.list, self.keys = actions, QLineEdit(), QTreeWidget(), QKeySequenceEdit()
+        self._actions = actions
+        self.search = QLineEdit()
+        self.list = QTreeWidget()
+        self.keys = QKeySequenceEdit()
         self.search.setPlaceholderText("Type to find a command. Return runs it.")
         self.search.addAction(icon("magnify", DIM), QLineEdit.ActionPosition.LeadingPosition)
         self.list.setColumnCount(3)
@@ -41,7 +44,9 @@ class CommandList(QDialog):
         self.list.setColumnWidth(1, 80)
         self.keys.setMaximumSequenceLength(1)
         self.keys.setClearButtonEnabled(True)
-        row, column, restore = QHBoxLayout(), QVBoxLayout(self), QPushButton("Restore all keys")
+        row = QHBoxLayout()
+        column = QVBoxLayout(self)
+        restore = QPushButton("Restore all keys")
         restore.setAutoDefault(False)
         for widget in (label("Its key", "hint"), self.keys, restore):
             row.addWidget(widget)

@@ -49,7 +49,8 @@ class ExportDialog(QDialog):
     def __init__(self, parent: QWidget, state: State, folder: Path) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export")
-        self._state, form = state, QFormLayout(self)
+        self._state = state
+        form = QFormLayout(self)
         saved = {output.what: output for output in state.project.outputs}
         steady = ["stabilised"] if state.project.stabilisation else []
         usual = ["plate", "matte", *steady] if state.project.masks or not steady else steady
@@ -57,7 +58,8 @@ class ExportDialog(QDialog):
         for what, (title, name) in _ROWS.items():
             wanted = what in (saved or usual)
             self._add_row(form, what, title, saved[what].path if what in saved else str(folder / name), wanted)
-        clusters, selected = state.project.clusters, state.view.cluster
+        clusters = state.project.clusters
+        selected = state.view.cluster
         title = (
             f"Motion of {clusters.name(selected)}" if clusters and selected is not None else "Motion (select a cluster)"
         )
@@ -72,12 +74,11 @@ class ExportDialog(QDialog):
             ),
         )
 
-        self.eyes, self.codec, self.frames = (
-            QComboBox(),
-            QComboBox(),
-            QLineEdit(f"{state.view.span[0]}-{state.view.span[-1]}"),
-        )
-        self.hard, self.separate = QCheckBox("Hard edges"), QCheckBox("One for each mask")
+        self.eyes = QComboBox()
+        self.codec = QComboBox()
+        self.frames = QLineEdit(f"{state.view.span[0]}-{state.view.span[-1]}")
+        self.hard = QCheckBox("Hard edges")
+        self.separate = QCheckBox("One for each mask")
         for box in (self.eyes, self.codec):
             box.addItem("As the source", None)
         for layout in (*get_args(Layout), "anaglyph"):
@@ -98,10 +99,8 @@ class ExportDialog(QDialog):
         ):
             form.addRow(name, field)
         form.setRowVisible(self.eyes, len(state.shot.views) == 2)
-        self.verdict, buttons = (
-            label(role="fault", wrap=True),
-            QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel),
-        )
+        self.verdict = label(role="fault", wrap=True)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.export_button = buttons.addButton("Export", QDialogButtonBox.ButtonRole.AcceptRole)
         form.addRow(self.verdict)
         form.addRow(buttons)

@@ -62,7 +62,10 @@ class Number(QDoubleSpinBox):
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         assert event
-        super().wheelEvent(event) if self.hasFocus() else event.ignore()
+        if self.hasFocus():
+            super().wheelEvent(event)
+        else:
+            event.ignore()
 
 
 class Tick(QCheckBox):
@@ -84,7 +87,9 @@ class Span(QWidget):
 
     def __init__(self, frames: Callable[[], range]) -> None:
         super().__init__()
-        self._frames, self.ends, row = frames, (Number(0, 1), Number(0, 1)), QHBoxLayout(self)
+        self._frames = frames
+        self.ends = (Number(0, 1), Number(0, 1))
+        row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         for end in self.ends:
             end.chosen.connect(self._choose)
@@ -113,7 +118,8 @@ class Form(QWidget):
 
     def __init__(self, **rows: tuple[str, Field]) -> None:
         super().__init__()
-        self.fields, self.rows = {name: field for name, (_, field) in rows.items()}, QFormLayout(self)
+        self.fields = {name: field for name, (_, field) in rows.items()}
+        self.rows = QFormLayout(self)
         self.rows.setContentsMargins(10, 6, 10, 6)
         self.rows.setVerticalSpacing(4)
         self.rows.setLabelAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)

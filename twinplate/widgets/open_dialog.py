@@ -46,13 +46,16 @@ class OpenDialog(QDialog):
         self.setWindowTitle("Open a shot")
         self.path = PathField("A movie, any frame of a sequence, or a folder", ask_for_footage)
         self.right = PathField("Only if the right eye is not found by itself", ask_for_footage)
-        self.eyes, self.swap, self.slip = QComboBox(), QCheckBox("Swap the eyes"), QSpinBox()
+        self.eyes = QComboBox()
+        self.swap = QCheckBox("Swap the eyes")
+        self.slip = QSpinBox()
         self.eyes.addItem("As the files say", None)
         for layout in get_args(Layout):
             self.eyes.addItem(layout.replace("-", " ").capitalize(), layout)
         self.slip.setRange(-200_000, 200_000)
         self.slip.setSuffix(" frames")
-        self.preview, self.verdict = label(role="preview"), label(wrap=True)
+        self.preview = label(role="preview")
+        self.verdict = label(wrap=True)
         self.preview.setMinimumSize(*PREVIEW)
         self.preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.verdict.setMinimumHeight(40)
@@ -69,7 +72,8 @@ class OpenDialog(QDialog):
             form.addRow(name, field)
         for widget in (self.preview, self.verdict, buttons):
             form.addRow(widget)
-        self._reader, self._pause = ThreadPoolExecutor(1), QTimer(self)
+        self._reader = ThreadPoolExecutor(1)
+        self._pause = QTimer(self)
         self._latest: Future[tuple[Shot, np.ndarray]] | None = None
         self._pause.setSingleShot(True)
         self._pause.timeout.connect(self._start_peek)

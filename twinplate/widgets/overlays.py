@@ -18,7 +18,8 @@ from twinplate.widgets.renderings import Outlined
 from twinplate.widgets.style import TEXT, cluster_colour, translucent
 
 TRAIL_FRAMES = 3
-MARKER_RADIUS, _MARKER_ROOM = 9, 14
+MARKER_RADIUS = 9
+_MARKER_ROOM = 14
 
 
 def polygon(points: np.ndarray) -> QPolygonF:
@@ -38,7 +39,8 @@ def pen(colour: QColor, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.Solid
 @lru_cache(maxsize=256)
 def _track_points(clusters: Clusters, view: int, frame: int) -> dict[int, tuple[QPolygonF, np.ndarray]]:
     """By cluster, where its tracks are, and the two ends of each one's trail."""
-    tracks, found = clusters.tracks, {}
+    tracks = clusters.tracks
+    found = {}
     alive, points = tracks.at(view, frame)
     for number, members in groups(clusters.labels[alive]).items():
         past = np.maximum(points[members] - TRAIL_FRAMES, tracks.offsets[alive[members]])
@@ -69,7 +71,8 @@ def draw_tracks(
 @lru_cache(maxsize=256)
 def _marker(number: int, selected: bool, hovered: bool, density: float) -> QPixmap:
     """Drawn once, since round edges and text are slow."""
-    radius, side = MARKER_RADIUS + 2 * hovered, 2 * _MARKER_ROOM
+    radius = MARKER_RADIUS + 2 * hovered
+    side = 2 * _MARKER_ROOM
     picture = QPixmap(QSize(side, side) * density)
     picture.setDevicePixelRatio(density)
     picture.fill(Qt.GlobalColor.transparent)
@@ -122,7 +125,8 @@ def draw_matte(painter: QPainter, matte: Outlined, colour: QColor, opacity: floa
 
 def draw_knots(painter: QPainter, knots: np.ndarray, colour: QColor, *, closed: bool = True) -> None:
     """A Bézier shape with its points and handles."""
-    curve, lines = splines.outline(knots), [QLineF(*knot[1], *knot[side]) for knot in knots.tolist() for side in (0, 2)]
+    curve = splines.outline(knots)
+    lines = [QLineF(*knot[1], *knot[side]) for knot in knots.tolist() for side in (0, 2)]
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(pen(colour, 1.5))
     painter.drawPolyline(polygon(np.vstack([curve, curve[:1]]) if closed else curve[: 1 - splines.STEPS]))

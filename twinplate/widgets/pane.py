@@ -30,7 +30,8 @@ class Camera(QObject):
         self.reset((1, 1), 1)
 
     def reset(self, size: Size, pixel_aspect: float) -> None:
-        self.size, self.pixel_aspect = size, pixel_aspect
+        self.size = size
+        self.pixel_aspect = pixel_aspect
         self.fit()
 
     @property
@@ -42,7 +43,8 @@ class Camera(QObject):
 
     def look(self, centre: QPointF, zoom: float | None) -> None:
         """With no zoom, the picture fits whatever size the pane has."""
-        self.centre, self.zoom = centre, zoom
+        self.centre = centre
+        self.zoom = zoom
         self.moved.emit()
 
 
@@ -64,9 +66,13 @@ class Pane(QWidget):
 
     def __init__(self, camera: Camera) -> None:
         super().__init__()
-        self._camera, self._backing, self._composed = camera, QPixmap(), False
+        self._camera = camera
+        self._backing = QPixmap()
+        self._composed = False
         self._pan_from: QPointF | None = None
-        self.pressure, self.steadying, self.playing = 1.0, QTransform(), False
+        self.pressure = 1.0
+        self.steadying = QTransform()
+        self.playing = False
         self.setMouseTracking(True)
         self.setMinimumSize(80, 80)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -109,7 +115,8 @@ class Pane(QWidget):
 
     def paintEvent(self, _: QPaintEvent | None) -> None:
         if self._backing.size() != (size := self.size() * self.devicePixelRatioF()):
-            self._backing, self._composed = QPixmap(size), False
+            self._backing = QPixmap(size)
+            self._composed = False
             self._backing.setDevicePixelRatio(self.devicePixelRatioF())
         if self.playing or not self._composed:  # A frame that is playing is shown once, so it is not kept.
             self._compose(self if self.playing else self._backing)
@@ -125,7 +132,8 @@ class Pane(QWidget):
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         assert event
-        under, zoom = self._under(event.position()), min(max(self.zoom * 1.0015 ** event.angleDelta().y(), 0.02), 64)
+        under = self._under(event.position())
+        zoom = min(max(self.zoom * 1.0015 ** event.angleDelta().y(), 0.02), 64)
         self._camera.look(under + (self._camera.centre - under) * (self.zoom / zoom), zoom)
 
     def tabletEvent(self, event: QTabletEvent | None) -> None:

@@ -16,7 +16,8 @@ from twinplate.core.media.shot import Shot
 from twinplate.widgets.renderings import Screen, Wish
 
 MEGABYTE = 2**20
-FEWEST_MEGABYTES, USUAL_MEGABYTES = 400, 1200
+FEWEST_MEGABYTES = 400
+USUAL_MEGABYTES = 1200
 _UNREADABLE = np.array([[(20, 20, 60, 255)]], np.uint8)
 
 
@@ -28,7 +29,9 @@ class Pictures(QObject):
 
     def __init__(self, cache: Cache) -> None:
         super().__init__()
-        self.cache, self._closed, self._changed = cache, False, threading.Condition()
+        self.cache = cache
+        self._closed = False
+        self._changed = threading.Condition()
         self._shot: Shot | None = None
         self._wishes: Iterator[Wish] | None = None
         self.resize(USUAL_MEGABYTES)
@@ -41,7 +44,8 @@ class Pictures(QObject):
     def turn_to(self, shot: Shot) -> None:
         with self._changed:
             if shot is not self._shot:
-                self._shot, self._wishes = shot, None
+                self._shot = shot
+                self._wishes = None
                 self.held.clear()
 
     def close(self) -> None:
@@ -70,7 +74,8 @@ class Pictures(QObject):
                 self._changed.wait_for(lambda: self._closed or self._wishes)
                 if self._closed or not self._wishes:
                     return
-                wish, shot = next(self._wishes, None), self._shot
+                wish = next(self._wishes, None)
+                shot = self._shot
                 if wish is None:
                     self._wishes = None
             if wish and wish not in self.held and self._grant(wish, shot) is not None:

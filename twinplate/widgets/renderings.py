@@ -102,7 +102,8 @@ class Screen(NamedTuple):
     style: Style
 
     def _eye(self, eye: Values, shot: Shot, cache: Cache) -> np.ndarray:
-        pixels, style = eye.make(shot, cache), self.style
+        pixels = eye.make(shot, cache)
+        style = self.style
         if style.gain:
             # Values that are encoded for a display are about the 2.2th root of the light.
             pixels = to_float(pixels) * 2 ** (style.gain / (1 if shot.format.encoding == "linear" else 2.2))

@@ -37,8 +37,11 @@ class Outlook:
     """The state at one moment, from which another thread can tell what any frame needs."""
 
     def __init__(self, state: State, results: Results, reduction: int) -> None:
-        view, self._results, self._project = state.view, results, state.project
-        self._view, self._panes = view, state.panes
+        view = state.view
+        self._results = results
+        self._project = state.project
+        self._view = view
+        self._panes = state.panes
         if view.mode == "disparity":
             self._panes = [
                 (eyes[0], *(other for other in state.shot.views if other != eyes[0])) for eyes in state.panes
@@ -59,7 +62,8 @@ class Outlook:
         return Values(eye, frame, self._results.fill(eye, frame) if filled else None, steadying)
 
     def _masks(self, eye: str, frame: int) -> tuple[Overlay, ...]:
-        view, results = self._view, self._results
+        view = self._view
+        results = self._results
         shown = view.mode == "matte" or (view.overlays and view.masks and view.mode != "original")
         masks = self._project.masks if shown else ()
         return tuple(
@@ -74,7 +78,8 @@ class Outlook:
 
     def wishes(self, count: int) -> Iterator[Wish]:
         """For so many frames, in the order in which they are likely to be shown."""
-        view, way = self._view, self._view.playing or 1
+        view = self._view
+        way = self._view.playing or 1
         ahead = [
             view.span[(view.frame + way * step - view.span[0]) % len(view.span)] for step in (1, -1, *range(2, count))
         ]
@@ -90,7 +95,8 @@ def draw_picture(painter: QPainter, frame: QRectF, pictures: list, view: View) -
         return
     painter.drawImage(frame, image_of(pictures[0]))
     if pictures[1:]:
-        x, original = frame.left() + view.wipe * frame.width(), image_of(pictures[1])
+        x = frame.left() + view.wipe * frame.width()
+        original = image_of(pictures[1])
         part = QRectF(0, 0, view.wipe * original.width(), original.height())
         painter.drawImage(QRectF(frame.left(), frame.top(), view.wipe * frame.width(), frame.height()), original, part)
         painter.setPen(overlays.pen(QColor("white"), 2))
@@ -101,7 +107,8 @@ def draw_masks(painter: QPainter, sight: Sight, pictures: Pictures, view: View) 
     """Over a fill only outlines are drawn, so that it can be judged. They are dashed while edges are being followed."""
     for index, overlay in enumerate(sight.masks):
         matte: Outlined | None = pictures.now(overlay)
-        mask, is_draft = overlay.mask, essence(overlay.mask) and not overlay.digest
+        mask = overlay.mask
+        is_draft = essence(overlay.mask) and not overlay.digest
         if matte and view.mode == "matte" and mask.role in ("remove", "matte"):
             overlays.draw_matte(painter, matte, QColor("white"), 1, None)
         elif matte:

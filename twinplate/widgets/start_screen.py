@@ -20,7 +20,9 @@ class StartScreen(QFrame):
     def __init__(self, actions: list[QAction], recent: Sequence[Path]) -> None:
         super().__init__()
         self.setObjectName("start")
-        cards, column, self.recent = QHBoxLayout(), QVBoxLayout(), QListWidget()
+        cards = QHBoxLayout()
+        column = QVBoxLayout()
+        self.recent = QListWidget()
         for action in actions:
             button = QToolButton()
             button.setDefaultAction(action)

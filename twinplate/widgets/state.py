@@ -72,23 +72,28 @@ class State(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self.view, self.is_open = View(), False
+        self.view = View()
+        self.is_open = False
 
     def open(self, project: Project, shot: Shot) -> None:
-        self.project, self.shot, self.is_open = project, shot, True
+        self.project = project
+        self.shot = shot
+        self.is_open = True
         self.view = View(shot.frames[0], shot.frames, radius=max(4, round(max(shot.size) / 60)))
         self.opened.emit()
         self.edited.emit()
         self.viewed.emit(self.view)
 
     def show(self, project: Project) -> None:
-        self.project, clusters = project, project.clusters
+        self.project = project
+        clusters = project.clusters
         cluster = self.view.cluster if clusters and self.view.cluster in clusters.numbers else None
         self.view = replace(self.view, cluster=cluster, mask=max(min(self.view.mask, len(project.masks) - 1), 0))
         self.edited.emit()
 
     def change(self, **changes: Any) -> None:
-        before, self.view = self.view, replace(self.view, **changes)
+        before = self.view
+        self.view = replace(self.view, **changes)
         if self.view != before:
             self.viewed.emit(before)
 
@@ -103,7 +108,8 @@ class State(QObject):
     @property
     def panes(self) -> list[tuple[str, ...]]:
         """The views that each pane shows. Of two in one pane, the first is the one that is drawn on."""
-        views, arrangement = self.shot.views, self.view.arrangement
+        views = self.shot.views
+        arrangement = self.view.arrangement
         if arrangement in ("anaglyph", "difference"):
             return [views]
         order = {"pair": views, "crossed": views[::-1], "left": views[:1], "right": views[-1:]}

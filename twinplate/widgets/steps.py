@@ -14,7 +14,9 @@ from twinplate.widgets.style import BACKDROP, DIM, DONE, icon, label
 class Steps(QWidget):
     def __init__(self, steps: Mapping[str, QAction]) -> None:
         super().__init__()
-        self.buttons, self._actions, row = dict[str, QToolButton](), steps, QHBoxLayout(self)
+        self.buttons = dict[str, QToolButton]()
+        self._actions = steps
+        row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(4)
         for title, action in steps.items():

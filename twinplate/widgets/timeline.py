@@ -31,16 +31,23 @@ from twinplate.widgets.style import (
 )
 
 T = TypeVar("T")
-NAMES, MARGIN, RULER, ROW, MOST_ROWS = 96, 22, 24, 18, 5
+NAMES = 96
+MARGIN = 22
+RULER = 24
+ROW = 18
+MOST_ROWS = 5
 _DRAWN = ("span", "mask", "tracks")
 _CACHED = QColor("#7c8fa6")
-_DIAMOND, _NOTCH = np.array([(-4.5, 0), (0, -4.5), (4.5, 0), (0, 4.5)]), np.array([(-3.5, 0), (3.5, 0), (0, 6)])
+_DIAMOND = np.array([(-4.5, 0), (0, -4.5), (4.5, 0), (0, 4.5)])
+_NOTCH = np.array([(-3.5, 0), (3.5, 0), (0, 6)])
 
 
 class Timeline(QWidget):
     def __init__(self, state: State, results: Results, cached: Callable[[range], list[bool]]) -> None:
         super().__init__()
-        self._state, self._results, self._cached = state, results, cached
+        self._state = state
+        self._results = results
+        self._cached = cached
         self._errors: tuple[np.ndarray, QColor] | None = None
         self._backing: QPixmap | None = None
         self.redraw_soon = Delay(self, 150, self._redraw)
@@ -57,7 +64,10 @@ class Timeline(QWidget):
 
     def _follow_view(self, before: View) -> None:
         view = self._state.view
-        self._redraw() if any(getattr(before, name) != getattr(view, name) for name in _DRAWN) else self.update()
+        if any(getattr(before, name) != getattr(view, name) for name in _DRAWN):
+            self._redraw()
+        else:
+            self.update()
 
     def plot(self, errors: np.ndarray | None, colour: QColor) -> None:
         """Show a cluster's fit error in each frame, where NaN marks a frame that is bridged."""
@@ -123,7 +133,8 @@ class Timeline(QWidget):
             painter.drawPolygon(polygon(_NOTCH + np.array((self.x_of(frame), y))))
 
     def _draw_ruler(self, painter: QPainter) -> None:
-        frames, step = self._state.shot.frames, self._step
+        frames = self._state.shot.frames
+        step = self._step
         painter.setPen(DIM)
         every = next(n * 10**power for power in itertools.count() for n in (1, 2, 5) if n * 10**power * step > 55)
         for frame in frames if step > 5 else ():
@@ -156,7 +167,8 @@ class Timeline(QWidget):
             painter.drawPolygon(polygon(_DIAMOND + np.array((self.x_of(mark.frame), y + ROW / 2))))
 
     def _draw_errors(self, painter: QPainter, errors: np.ndarray, colour: QColor) -> None:
-        x, bridged = self.x_of(self._state.shot.frames[0]) + self._step * np.arange(len(errors)), np.isnan(errors)
+        x = self.x_of(self._state.shot.frames[0]) + self._step * np.arange(len(errors))
+        bridged = np.isnan(errors)
         top = max(float(np.nan_to_num(errors).max()), 1.0)
         points = np.column_stack([x, RULER + 2 * ROW - 2 - (2 * ROW - 4) * np.nan_to_num(errors) / top])
         edges = np.flatnonzero(np.diff(bridged)) + 1
@@ -166,17 +178,16 @@ class Timeline(QWidget):
         self._draw_name(painter, 2, f"Fit: {top:.1f} px", colour)
 
     def _painter(self, device: QWidget | QPixmap) -> QPainter:
-        painter, font = QPainter(device), self.font()
+        painter = QPainter(device)
+        font = self.font()
         font.setPixelSize(11)
         painter.setFont(font)
         return painter
 
     def _composed(self) -> QPixmap:
-        backing, view, frames = (
-            QPixmap(self.size() * self.devicePixelRatioF()),
-            self._state.view,
-            self._state.shot.frames,
-        )
+        backing = QPixmap(self.size() * self.devicePixelRatioF())
+        view = self._state.view
+        frames = self._state.shot.frames
         backing.setDevicePixelRatio(self.devicePixelRatioF())
         backing.fill(PANEL)
         with self._painter(backing) as painter:
@@ -207,7 +218,8 @@ class Timeline(QWidget):
             self._backing = self._composed()
         with self._painter(self) as painter:
             painter.drawPixmap(0, 0, self._backing)
-            x, number = self.x_of(self._state.view.frame), str(self._state.view.frame)
+            x = self.x_of(self._state.view.frame)
+            number = str(self._state.view.frame)
             tag = QRectF(0, 0, painter.fontMetrics().horizontalAdvance(number) + 12, 15)
             tag.moveCenter(QPointF(x, 9))
             painter.fillRect(QRectF(x - 0.5, 10, 1.5, self.height() - 14), ACCENT)

@@ -47,14 +47,19 @@ class Viewer(QWidget):
 
     def __init__(self, state: State, results: Results, pictures: Pictures) -> None:
         super().__init__()
-        self._state, self._results, self._pictures = state, results, pictures
-        self.camera, self.intents = Camera(), Intents()
+        self._state = state
+        self._results = results
+        self._pictures = pictures
+        self.camera = Camera()
+        self.intents = Intents()
         self.panes = [Pane(self.camera), Pane(self.camera)]
         self.tool: Tool = Picking(state, self.intents)
         self._shown: dict[Pane, _Shown] = {}
         self._markers: dict[Pane, dict[int, QPointF]] = {}
         self._pointer: tuple[Pane, Touch] | None = None
-        self._wiping, self.is_current, self._badged = False, False, ""
+        self._wiping = False
+        self.is_current = False
+        self._badged = ""
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
@@ -75,13 +80,15 @@ class Viewer(QWidget):
 
     def _open(self) -> None:
         self._shown.clear()
-        self._pointer, self._badged = None, ""
+        self._pointer = None
+        self._badged = ""
         self.drop_gesture()
         self.camera.reset(self._state.shot.size, self._state.shot.pixel_aspect)
 
     def drop_gesture(self) -> bool:
         """Whether there was one."""
-        old, self.tool = self.tool, TOOLS[self._state.view.tool](self._state, self.intents)
+        old = self.tool
+        self.tool = TOOLS[self._state.view.tool](self._state, self.intents)
         for pane in self.panes:
             pane.setCursor(self.tool.cursor)
             pane.update()
@@ -96,7 +103,10 @@ class Viewer(QWidget):
 
     def _follow_results(self) -> None:
         if self._state.is_open:
-            self._redraw() if self._badged != self._results.state_of(self._state.view.frame) else self._catch_up()
+            if self._badged != self._results.state_of(self._state.view.frame):
+                self._redraw()
+            else:
+                self._catch_up()
 
     def _redraw(self) -> None:
         if self._state.is_open:
@@ -116,7 +126,8 @@ class Viewer(QWidget):
 
     def _catch_up(self) -> None:
         self._pictures.turn_to(self._state.shot)
-        outlook, view = self._outlook(), self._state.view
+        outlook = self._outlook()
+        view = self._state.view
         sights = outlook.sights(view.frame)
         self.panes[1].setVisible(len(sights) == 2)
         pictures = [[self._pictures.get(screen) for screen in sight.screens] for sight in sights]
@@ -129,7 +140,8 @@ class Viewer(QWidget):
             for pane in self._shown:
                 pane.recompose()
         for pane, (sight, _) in self._shown.items():
-            pane.steadying, pane.playing = self._steadying(sight), bool(view.playing)
+            pane.steadying = self._steadying(sight)
+            pane.playing = bool(view.playing)
         # Half of the room, or reading ahead would push out the frame on screen.
         size = sum(picture.nbytes for shown in self._shown.values() for picture in shown.pictures)
         room = int(self._pictures.held.maxsize) // (2 * size) if size and self.is_current else 1
@@ -156,7 +168,8 @@ class Viewer(QWidget):
     def _probe(self) -> None:
         words = ""
         if self._is_probing and self._pointer:
-            eye, place = self._shown[self._pointer[0]].sight.eye, self._pointer[1].place
+            eye = self._shown[self._pointer[0]].sight.eye
+            place = self._pointer[1].place
             place = transform(np.linalg.inv(eye.steadying[0].matrix), place) if eye.steadying else place
             x, y = np.rint(place).astype(int).tolist()
             if not (Box.of((1, 1), x, y) & self._state.shot.box).empty:
@@ -168,11 +181,13 @@ class Viewer(QWidget):
 
     def markers(self, pane: Pane) -> dict[int, QPointF]:
         """Where each cluster's marker is on the screen."""
-        state, clusters = self._state, self._state.project.clusters
+        state = self._state
+        clusters = self._state.project.clusters
         if not (clusters and pane in self._shown and self._shows_tracks):
             return {}
         if pane not in self._markers:
-            eye, placed = self._shown[pane].sight.eye, self._markers.setdefault(pane, {})
+            eye = self._shown[pane].sight.eye
+            placed = self._markers.setdefault(pane, {})
             for number, centroid in overlays.centroids(clusters, state.shot.views.index(eye.view), eye.frame).items():
                 spot = pane.to_screen.map(QPointF(*centroid.tolist()))
                 while any((spot - other).manhattanLength() < 2 * overlays.MARKER_RADIUS for other in placed.values()):
@@ -188,7 +203,9 @@ class Viewer(QWidget):
     def _compose(self, pane: Pane, painter: QPainter) -> None:
         if pane not in self._shown:
             return
-        state, view, clusters = self._state, self._state.view, self._state.project.clusters
+        state = self._state
+        view = self._state.view
+        clusters = self._state.project.clusters
         sight, pictures = self._shown[pane]
         eye, frame = sight.eye[:2]
         painter.setTransform(pane.lens if sight.eye.steadying else pane.to_screen)
@@ -208,7 +225,8 @@ class Viewer(QWidget):
     def _draw_badges(self, pane: Pane, painter: QPainter, sight: Sight) -> None:
         """Even with overlays off, a fill that is not final says so."""
         eye, frame, fill = sight.eye[:3]
-        self._badged, result = self._results.state_of(frame), self._results.fills.get((eye, frame))
+        self._badged = self._results.state_of(frame)
+        result = self._results.fills.get((eye, frame))
         quality: str = (
             (result.quality if result.digest == fill else "stale") if result and (fill or not result.digest) else ""
         )
@@ -240,7 +258,8 @@ class Viewer(QWidget):
 
     def _press(self, pane: Pane, event: QMouseEvent) -> None:
         if pane in self._shown:
-            touch, view = self._touch(pane, event), self._state.view
+            touch = self._touch(pane, event)
+            view = self._state.view
             self._wiping = view.mode == "wipe" and abs(touch.place[0] - view.wipe * self.camera.size[0]) * pane.zoom < 8
             if not self._wiping:
                 self.tool.press(touch)
@@ -249,13 +268,17 @@ class Viewer(QWidget):
     def _move(self, pane: Pane, event: QMouseEvent) -> None:
         if pane not in self._shown:
             return
-        entered, touch = not self._pointer or self._pointer[0] is not pane, self._touch(pane, event)
+        entered = not self._pointer or self._pointer[0] is not pane
+        touch = self._touch(pane, event)
         self._pointer = pane, touch
         if self._wiping:
             self._state.change(wipe=float(np.clip(touch.place[0] / self.camera.size[0], 0, 1)))
         else:
             self.tool.move(touch)
-        self._catch_up() if entered else self._probe()
+        if entered:
+            self._catch_up()
+        else:
+            self._probe()
         pane.update()
 
     def _release(self, pane: Pane, event: QMouseEvent) -> None:

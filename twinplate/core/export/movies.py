@@ -19,7 +19,8 @@ from twinplate.core.media.clip import Picture
 from twinplate.core.media.naming import LEFT
 from twinplate.core.project.scene import Scene
 
-PREVIEW_WIDTH, PREVIEW_FRAMES = 720, 150
+PREVIEW_WIDTH = 720
+PREVIEW_FRAMES = 150
 
 
 def _pictures(job: Job, scene: Scene, target: Target, frames: Sequence[int]) -> Iterator[Picture]:
@@ -33,8 +34,10 @@ def write_movie(job: Job, scene: Scene, target: Target, frames: Sequence[int]) -
     from twinplate.core.media.movie_writer import MovieWriter
     from twinplate.core.media.movies import Movie
 
-    shot, is_plate = scene.shot, target.output.is_plate
-    eye, (x, y) = shot.eyes[target.views[0]], scale_of(target, shot)
+    shot = scene.shot
+    is_plate = target.output.is_plate
+    eye = shot.eyes[target.views[0]]
+    x, y = scale_of(target, shot)
     source = eye.clip if isinstance(eye.clip, Movie) else None
     if source and source.dolby_vision and is_plate:
         notices.warning(f"Dolby Vision cannot be written, so {target.path} keeps the HDR picture without it.")
@@ -53,7 +56,9 @@ def write_preview(job: Job, scene: Scene, target: Target, frames: Sequence[int])
 
     from twinplate.core.media.display import to_screen
 
-    shot, look, step = scene.shot, scene.project.look, math.ceil(len(frames) / PREVIEW_FRAMES)
+    shot = scene.shot
+    look = scene.project.look
+    step = math.ceil(len(frames) / PREVIEW_FRAMES)
     x, y = scale_of(target, shot)
     images = []
     for composed in _pictures(job, scene, target, frames[::step]):

@@ -122,7 +122,8 @@ def scale_of(target: Target, shot: Shot) -> tuple[float, float]:
 def _joined(eyes: dict[str, Picture], target: Target, shot: Shot) -> Picture:
     if not target.layout:
         return Still.multiview({view: as_still(picture) for view, picture in eyes.items()})
-    first, scale = next(iter(eyes.values())), scale_of(target, shot)
+    first = next(iter(eyes.values()))
+    scale = scale_of(target, shot)
     if not isinstance(first, Still) and target.layout in PACKINGS and scale == (1, 1):
         from twinplate.core.media.yuv import YuvPicture
 

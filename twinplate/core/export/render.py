@@ -30,7 +30,8 @@ def _share_masked(work: Work[Scene], view: str, frame: int) -> float:
 
 
 def _warn_of_losses(target: Target, scene: Scene) -> None:
-    kind, source = STILL_FORMATS[Path(target.path).suffix.lower()], scene.shot.format
+    kind = STILL_FORMATS[Path(target.path).suffix.lower()]
+    source = scene.shot.format
     if kind.lossy:
         notices.warning(f"{target.path} is JPEG, which shifts every pixel a little. PNG or TIFF would not.")
     elif (source.encoding == "linear" and "float32" not in kind.dtypes) or (

@@ -76,7 +76,9 @@ def _nuke(shapes: list[_Baked], shot: Shot) -> str:
 
 def _silhouette(shapes: list[_Baked], shot: Shot) -> str:
     """Silhouette counts from the centre in image heights, and frames from 0."""
-    add, (width, height), frames = ElementTree.SubElement, shot.size, shot.frames
+    add = ElementTree.SubElement
+    width, height = shot.size
+    frames = shot.frames
     sizes = {"width": width, "height": height, "pixelAspect": shot.pixel_aspect, "version": 5}
     span = {"workRangeStart": frames[0], "workRangeEnd": frames[-1], "sessionStartFrame": frames[0]}
     root = ElementTree.Element("Silhouette", {key: str(value) for key, value in (sizes | span).items()})

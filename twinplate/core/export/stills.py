@@ -29,7 +29,9 @@ from twinplate.core.project.scene import Scene, picture
 
 
 def write_frame(work: Work[Scene], target: Target, frame: int) -> None:
-    shot, made, path = work.world.shot, makings(work, target, frame), target.file(frame)
+    shot = work.world.shot
+    made = makings(work, target, frame)
+    path = target.file(frame)
     names = [mask.name for mask in work.world.project.masks] if target.masks else []
     # The cache's picture may be older than the file's stamp, if that changed during the job.
     sources = [(shot.stamp(v, frame), isinstance(made[v], Patch) and picture.receipt(work, v, frame)) for v in made]
@@ -40,8 +42,11 @@ def write_frame(work: Work[Scene], target: Target, frame: int) -> None:
 
 
 def _write_still(work: Work[Scene], target: Target, frame: int, made: Makings) -> None:
-    shot, path, composed = work.world.shot, target.file(frame), compose(work.world, target, frame, made, work)
-    source, kept = shot.eyes[target.views[0]].file(frame), keeps_arrangement(target, shot)
+    shot = work.world.shot
+    path = target.file(frame)
+    composed = compose(work.world, target, frame, made, work)
+    source = shot.eyes[target.views[0]].file(frame)
+    kept = keeps_arrangement(target, shot)
     same_kind = STILL_FORMATS.get(source.suffix.lower()) is STILL_FORMATS[path.suffix.lower()]
     if target.output.is_plate and same_kind and kept and all(map(changes_nothing, made.values())):
         composed.pixels()  # A damaged frame is named, and not passed on.

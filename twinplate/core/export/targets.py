@@ -114,7 +114,8 @@ def _layout(output: Output, path: str, shot: Shot) -> OutputLayout | None:
 
 
 def _per_mask(target: Target, project: Project) -> Iterator[Target]:
-    output, path = target.output, Path(target.path)
+    output = target.output
+    path = Path(target.path)
     if not (output.separate and output.what == "matte"):
         yield target
     elif holds_views(path):
@@ -125,7 +126,8 @@ def _per_mask(target: Target, project: Project) -> Iterator[Target]:
 
 
 def _check_format(target: Target, frames: Sequence[int]) -> None:
-    path, output = target.path, target.output
+    path = target.path
+    output = target.output
     if target.is_stills and len(frames) > 1 and not Pattern.parse(path):
         raise Fault(f"{path} is one still, but there are {len(frames)} frames. Put #### in its name for the number.")
     if target.is_stills and output.codec:

@@ -78,7 +78,8 @@ def _near(box: Box, frame: Box) -> Box:
 def corners_around(source: Holed, target: Holed, box: Box, tone: Tone) -> Corners:
     frame = Box.of(source.pixels.shape[1::-1])
     window = _window(_near(box, frame).grown(max(frame.size) // 5) & frame, frame)
-    (first, first_hidden), (second, second_hidden) = _read(window, source, tone), _read(window, target, tone)
+    first, first_hidden = _read(window, source, tone)
+    second, second_hidden = _read(window, target, tone)
     pairs = paired(
         smoothed_over(first, first_hidden), first_hidden, smoothed_over(second, second_hidden), second_hidden
     )
@@ -98,13 +99,18 @@ def completed_motion(
 ) -> Field:
     """The motion of a box and its surroundings. The object and the hole's edge are never looked at."""
     frame = Box.of(source.pixels.shape[1::-1])
-    near, corners = _near(box, frame), corners or corners_around(source, target, box, tone)
-    layers, cut = layers_of(corners.points, corners.moved, near, corners.tolerance), corners.cut
+    near = _near(box, frame)
+    corners = corners or corners_around(source, target, box, tone)
+    layers = layers_of(corners.points, corners.moved, near, corners.tolerance)
+    cut = corners.cut
     near = near.grown(round(layers.haste)) & frame  # A fast layer needs room to be seen in both pictures.
-    window, plane = _window(near, frame), layers.planes[0]
-    grid, reach = window.grid(), Box.around(transform(plane, near.corners)).grown(32 * window.step) & frame
+    window = _window(near, frame)
+    plane = layers.planes[0]
+    grid = window.grid()
+    reach = Box.around(transform(plane, near.corners)).grown(32 * window.step) & frame
     if cut or min(reach.size) < window.step:
-        owners, miss = np.ones(window.shape, np.uint8), np.full(window.shape, UNSEEN, np.float32)
+        owners = np.ones(window.shape, np.uint8)
+        miss = np.full(window.shape, UNSEEN, np.float32)
         return Field(window, layers, owners, cv2.perspectiveTransform(grid, plane) - grid, miss, cut)
     far = Window.over(reach, window.step)
     first, second = (
@@ -122,6 +128,7 @@ def completed_motion(
 
     rigid = [(cv2.perspectiveTransform(grid, np.linalg.inv(plane) @ own) - grid) / window.step for own in layers.planes]
     residual = masked_flow(first, warped(rigid[0]), guesses=rigid[1:], stereo=stereo)
-    free, flow = tried(residual), cv2.perspectiveTransform(grid + window.step * residual, plane) - grid
+    free = tried(residual)
+    flow = cv2.perspectiveTransform(grid + window.step * residual, plane) - grid
     owners = owners_of(first, [tried(own) for own in rigid], free)
     return Field(window, layers, owners, flow, np.nan_to_num(free.miss, nan=UNSEEN), cut)

@@ -20,10 +20,12 @@ PIXELS = 30_000
 def draft(work: Work[Scene], view: str, frame: int, matte: Matte, outdated: Patch | None) -> Patch:
     """What an outdated fill still covers is kept, and the rest is invented at a small size."""
     box = matte.box.grown(max(matte.box.size) // 3 + 8) & extent(work).box
-    values, hole = to_float(picture(work, view, frame)[box.slices]), matte.over(box) > 0
+    values = to_float(picture(work, view, frame)[box.slices])
+    hole = matte.over(box) > 0
     if outdated:
         kept = hole & (outdated.matte.over(box) > 0)
-        values[kept], hole[kept] = reframe(outdated.values, outdated.box, box)[kept], False
+        values[kept] = reframe(outdated.values, outdated.box, box)[kept]
+        hole[kept] = False
     window = Window.over(box, min(int((hole.size / PIXELS) ** 0.5) + 1, *box.size))
     if (missing := window.any_of(hole)).any() and not missing.all():
         small = window.reduced(values) * ~missing[..., None]

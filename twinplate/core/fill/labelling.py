@@ -13,13 +13,15 @@ FORBIDDEN = 1e4
 def neighbours_in(region: np.ndarray) -> np.ndarray:
     """(2, edges): the pairs of 4-neighbours in a region, whose pixels are numbered in reading order."""
     number = np.cumsum(region).reshape(region.shape) - 1
-    across, down = region[:, :-1] & region[:, 1:], region[:-1] & region[1:]
+    across = region[:, :-1] & region[:, 1:]
+    down = region[:-1] & region[1:]
     return np.hstack([[number[:, :-1][across], number[:, 1:][across]], [number[:-1][down], number[1:][down]]])
 
 
 def seam_cost(colours: np.ndarray, edges: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Equation 5 of Ebdelli et al.: how much two sources differ at the two ends of each edge."""
-    cost, seams = np.zeros(edges.shape[1], np.float32), np.flatnonzero(first != second)
+    cost = np.zeros(edges.shape[1], np.float32)
+    seams = np.flatnonzero(first != second)
     for end in edges[:, seams]:
         cost[seams] += ((colours[first[seams], end] - colours[second[seams], end]) ** 2).sum(axis=1)
     return cost
@@ -32,10 +34,12 @@ def _expand(
     import maxflow
 
     free = (labels != label) & (costs[label] < FORBIDDEN)
-    nodes, edges = np.flatnonzero(free), edges[:, free[edges].any(axis=0)]
+    nodes = np.flatnonzero(free)
+    edges = edges[:, free[edges].any(axis=0)]
     if not len(nodes):
         return labels
-    (p, q), now = edges, labels[edges]
+    p, q = edges
+    now = labels[edges]
     then = np.where(free[edges], label, now)
     stay, only_p, only_q, both = (
         seams * seam_cost(colours, edges, *ends) for ends in (now, (then[0], now[1]), (now[0], then[1]), then)
@@ -43,7 +47,8 @@ def _expand(
     rise = costs[label] - costs[labels, np.arange(len(labels))]
     rise = (rise + np.bincount(p, only_p - stay, len(labels)) + np.bincount(q, both - only_p, len(labels)))[nodes]
     # Squared differences are no metric, so some edges cannot be cut exactly; they are left out.
-    weight, number = only_p + only_q - stay - both, np.cumsum(free) - 1
+    weight = only_p + only_q - stay - both
+    number = np.cumsum(free) - 1
     inner = free[p] & free[q] & (weight > 0)
     graph = maxflow.Graph[float](len(nodes), int(inner.sum()))
     ids = graph.add_nodes(len(nodes))
@@ -65,7 +70,8 @@ def best_labels(
     costs: np.ndarray, colours: np.ndarray, region: np.ndarray, seams: float, rounds: int, check: Callable[[], None]
 ) -> np.ndarray:
     """A source for each pixel of a region, given (sources, pixels) costs and (sources, pixels, channels) colours."""
-    edges, labels = neighbours_in(region), costs.argmin(axis=0)
+    edges = neighbours_in(region)
+    labels = costs.argmin(axis=0)
     order = np.argsort(-np.bincount(labels, minlength=len(costs)), kind="stable")
     least = energy(costs, colours, edges, labels, seams)
     for _ in range(rounds):
@@ -74,7 +80,8 @@ def best_labels(
             check()
             trial = _expand(costs, colours, edges, labels, label, seams)
             if (trial != labels).any() and (lower := energy(costs, colours, edges, trial, seams)) < least:
-                labels, least = trial, lower
+                labels = trial
+                least = lower
         if least > 0.99 * before:
             break
     return labels

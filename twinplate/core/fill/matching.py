@@ -11,7 +11,8 @@ from twinplate.core.fill.blending import add_weighted
 
 FLATTEST = 20
 """Per cent."""
-FEWEST_PIXELS, MOST_PIXELS = 150, 20_000
+FEWEST_PIXELS = 150
+MOST_PIXELS = 20_000
 FAINTEST_GRAIN = 0.4 / 255
 
 
@@ -82,7 +83,8 @@ def regrained(values: np.ndarray, covariance: np.ndarray, size: float, seed: lis
     noise = cv2.transform(noise, mixing).reshape(values.shape)
     fine, fresh = (picture - blurred(picture, 1 + size) for picture in (values, noise))
     # Wiener's rule: as much of the fine detail is grain as the grain's power is of its power.
-    share, result = np.minimum((fresh**2).mean() / (blurred(_grey(fine**2), 2) + 1e-12), 1), values.copy()
+    share = np.minimum((fresh**2).mean() / (blurred(_grey(fine**2), 2) + 1e-12), 1)
+    result = values.copy()
     add_weighted(result, -share, fine)
     add_weighted(result, np.sqrt(share), fresh)
     return result

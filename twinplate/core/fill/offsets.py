@@ -19,7 +19,8 @@ MOST_STITCHED = 3000
 
 def dominant_offsets(look: np.ndarray, hole: np.ndarray, apart: int) -> np.ndarray:
     """(N, 2): the commonest offsets from a known patch to the most similar one that is at least so far away."""
-    offsets, (height, width) = self_similarity(look, hole, apart), hole.shape
+    offsets = self_similarity(look, hole, apart)
+    height, width = hole.shape
     votes = np.zeros((2 * height, 2 * width), np.float32)
     np.add.at(votes, (offsets[:, 1] + height, offsets[:, 0] + width), 1)
     votes = cv2.GaussianBlur(votes, (0, 0), 2**0.5)
@@ -39,7 +40,8 @@ def stitched(values: np.ndarray, look: np.ndarray, hole: np.ndarray, check: Call
     small = cv2.resize(look, size, interpolation=cv2.INTER_AREA).reshape(*size[::-1], -1)
     gap = cv2.resize(hole.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0
     offsets = dominant_offsets(small, gap, max(max(size) // 15, 2))
-    result, missing = values.copy(), hole.copy()
+    result = values.copy()
+    missing = hole.copy()
     if len(offsets):
         # Known pixels on the hole's edge take part, and pay for differing from their copy.
         region = cv2.dilate(gap.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
@@ -52,5 +54,6 @@ def stitched(values: np.ndarray, look: np.ndarray, hole: np.ndarray, check: Call
         chosen = cv2.resize(chosen, hole.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         for label in np.unique(chosen[hole]):
             taken = hole & (chosen == label) & ~_shifted(hole, step * offsets[label], True)
-            result[taken], missing[taken] = _shifted(values, step * offsets[label], 0)[taken], False
+            result[taken] = _shifted(values, step * offsets[label], 0)[taken]
+            missing[taken] = False
     return np.where(missing[..., None], spread(result, ~missing), result) if missing.any() else result

@@ -34,7 +34,8 @@ def owners_of(grey: np.ndarray, layers: list[Trial], free: Trial) -> np.ndarray:
     # A layer explains a pixel by its own plane or, like a limb, by a flow that stays near that.
     costs = [np.fmin(layer.miss, free.miss + BENDING * _apart(layer.flow, free.flow)) for layer in layers]
     costs.append(np.minimum(free.miss + BENDING * STRAY, 0.8 * WORST))
-    least, seen = np.minimum.reduce(costs), np.isfinite(free.miss)
+    least = np.minimum.reduce(costs)
+    seen = np.isfinite(free.miss)
     excess = [np.where(seen, np.minimum(cost, WORST) - least, 0) for cost in costs]
     if len(layers) == 1:
         return (excess[0] <= excess[1]).view(np.uint8)

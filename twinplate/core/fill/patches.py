@@ -24,7 +24,9 @@ TEXTURE_WEIGHT = 5.0
 def _cost(image: np.ndarray, x: int, y: int, u: int, v: int, limit: float) -> float:
     height, width, channels = image.shape
     left, right = max(-RADIUS, -x), min(RADIUS + 1, width - x)
-    flat, count, total = image.reshape(-1), (right - left) * channels, np.float32(0)
+    flat = image.reshape(-1)
+    count = (right - left) * channels
+    total = np.float32(0)
     for dy in range(max(-RADIUS, -y), min(RADIUS + 1, height - y)):
         here = flat[((y + dy) * width + x + left) * channels :]
         there = flat[((v + dy) * width + u + left) * channels :]
@@ -48,12 +50,14 @@ def _search(
 ) -> np.ndarray:
     """Improve each target's match in place, by its neighbours' and by chance, and return the costs."""
     height, width = usable.shape
-    costs, state = np.zeros((height, width), np.float32), np.int64(seed + 1)
+    costs = np.zeros((height, width), np.float32)
+    state = np.int64(seed + 1)
     for way in (1, -1):
         for n in range(len(targets)):
             y, x = targets[n if way > 0 else len(targets) - 1 - n]
             best = _cost(image, x, y, match[y, x, 0], match[y, x, 1], np.inf) + climb * (match[y, x, 1] - y) ** 2
-            trial, radius = 0, reach
+            trial = 0
+            radius = reach
             while radius:
                 if trial < 2:
                     dx, dy = way * trial, way * (1 - trial)
@@ -69,7 +73,9 @@ def _search(
                     cost = climb * (v - y) ** 2
                     cost += _cost(image, x, y, u, v, best - cost)
                     if cost < best:
-                        best, match[y, x, 0], match[y, x, 1] = cost, u, v
+                        best = cost
+                        match[y, x, 0] = u
+                        match[y, x, 1] = v
             costs[y, x] = best
     return costs
 
@@ -82,7 +88,8 @@ def _vote(image: np.ndarray, hole: np.ndarray, match: np.ndarray, trust: np.ndar
     for y in range(height):
         for x in range(width):
             if hole[y, x]:
-                total[:], weight = 0, 0.0
+                total[:] = 0
+                weight = 0.0
                 for row in range(max(y - radius, 0), min(y + radius + 1, height)):
                     for column in range(max(x - radius, 0), min(x + radius + 1, width)):
                         u, v = match[row, column, 0] + x - column, match[row, column, 1] + y - row
@@ -115,8 +122,10 @@ def _nearest_usable(usable: np.ndarray) -> np.ndarray:
 
 def _matches(image: np.ndarray, hole: np.ndarray, check: Callable[[], None]) -> tuple[np.ndarray, np.ndarray]:
     """For each pixel, the centre of a known patch that suits its surroundings, and how far to trust it."""
-    usable, (height, width) = _usable(hole), hole.shape
-    match, trust = _nearest_usable(usable), np.ones(hole.shape, np.float32)
+    usable = _usable(hole)
+    height, width = hole.shape
+    match = _nearest_usable(usable)
+    trust = np.ones(hole.shape, np.float32)
     half = (width + 1) // 2, (height + 1) // 2
     small_hole = cv2.resize(hole.astype(np.float32), half, interpolation=cv2.INTER_AREA) > 0
     depth = max(float(cv2.distanceTransform(hole.view(np.uint8), cv2.DIST_L2, 3).max()), 1)
@@ -124,10 +133,13 @@ def _matches(image: np.ndarray, hole: np.ndarray, check: Callable[[], None]) -> 
         coarse, coarse_trust = _matches(cv2.resize(image, half, interpolation=cv2.INTER_AREA), small_hole, check)
         y, x = np.indices(hole.shape)
         doubled = (2 * coarse[y // 2, x // 2] + np.dstack([x % 2, y % 2])).clip(0, (width - 1, height - 1))
-        match, trust, rounds = match[doubled[..., 1], doubled[..., 0]], coarse_trust[y // 2, x // 2], 3
+        match = match[doubled[..., 1], doubled[..., 0]]
+        trust = coarse_trust[y // 2, x // 2]
+        rounds = 3
         _vote(image, hole, match, trust, RADIUS)
     else:
-        image[hole], rounds = spread(image, ~hole)[hole], 8
+        image[hole] = spread(image, ~hole)[hole]
+        rounds = 8
     targets = np.argwhere(cv2.dilate(hole.view(np.uint8), np.ones((2 * RADIUS + 1,) * 2, np.uint8)))
     for seed in range(rounds if rounds > 3 or hole.sum() < MOST_SEARCHED else 0):
         check()
@@ -142,7 +154,8 @@ def _matches(image: np.ndarray, hole: np.ndarray, check: Callable[[], None]) -> 
 def self_similarity(look: np.ndarray, hole: np.ndarray, apart: int) -> np.ndarray:
     """(N, 2): from each known patch, the offset to the most similar one that is at least so far away."""
     usable = _usable(hole)
-    targets, match = np.argwhere(usable), np.zeros((*hole.shape, 2), np.int64)
+    targets = np.argwhere(usable)
+    match = np.zeros((*hole.shape, 2), np.int64)
     match[usable] = np.random.default_rng(0).permutation(targets)[:, ::-1]
     for seed in range(2):
         _search(np.ascontiguousarray(look), targets, usable, match, max(hole.shape), apart, 0.0, seed)

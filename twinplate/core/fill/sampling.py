@@ -11,7 +11,9 @@ from twinplate.core.media.pixels import to_float
 
 REACH = 3
 """How far from a position its sample reads."""
-PHASES, TAPS, LANES = 64, 2 * REACH, 32
+PHASES = 64
+TAPS = 2 * REACH
+LANES = 32
 _OFFSETS = np.arange(1 - REACH, REACH + 1) - np.linspace(0, 1, PHASES + 1)[:, None]
 _LANCZOS = np.sinc(_OFFSETS) * np.sinc(_OFFSETS / REACH)
 _WEIGHTS = (_LANCZOS / _LANCZOS.sum(axis=1, keepdims=True)).astype(np.float32)
@@ -31,12 +33,12 @@ def _columns(flat: np.ndarray, start: int, stride: int, phase: int, lanes: int, 
         low = high = flat[np.uint64(start + lane)]  # Unsigned, so that numba does not check for a negative index.
         for j in range(TAPS):
             value = flat[np.uint64(start + j * stride + lane)]
-            total, low, high = total + weights[j] * np.float32(value), min(low, value), max(high, value)
-        columns[np.uint64(lane)], columns[np.uint64(LANES + lane)], columns[np.uint64(2 * LANES + lane)] = (
-            total,
-            low,
-            high,
-        )
+            total = total + weights[j] * np.float32(value)
+            low = min(low, value)
+            high = max(high, value)
+        columns[np.uint64(lane)] = total
+        columns[np.uint64(LANES + lane)] = low
+        columns[np.uint64(2 * LANES + lane)] = high
 
 
 @kernel
@@ -45,12 +47,18 @@ def _sample(
 ) -> np.ndarray:
     """`hole`, and what is `near` it, start at (left, top). A tap on the hole reads the nearest pixel instead."""
     height, width, channels = pixels.shape
-    result, flat = np.empty((len(points), channels), np.float32), pixels.reshape(-1)
-    block, columns = np.zeros(TAPS * LANES, pixels.dtype), np.empty(3 * LANES, np.float32)
+    result = np.empty((len(points), channels), np.float32)
+    flat = pixels.reshape(-1)
+    block = np.zeros(TAPS * LANES, pixels.dtype)
+    columns = np.empty(3 * LANES, np.float32)
     for n in range(len(points)):
         u, v = min(max(points[n, 0], 0), width - 1), min(max(points[n, 1], 0), height - 1)
-        x, y, column, row = int(u) + 1 - REACH, int(v) + 1 - REACH, int(u + 0.5), int(v + 0.5)
-        across, down = int((u - int(u)) * PHASES + 0.5), int((v - int(v)) * PHASES + 0.5)
+        x = int(u) + 1 - REACH
+        y = int(v) + 1 - REACH
+        column = int(u + 0.5)
+        row = int(v + 0.5)
+        across = int((u - int(u)) * PHASES + 0.5)
+        down = int((v - int(v)) * PHASES + 0.5)
         if 0 <= x < width - LANES and 0 <= y <= height - TAPS and not _is_hidden(near, column - left, row - top):
             _columns(flat, channels * (y * width + x), channels * width, down, len(columns) // 3, columns)
         elif _is_hidden(hole, column - left, row - top):
@@ -65,7 +73,9 @@ def _sample(
                         block[j * LANES + i * channels + c] = pixels[q, p, c]
             _columns(block, 0, LANES, down, LANES, columns)
         for c in range(channels):
-            total, low, high = np.float32(0), np.float32(np.inf), np.float32(-np.inf)
+            total = np.float32(0)
+            low = np.float32(np.inf)
+            high = np.float32(-np.inf)
             for i in range(TAPS):
                 lane = np.uint64(i * channels + c)
                 total += _WEIGHTS[across, i] * columns[lane]
@@ -82,7 +92,8 @@ def sample(pixels: np.ndarray, points: np.ndarray, hole: Matte | None = None) ->
         pixels = to_float(pixels[box.slices])
     unit = np.float32(1 / np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else 1)
     around = hole.box.grown(REACH) if hole else Box(0, 0, 1, 1)
-    alpha, (left, top) = coverage(hole, around), around[:2]
+    alpha = coverage(hole, around)
+    left, top = around[:2]
     points = offset(points, -box.x0, -box.y0)
     return _sample(
         frozen(pixels), unit, points, alpha, cv2.dilate(alpha, np.ones((TAPS + 1,) * 2)), left - box.x0, top - box.y0

@@ -92,7 +92,8 @@ def invented(
     frame_box = extent(work).box
     for around in (box.grown(max(48, min(box.size))) & frame_box, frame_box):
         values, usable = crop(work, view, frame, around)
-        values[box.within(around)], usable[box.within(around)] = plate * known[..., None], known
+        values[box.within(around)] = plate * known[..., None]
+        usable[box.within(around)] = known
         if usable.any():
             return inventor(values, look_of(work, values), ~usable, work.check)[box.within(around)]
     raise NothingToCopy(frame)

@@ -18,15 +18,14 @@ def _relax(
     height, width, channels = field.shape
     for sweep in range(2 * sweeps):
         for y in range(height):
-            above, below = max(y - 1, 0), min(y + 1, height - 1)
+            above = max(y - 1, 0)
+            below = min(y + 1, height - 1)
             for x in range((y + sweep) & 1, width, 2):  # Red and black squares in turn.
                 left, right = max(x - 1, 0), min(x + 1, width - 1)
-                west, east, north, south = (
-                    across[y, left] * (x > 0),
-                    across[y, x],
-                    down[above, x] * (y > 0),
-                    down[y, x],
-                )
+                west = across[y, left] * (x > 0)
+                east = across[y, x]
+                north = down[above, x] * (y > 0)
+                south = down[y, x]
                 share = np.float32(1) / (weight[y, x] + west + east + north + south + np.float32(1e-20))
                 for c in range(channels):
                     around = west * field[y, left, c] + east * field[y, right, c]
@@ -46,7 +45,8 @@ def _solve(pull: np.ndarray, weight: np.ndarray, across: np.ndarray, down: np.nd
     height, width, channels = pull.shape
     if max(height, width) == 1:
         return pull / np.maximum(weight, 1e-20)[..., None]
-    between_columns, between_rows = across * (np.arange(width) % 2), down * (np.arange(height) % 2)[:, None]
+    between_columns = across * (np.arange(width) % 2)
+    between_rows = down * (np.arange(height) % 2)[:, None]
     ties_across, ties_down = (_summed(between.astype(np.float32)) / 2 for between in (between_columns, between_rows))
     coarse = _solve(_summed(pull), _summed(weight), ties_across, ties_down, min(2 * sweeps, 60))
     field = cv2.resize(coarse, None, fx=2, fy=2)[:height, :width].reshape(height, width, channels).copy()
@@ -72,7 +72,8 @@ def smoothed_over(picture: np.ndarray, hidden: np.ndarray) -> np.ndarray:
     """An 8-bit picture with its hole smoothed over, so that the object and its edge pull on nothing."""
     if not hidden.any():
         return picture
-    result, layers = picture.copy(), picture.reshape(*hidden.shape, -1)
+    result = picture.copy()
+    layers = picture.reshape(*hidden.shape, -1)
     x, y, width, height = cv2.boundingRect(hidden.view(np.uint8))
     crop = np.s_[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
     smooth = spread(layers[crop], ~hidden[crop], sweeps=1).round()

@@ -11,7 +11,8 @@ import psutil
 
 WORKER_BYTES, PIXEL_BYTES = 400 * 2**20, 130
 """What a worker needs at most: so much, and so much more for each pixel of a frame."""
-GROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+GROUPS = Path("/sys/fs/cgroup")
+MEMBERSHIP = Path("/proc/self/cgroup")
 
 
 def _limits(name: str) -> list[list[int]]:

@@ -42,9 +42,11 @@ class Farm(Executor):
         from distributed import Client
 
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # What matters is raised as well.
-        self.address, self._gone = address, Fault(f"The scheduler {address} is gone.")
+        self.address = address
+        self._gone = Fault(f"The scheduler {address} is gone.")
         self._pending: dict[Future[Any], Any] = {}
-        self._lock, self._closed = threading.Lock(), threading.Event()
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
         try:
             self._client = Client(address, timeout=PATIENCE, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
@@ -98,7 +100,10 @@ class Farm(Executor):
 
     def _end(self, outcome: Future[Any], result: object = None, error: BaseException | None = None) -> None:
         if self._pending.pop(outcome, None) is not None:
-            outcome.set_exception(error) if error else outcome.set_result(result)
+            if error:
+                outcome.set_exception(error)
+            else:
+                outcome.set_result(result)
 
     def _watch(self) -> None:
         """Count the workers as they come and go. If the scheduler goes, end the calls that Dask leaves waiting."""

@@ -48,7 +48,9 @@ class Job:
     """Calls about one snapshot of the world, which are cancelled together."""
 
     def __init__(self, scheduler: Scheduler, ticket: workers.Ticket, progress: Progress | None) -> None:
-        self.scheduler, self.ticket, self.cancelled = scheduler, ticket, False
+        self.scheduler = scheduler
+        self.ticket = ticket
+        self.cancelled = False
         self.progress: Progress = progress or (lambda stage, done, total: None)
 
     def __enter__(self) -> Self:
@@ -76,7 +78,8 @@ class Job:
         self, stage: str, function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], rank: float = 0
     ) -> Iterator[Result]:
         """Yield the calls' results in order, running only a few ahead so that memory stays flat."""
-        waiting, total = deque(calls := list(calls)), len(calls)
+        waiting = deque(calls := list(calls))
+        total = len(calls)
         ahead: deque[Future[Result]] = deque()
         for done in range(total):
             self.progress(stage, done, total)
@@ -104,12 +107,15 @@ class Scheduler:
         executor: Callable[[int], Executor] = workers.processes,
         cache: Cache | None = None,
     ) -> None:
-        self._count, self.cache = count, cache or Cache.default()
+        self._count = count
+        self.cache = cache or Cache.default()
         self._new_executor = partial(executor, count or usable_workers())
-        self._executor, self._most_bytes = self._new_executor(), most_bytes()
+        self._executor = self._new_executor()
+        self._most_bytes = most_bytes()
         self._waiting: list[_Request] = []
         self._running: list[_Request] = []
-        self._serials, self._closed = itertools.count(), False
+        self._serials = itertools.count()
+        self._closed = False
         self._changed = threading.Condition()
         self._dispatcher = threading.Thread(target=self._dispatch, name="scheduler", daemon=True)
         self._dispatcher.start()
@@ -132,8 +138,10 @@ class Scheduler:
     def switch(self, executor: Callable[[int], Executor]) -> None:
         """Cancel everything, and run what comes next elsewhere."""
         self._cancel_all()
-        old, self._new_executor = self._executor, partial(executor, usable_workers())
-        self._executor, self._count = self._new_executor(), None
+        old = self._executor
+        self._new_executor = partial(executor, usable_workers())
+        self._executor = self._new_executor()
+        self._count = None
         old.shutdown()
 
     def _cancel_all(self) -> None:

@@ -55,7 +55,8 @@ class Task(Generic[Arguments, Result]):
     """A function of a `Work` and of positional strings and integers."""
 
     def __init__(self, function: Callable[..., Result], *, stored: bool) -> None:
-        self.function, self.stored = function, stored
+        self.function = function
+        self.stored = stored
         self.name = f"{function.__module__}.{function.__qualname__}"
         update_wrapper(self, function)
         _TASKS[self.name] = self
@@ -118,7 +119,10 @@ class Session(Generic[World]):
     """
 
     def __init__(self, world: World, cache: Cache, scope: str = "", flag: Path | None = None) -> None:
-        self.world, self.cache, self._scope, self._flag = world, cache, scope, flag
+        self.world = world
+        self.cache = cache
+        self._scope = scope
+        self._flag = flag
         self._digests: dict[Call, str] = {}
         self._unknown: set[Call] = set()
         self._values: OrderedDict[Call, Any] = OrderedDict()

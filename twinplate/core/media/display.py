@@ -17,7 +17,8 @@ AS_IS = "As it is"
 """In place of a colour space: the values go to the screen unchanged."""
 
 NODES = 49
-_KNEE, _BRIGHTEST = 2.0**-9, 256.0
+_KNEE = 2.0**-9
+_BRIGHTEST = 256.0
 # What to take each encoding for: the first of these names that the config knows.
 _SPACES: dict[Encoding, tuple[str, ...]] = {
     "display": (),
@@ -59,11 +60,16 @@ def _look_up(codes: np.ndarray, shaper: np.ndarray, cube: np.ndarray) -> np.ndar
     """Tetrahedral interpolation, which keeps greys grey."""
     result = np.empty(codes.shape, np.uint8)
     for n in range(len(codes)):
-        r, g, b = shaper[codes[n, 0]], shaper[codes[n, 1]], shaper[codes[n, 2]]
+        r = shaper[codes[n, 0]]
+        g = shaper[codes[n, 1]]
+        b = shaper[codes[n, 2]]
         corner = (int(r) * NODES + int(g)) * NODES + int(b)
-        r, g, b = r - np.floor(r), g - np.floor(g), b - np.floor(b)
+        r = r - np.floor(r)
+        g = g - np.floor(g)
+        b = b - np.floor(b)
         high, low = max(r, g, b), min(r, g, b)
-        middle, far = r + g + b - high - low, NODES * NODES + NODES + 1
+        middle = r + g + b - high - low
+        far = NODES * NODES + NODES + 1
         first = NODES * NODES if r == high else NODES if g == high else 1
         second = far - (1 if b == low else NODES if g == low else NODES * NODES)
         for c in range(3):
@@ -82,11 +88,13 @@ def _baked(space: str, view: str | None, linear: bool) -> tuple[np.ndarray, np.n
     """Where each 16-bit code lies along the cube's axes, and the cube. A view costs too much to run per frame."""
     import PyOpenColorIO as ocio
 
-    places, nodes = np.linspace(0, 1, 2**16), np.linspace(0, 1, NODES)
+    places = np.linspace(0, 1, 2**16)
+    nodes = np.linspace(0, 1, NODES)
     if linear:  # The codes are the bits of half floats, and the nodes are spaced by stops.
         halves = np.nan_to_num(np.arange(2**16, dtype=np.uint16).view(np.float16)).astype(float)
         span = np.log1p(_BRIGHTEST / _KNEE)
-        places, nodes = np.log1p(halves.clip(0, _BRIGHTEST) / _KNEE) / span, _KNEE * np.expm1(nodes * span)
+        places = np.log1p(halves.clip(0, _BRIGHTEST) / _KNEE) / span
+        nodes = _KNEE * np.expm1(nodes * span)
     cube = np.stack(np.meshgrid(nodes, nodes, nodes, indexing="ij"), axis=-1).reshape(-1, 3).astype(np.float32)
     display = _config().getDefaultDisplay()
     view = view or _config().getDefaultView(display)
@@ -100,7 +108,8 @@ def _baked(space: str, view: str | None, linear: bool) -> tuple[np.ndarray, np.n
 
 def to_screen(pixels: np.ndarray, encoding: Encoding, space: str | None = None, view: str | None = None) -> np.ndarray:
     """Any picture as 8-bit RGB for an sRGB monitor."""
-    space, rgb = space or default_space(encoding), to_rgb(pixels)
+    space = space or default_space(encoding)
+    rgb = to_rgb(pixels)
     if space == AS_IS:
         return convert(rgb, np.uint8)
     linear = encoding == "linear" or "lin" in space.lower() or space in ("ACEScg", "ACES2065-1")

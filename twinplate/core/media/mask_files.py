@@ -70,7 +70,8 @@ def _survey(clip: Clip) -> Reading:
 
 
 def _offset(clip: Clip, shot: Shot) -> int | None:
-    own, wanted = clip.frames, shot.frames
+    own = clip.frames
+    wanted = shot.frames
     still = naming.is_still(clip.path)
     if len(own) == 1 and still and not naming.Pattern.parse(clip.path):
         if len(wanted) > 1 and naming.lone_number(Path(clip.path)) is not None:
@@ -132,8 +133,10 @@ class MaskReader:
     """Reads one `MaskFile` by the shot's views and frame numbers."""
 
     def __init__(self, file: MaskFile, shot: Shot) -> None:
-        self._file, self._clip = file, open_clip(file.path)
-        self._eyes, self._frames = _eyes(self._clip, shot), set(self._clip.frames)
+        self._file = file
+        self._clip = open_clip(file.path)
+        self._eyes = _eyes(self._clip, shot)
+        self._frames = set(self._clip.frames)
 
     def _own_frame(self, view: str, frame: int) -> int | None:
         own = self._clip.frames[0] if self._file.offset is None else frame + self._file.offset

@@ -59,7 +59,8 @@ class MovieWriter:
                     if self.source and self.is_plate:
                         sound = self._inherit(stack.enter_context(open_movie(self.source.path)), output, stream)
                 frame = self._frame(picture)
-                frame.pts, frame.time_base = self._time(number), self._time_base
+                frame.pts = self._time(number)
+                frame.time_base = self._time_base
                 frame.pict_type = PictureType.NONE  # Or the encoder copies the source's choices.
                 durations[frame.pts] = self._time(number + 1) - frame.pts
                 self._mux(output, stream.encode(frame), durations)
@@ -101,7 +102,8 @@ class MovieWriter:
 
     def _template_for(self, codec: str, first: Picture, source: Movie | None) -> av.VideoFrame:
         """A frame of the size, pixel format and colour tags that all will be written in."""
-        pixels, stored = first.pixels(), self._stored(first)
+        pixels = first.pixels()
+        stored = self._stored(first)
         size = (stored.width, stored.height) if stored else pixels.shape[1::-1]
         even = not (size[0] % 2 or size[1] % 2)
         native = source.sample.format.name if source and (stored or even or not yuv.is_yuv(source.sample)) else None
@@ -115,7 +117,8 @@ class MovieWriter:
             for tag, code in () if inherited else _BT709.items():
                 setattr(template, tag, code)
             if codec == "mjpeg":  # JPEG has no tags: it is always full-range BT.601.
-                template.colorspace, template.color_range = 5, yuv.FULL
+                template.colorspace = 5
+                template.color_range = yuv.FULL
             elif codec == "prores" or not inherited:
                 template.color_range = yuv.LIMITED
         had = source.format.bit_depth if source else 8 * pixels.itemsize
@@ -133,7 +136,9 @@ class MovieWriter:
         stream = output.add_stream(ENCODERS[codec].name, self._fps, options_for(codec, name, source))
         assert isinstance(stream, av.VideoStream)
         context = stream.codec_context
-        context.width, context.height, context.pix_fmt = template.width, template.height, name
+        context.width = template.width
+        context.height = template.height
+        context.pix_fmt = name
         stream.time_base = context.time_base = self._time_base
         context.thread_type = "AUTO"
         for tag in yuv.TAGS:
@@ -178,7 +183,8 @@ class MovieWriter:
         )
 
     def _frame(self, picture: Picture) -> av.VideoFrame:
-        template, stored = self._template, self._stored(picture)
+        template = self._template
+        stored = self._stored(picture)
         if (
             stored
             and stored.format.name == template.format.name
@@ -189,7 +195,8 @@ class MovieWriter:
             frame = yuv.blank_like(template, (template.width, template.height))
             yuv.draw(yuv.YuvPicture({MONO: stored}).values() if stored else picture.pixels(), frame)
             return frame
-        deep, pixels = yuv.depth_of(template) > 8, picture.pixels()
+        deep = yuv.depth_of(template) > 8
+        pixels = picture.pixels()
         pixels = convert(
             np.dstack([to_rgb(pixels), pixels[..., 1]]) if pixels.shape[2] == 2 else pixels,
             np.uint16 if deep else np.uint8,

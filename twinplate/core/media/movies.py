@@ -57,9 +57,11 @@ def open_movie(path: str) -> av.container.InputContainer:
     if not container.streams.video or not container.streams.video[0].codec_context:
         container.close()
         raise Fault(f"{path} holds no video that can be decoded.")
-    stream, decoder = container.streams.video[0], container.streams.video[0].codec_context
+    stream = container.streams.video[0]
+    decoder = container.streams.video[0].codec_context
     check_size(path, (decoder.width, decoder.height))
-    decoder.thread_type, decoder.thread_count = "AUTO", 2
+    decoder.thread_type = "AUTO"
+    decoder.thread_count = 2
     if stream.disposition & _MULTILAYER:
         decoder.options = {"view_ids": "-1"}
     return container
@@ -164,21 +166,24 @@ class Movie:
     """A `Clip` whose frames are numbered from 1. Threads may share it."""
 
     def __init__(self, path: str) -> None:
-        self.path, self._lock = path, threading.Lock()
+        self.path = path
+        self._lock = threading.Lock()
         with movie_errors("read", path):
             self._stamp = stamp(Path(path))
             self._index = _index(path, self._stamp)
             if not self.frames:
                 raise Fault(f"{path} holds no frame that can be decoded.")
             self._container = open_movie(path)
-            self._decoder, self._next = _decode(self._container), 0
+            self._decoder = _decode(self._container)
+            self._next = 0
             self._recent: OrderedDict[int, Views] = OrderedDict()
             views = self._views(0)
         self.sample = frame = _first(views)
         """The first frame, for its pixel format, colour tags and side data."""
         stream = self._container.streams.video[0]
         self.time_base = _fraction(stream.time_base) or Fraction(1, 25)
-        self.codec, self.profile = stream.codec_context.codec.canonical_name, stream.profile or ""
+        self.codec = stream.codec_context.codec.canonical_name
+        self.profile = stream.profile or ""
         self.lossless = not stream.codec_context.codec.lossy
         self.field_order: int = stream.codec_context.field_order
         self.dolby_vision = bool(side_data(frame, SideData.DOVI_METADATA))
@@ -230,7 +235,8 @@ class Movie:
     def _views(self, position: int) -> Views:
         if position in self._recent:
             return self._recent[position]
-        times, keys = self._index.times, self._index.keys
+        times = self._index.times
+        keys = self._index.keys
         key = bisect_right(keys, times[position]) - 1
         near = self._next <= position and (key < 0 or keys[key] <= times[min(self._next + 1, position)])
         if near and self._advance(position):
@@ -249,12 +255,14 @@ class Movie:
                 self._container.seek(self._index.keys[key], stream=self._container.streams.video[0])
             except av.FFmpegError:
                 return False
-        self._decoder, self._next = _decode(self._container), 0
+        self._decoder = _decode(self._container)
+        self._next = 0
         return True
 
     def _advance(self, position: int) -> bool:
         """Decode up to a position, and say whether that frame turned up."""
-        times, clean = self._index.times, self._next > 0
+        times = self._index.times
+        clean = self._next > 0
         with suppress(av.InvalidDataError):
             for views in self._decoder:
                 frame = _first(views)

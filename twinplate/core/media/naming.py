@@ -13,7 +13,9 @@ from pathlib import Path
 from twinplate.core.errors import Fault, notices
 from twinplate.core.files import reporting
 
-MONO, LEFT, RIGHT = "main", "left", "right"
+MONO = "main"
+LEFT = "left"
+RIGHT = "right"
 STILL_SUFFIXES = frozenset(
     {".bmp", ".cin", ".dpx", ".exr", ".hdr", ".jpeg", ".jpg", ".mpo", ".pgm", ".png", ".ppm", ".sxr", ".tga"}
     | {".tif", ".tiff", ".webp"}

@@ -34,7 +34,9 @@ class Record(Struct, frozen=True, eq=False):
     def took(
         self, where: np.ndarray, frames: np.ndarray | int, origin: np.ndarray | int, sure: np.ndarray | float
     ) -> None:
-        self.origin[where], self.frames[where], self.confidence[where] = origin, frames, np.rint(255 * sure)
+        self.origin[where] = origin
+        self.frames[where] = frames
+        self.confidence[where] = np.rint(255 * sure)
 
 
 class Patch(Struct, frozen=True, eq=False):
@@ -48,15 +50,11 @@ class Patch(Struct, frozen=True, eq=False):
     @classmethod
     def assembled(cls, matte: Matte, parts: list[tuple[Box, Box, np.ndarray, Record]]) -> Patch:
         """From each piece of the matte, with the box that its values and record cover."""
-        values, record = (
-            np.zeros((*matte.box.shape, parts[0][2].shape[2]), np.float32),
-            Record.invented(matte.box.shape),
-        )
+        values = np.zeros((*matte.box.shape, parts[0][2].shape[2]), np.float32)
+        record = Record.invented(matte.box.shape)
         for piece, box, own_values, own in parts:
-            wholes, owns = (
-                (values, record.origin, record.frames, record.confidence),
-                (own_values, own.origin, own.frames, own.confidence),
-            )
+            wholes = (values, record.origin, record.frames, record.confidence)
+            owns = (own_values, own.origin, own.frames, own.confidence)
             for whole, part in zip(wholes, owns, strict=True):
                 whole[piece.within(matte.box)] = part[piece.within(box)]
         return cls(matte, values, record)

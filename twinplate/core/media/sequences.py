@@ -78,7 +78,8 @@ def read_still(path: Path) -> Still:
 
 def _format(still: Still, path: Path) -> Format:
     part, channels = still.colour[LEFT if LEFT in still.colour else MONO]
-    spec, suffix = part.spec, path.suffix.lower()
+    spec = part.spec
+    suffix = path.suffix.lower()
     stored = spec.channelformat(channels[0])
     encoding: Encoding = "linear" if str(stored) in ("half", "float", "double") else "display"
     if suffix == ".cin" or spec.get_string_attribute("dpx:Transfer") in ("Logarithmic", "Printing density"):
@@ -99,7 +100,8 @@ class ImageSequence:
     """A `Clip` of numbered files, or of one still. Its frames may have gaps."""
 
     def __init__(self, path: str) -> None:
-        self.path, self.pattern = path, Pattern.parse(path)
+        self.path = path
+        self.pattern = Pattern.parse(path)
         number = lone_number(Path(path))
         self._files = self.pattern.files() if self.pattern else {1 if number is None else number: Path(path)}
         if not self._files:
@@ -122,7 +124,8 @@ class ImageSequence:
     def load(self, frame: int) -> Still:
         file = self.file(frame)
         still = read_still(file)
-        own, first = _format(still, file), self.format
+        own = _format(still, file)
+        first = self.format
         if own.size != first.size:
             sizes = [f"{width}x{height}" for width, height in (own.size, first.size)]
             raise Fault(f"{file} is {sizes[0]} pixels, but the sequence began at {sizes[1]}.")

@@ -85,7 +85,8 @@ class Eye:
 
 def eyes_of(clip: Clip, layout: Layout | None) -> dict[str, Eye]:
     """The views that one clip holds."""
-    layout, whole = layout or clip.format.layout, Box.of(clip.format.size)
+    layout = layout or clip.format.layout
+    whole = Box.of(clip.format.size)
     if layout in PACKINGS:
         halves = PACKINGS[layout].halves(whole.size)[:: -1 if clip.format.right_first else 1]
         return {view: Eye(clip, MONO, box) for view, box in zip((LEFT, RIGHT), halves, strict=True)}
@@ -98,7 +99,8 @@ class Shot:
     """Frames are read when asked for, and keep their depth. Mono is a shot with one view."""
 
     def __init__(self, footage: Footage) -> None:
-        self.footage, self.clips = footage, [open_clip(path) for path in footage.paths]
+        self.footage = footage
+        self.clips = [open_clip(path) for path in footage.paths]
         for clip in self.clips:
             if len(clip.frames) <= clip.frames[-1] - clip.frames[0]:
                 pairs = zip(clip.frames, clip.frames[1:], strict=False)

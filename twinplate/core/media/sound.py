@@ -14,7 +14,8 @@ from twinplate.core.errors import notices
 
 
 def _can_copy(track: Any, source: av.container.InputContainer, output: av.container.OutputContainer) -> bool:
-    codec, muxer = track.codec_context.codec.canonical_name, output.format.name
+    codec = track.codec_context.codec.canonical_name
+    muxer = output.format.name
     if codec.startswith("pcm_") and muxer == "mp4" and track.codec_context.layout.name.endswith("channels"):
         return False  # It must know which channel is which.
     # AVI cannot mark a codec's lead-in, and would delay the picture to make room for it.
@@ -33,7 +34,9 @@ class Sound:
         start: Fraction | None,
         end: Fraction | None,
     ) -> None:
-        self._output, self._start, self._end = output, start, end
+        self._output = output
+        self._start = start
+        self._end = end
         self._copies: dict[int, Any] = {}
         self._encoded: set[int] = set()
         tracks: list[Any] = [
@@ -65,14 +68,18 @@ class Sound:
         bits = re.fullmatch(r"pcm_[suf](\d+)([lb]e)?", track.codec_context.name)
         if not (bits and isinstance(track, av.AudioStream)) or packet.pts is None:
             return packet
-        size, time = int(bits[1]) // 8 * track.codec_context.channels, packet.pts * packet.time_base
-        count, rate = packet.size // size, track.codec_context.rate
+        size = int(bits[1]) // 8 * track.codec_context.channels
+        time = packet.pts * packet.time_base
+        count = packet.size // size
+        rate = track.codec_context.rate
         first = max(0, round((self._start - time) * rate)) if self._start else 0
         last = min(count, round((self._end - time) * rate)) if self._end else count
         if last - first == count or last <= first:
             return packet
         part = av.Packet(bytes(packet)[first * size : last * size])
-        part.stream, part.time_base, part.is_keyframe = track, packet.time_base, True
+        part.stream = track
+        part.time_base = packet.time_base
+        part.is_keyframe = True
         part.pts = part.dts = math.ceil(max(time, self._start or time) / packet.time_base)
         part.duration = round(Fraction(last - first, rate) / packet.time_base)
         return part
@@ -81,7 +88,8 @@ class Sound:
         """Write up to a time of the source, so that sound and picture interleave; with None, all the rest."""
         for packet in self._packets:
             time = (packet.pts or 0) * packet.time_base
-            late, early = (self._end is not None and time >= self._end, self._start is not None and time < self._start)
+            late = self._end is not None and time >= self._end
+            early = self._start is not None and time < self._start
             if not (late or early):
                 self._write(packet)
             if until is not None and time >= until:

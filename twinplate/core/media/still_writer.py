@@ -57,7 +57,8 @@ def _flattened(still: Still, kind: StillFormat) -> Part:
 
 
 def _prepared(part: Part, kind: StillFormat) -> tuple[oiio.ImageSpec, np.ndarray]:
-    spec, data = oiio.ImageSpec(part.spec), part.data
+    spec = oiio.ImageSpec(part.spec)
+    data = part.data
     if data.dtype.name not in kind.dtypes:
         data = convert(data, kind.dtypes[-1])
         spec.set_format(TYPES[data.dtype.name])

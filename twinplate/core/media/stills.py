@@ -21,7 +21,8 @@ class Part:
     """One image of a file. Its pixels cover the data window, and are read when first needed."""
 
     def __init__(self, spec: oiio.ImageSpec, read: Callable[[], np.ndarray]) -> None:
-        self.spec, self._read = oiio.ImageSpec(spec), read
+        self.spec = oiio.ImageSpec(spec)
+        self._read = read
 
     @cached_property
     def data(self) -> np.ndarray:
@@ -62,7 +63,9 @@ class Part:
     def widen(self, window: Box) -> None:
         self.data = reframe(self.data, self.window, window)
         spec = self.spec
-        spec.x, spec.y, (spec.width, spec.height) = (spec.full_x + window.x0, spec.full_y + window.y0, window.size)
+        spec.x = spec.full_x + window.x0
+        spec.y = spec.full_y + window.y0
+        spec.width, spec.height = window.size
 
     def selected(self, indices: list[int], names: list[str]) -> Part:
         """Some of the channels, under new names and belonging to no view."""
@@ -71,7 +74,8 @@ class Part:
         spec = part.spec
         if spec.channelformats:
             spec.channelformats = tuple(self.spec.channelformats[index] for index in indices)
-        spec.nchannels, spec.channelnames = len(names), tuple(names)
+        spec.nchannels = len(names)
+        spec.channelnames = tuple(names)
         spec.alpha_channel, spec.z_channel = (names.index(name) if name in names else -1 for name in "AZ")
         for attribute in ("multiView", "view"):
             spec.erase_attribute(attribute)
@@ -82,7 +86,8 @@ class Still:
     """A `Picture` made of parts."""
 
     def __init__(self, parts: list[Part]) -> None:
-        self.parts, self._resampled = parts, False
+        self.parts = parts
+        self._resampled = False
 
     @classmethod
     def of(cls, pixels: np.ndarray, like: oiio.ImageSpec | None = None, names: tuple[str, ...] = ()) -> Still:
@@ -162,7 +167,8 @@ class Still:
             if len(lit):
                 part.widen(part.window | Box.around(lit))
         box = patch.box & part.window
-        stored, inside = upright(part.data, part.orientation)[box.within(part.window)], box.within(patch.box)
+        stored = upright(part.data, part.orientation)[box.within(part.window)]
+        inside = box.within(patch.box)
         pixels = stored[..., channels]
         mix(pixels, patch.values[inside], patch.matte.alpha[inside])
         stored[..., channels] = pixels

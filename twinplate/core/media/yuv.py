@@ -18,7 +18,8 @@ from twinplate.core.media.pixels import to_float, to_rgb, upright
 from twinplate.core.media.stills import Still
 
 TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
-LIMITED, FULL = 1, 2
+LIMITED = 1
+FULL = 2
 
 # By H.273 code: the shares of red and blue in luma.
 _LUMA = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 5: (0.299, 0.114), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
@@ -63,13 +64,15 @@ def codes_of(frame: av.VideoFrame) -> np.ndarray:
     """The affine map from R'G'B'A, where white is 1, to the planes' code values."""
     red, blue = _LUMA[matrix_of(frame)]
     luma = np.array([red, 1 - red - blue, blue])
-    unit, top = 2 ** (depth_of(frame) - 8), 2 ** depth_of(frame) - 1
+    unit = 2 ** (depth_of(frame) - 8)
+    top = 2 ** depth_of(frame) - 1
     black, white, swing = (0, top, top) if is_full_range(frame) else (16 * unit, 219 * unit, 224 * unit)
     codes = np.eye(len(frame.planes) + 1) * top
     codes[0, :3] = white * luma
     codes[1, :3] = swing * ((0, 0, 1) - luma) / (2 - 2 * blue)
     codes[2, :3] = swing * ((1, 0, 0) - luma) / (2 - 2 * red)
-    codes[:3, -1], codes[-1, -1] = (black, 128 * unit, 128 * unit), 1
+    codes[:3, -1] = (black, 128 * unit, 128 * unit)
+    codes[-1, -1] = 1
     return codes
 
 
@@ -103,7 +106,8 @@ class YuvPicture:
     """A `Picture` of one planar frame per view."""
 
     def __init__(self, frames: dict[str, av.VideoFrame], orientation: int = 1) -> None:
-        self.frames, self.orientation = {MONO: next(iter(frames.values()))} | frames, orientation
+        self.frames = {MONO: next(iter(frames.values()))} | frames
+        self.orientation = orientation
 
     @classmethod
     def packed(cls, eyes: list[YuvPicture], axis: int) -> YuvPicture | None:

@@ -22,7 +22,8 @@ def dominant_motion(
     `positions` run from -1 to 1 across the frame, and `layer` is the previous frame's membership.
     A vector counts only where it is `textured`.
     """
-    prior, layer = np.exp(-0.5 * (positions**2).sum(axis=1)), layer * textured
+    prior = np.exp(-0.5 * (positions**2).sum(axis=1))
+    layer = layer * textured
 
     def centre_of_mass() -> tuple[np.ndarray, np.ndarray]:
         weights = prior * (layer if layer.any() else 1)
@@ -69,7 +70,8 @@ def evenly_spread(places: np.ndarray) -> np.ndarray:
 
 def own_velocities(tracks: Tracks) -> np.ndarray:
     """Per point, its velocity against the dominant plane, averaged over three frames."""
-    places, velocity = tracks.points[:, :2], np.zeros((len(tracks.points), 2), np.float32)
+    places = tracks.points[:, :2]
+    velocity = np.zeros((len(tracks.points), 2), np.float32)
     for here in tracks.pictures(tracks.age > 0).values():
         some = here[evenly_spread(places[here])]
         velocity[here] = places[here] - transform(dominant_plane(places[some - 1], places[some]), places[here - 1])

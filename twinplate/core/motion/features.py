@@ -29,9 +29,12 @@ def matches(first: Features, second: Features) -> tuple[np.ndarray, np.ndarray]:
     """The positions, in each picture, of the features whose best match is plainly better than their next."""
     if len(second.points) < 2:
         return first.points[:0], first.points[:0]
-    one, other = first.descriptors.astype(np.float32), second.descriptors.astype(np.float32)
-    apart, rows = (other**2).sum(axis=1) - 2 * one @ other.T, np.arange(len(one))
-    best, own = apart.argmin(axis=1), (one**2).sum(axis=1)
+    one = first.descriptors.astype(np.float32)
+    other = second.descriptors.astype(np.float32)
+    apart = (other**2).sum(axis=1) - 2 * one @ other.T
+    rows = np.arange(len(one))
+    best = apart.argmin(axis=1)
+    own = (one**2).sum(axis=1)
     least = apart[rows, best] + own
     apart[rows, best] = np.inf
     sure = least < RATIO**2 * (apart.min(axis=1) + own)

@@ -14,7 +14,8 @@ SMALLEST_SIDE = 32
 def dense_flow(first: np.ndarray, second: np.ndarray, *, fine: bool = False, rough: bool = False) -> np.ndarray:
     """(height, width, 2) displacements by dense inverse search: at half size, at full size, or at a quarter."""
     height, width = first.shape
-    below, beside = max(SMALLEST_SIDE - height, 0), max(SMALLEST_SIDE - width, 0)
+    below = max(SMALLEST_SIDE - height, 0)
+    beside = max(SMALLEST_SIDE - width, 0)
     pair = [cv2.copyMakeBorder(picture, 0, below, 0, beside, cv2.BORDER_REPLICATE) for picture in (first, second)]
     search = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM if fine else cv2.DISOPTICAL_FLOW_PRESET_FAST)
     search.setFinestScale(0 if fine else 1 + rough)

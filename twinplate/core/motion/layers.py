@@ -53,7 +53,8 @@ def _main_plane(points: np.ndarray, moved: np.ndarray, near: Box, tolerance: flo
         return np.eye(3)
     outside = _distance_from(near, points)
     nearest = np.argsort(outside, kind="stable")[: max(60, np.count_nonzero(outside == 0))]
-    points, moved = points[nearest], moved[nearest]
+    points = points[nearest]
+    moved = moved[nearest]
     shift = np.median(moved - points, axis=0)
     matrix = cv2.findHomography(points, moved, cv2.USAC_MAGSAC, tolerance)[0] if len(points) >= 12 else None
     if matrix is None or np.abs(transform(matrix, near.corners) - near.corners - shift).max() > 0.3 * max(near.size):
@@ -72,10 +73,12 @@ def _next_plane(points: np.ndarray, moved: np.ndarray, tolerance: float) -> np.n
     group = alike[alike.sum(axis=1).argmax()]
     if group.sum() < FEWEST_TRACKS:
         return None
-    before, after = points[::step][group], moved[::step][group]
+    before = points[::step][group]
+    after = moved[::step][group]
     for _ in range(4):
         # The shape is held back towards a plain shift, as a few tracks in a corner say little of it.
-        centre, size = before.mean(axis=0), 20 * tolerance
+        centre = before.mean(axis=0)
+        size = 20 * tolerance
         design = np.column_stack([(before - centre) / size, np.ones(len(before))])
         terms = np.linalg.solve(design.T @ design + np.diag([3, 3, 0]), design.T @ (after - before))
         plane = np.eye(3)
@@ -83,7 +86,8 @@ def _next_plane(points: np.ndarray, moved: np.ndarray, tolerance: float) -> np.n
         fits = _misses(plane, points, moved) < tolerance
         if fits.sum() < FEWEST_TRACKS:
             return None
-        before, after = points[fits], moved[fits]
+        before = points[fits]
+        after = moved[fits]
     return plane
 
 

@@ -14,7 +14,9 @@ import numpy as np
 
 from twinplate.core.kernels import kernel
 
-PATCH, STRIDE, BORDER = 8, 4, 8
+PATCH = 8
+STRIDE = 4
+BORDER = 8
 FEWEST_PIXELS = 20
 NOISE = 2.0
 """In 8-bit levels."""
@@ -55,23 +57,41 @@ def _compare(first: np.ndarray, second: np.ndarray, x: int, y: int, u: float, v:
     column, row = int(np.floor(x + u)), int(np.floor(y + v))
     if not (0 <= column < second.shape[2] - PATCH and 0 <= row < second.shape[1] - PATCH):
         return np.inf
-    right, down = np.float32(x + u - column), np.float32(y + v - row)
+    right = np.float32(x + u - column)
+    down = np.float32(y + v - row)
     count = e = ee = gx = gy = xx = xy = yy = xe = ye = np.float32(0)
     for j in range(PATCH):
-        grey, known = first[0, y + j, x : x + PATCH], first[1, y + j, x : x + PATCH]
-        slope_x, slope_y = first[2, y + j, x : x + PATCH], first[3, y + j, x : x + PATCH]
-        upper, lower = second[0, row + j, column:], second[0, row + j + 1, column:]
+        grey = first[0, y + j, x : x + PATCH]
+        known = first[1, y + j, x : x + PATCH]
+        slope_x = first[2, y + j, x : x + PATCH]
+        slope_y = first[3, y + j, x : x + PATCH]
+        upper = second[0, row + j, column:]
+        lower = second[0, row + j + 1, column:]
         there = second[1, row + j, column:]
         for i in range(PATCH):
-            above, below = upper[i] + right * (upper[i + 1] - upper[i]), lower[i] + right * (lower[i + 1] - lower[i])
+            above = upper[i] + right * (upper[i + 1] - upper[i])
+            below = lower[i] + right * (lower[i + 1] - lower[i])
             weight = known[i] * there[i]
-            miss, sx, sy = weight * (above + down * (below - above) - grey[i]), weight * slope_x[i], weight * slope_y[i]
-            count, e, ee, gx, gy = count + weight, e + miss, ee + miss * miss, gx + sx, gy + sy
-            xx, xy, yy, xe, ye = xx + sx * sx, xy + sx * sy, yy + sy * sy, xe + sx * miss, ye + sy * miss
+            miss = weight * (above + down * (below - above) - grey[i])
+            sx = weight * slope_x[i]
+            sy = weight * slope_y[i]
+            count = count + weight
+            e = e + miss
+            ee = ee + miss * miss
+            gx = gx + sx
+            gy = gy + sy
+            xx = xx + sx * sx
+            xy = xy + sx * sy
+            yy = yy + sy * sy
+            xe = xe + sx * miss
+            ye = ye + sy * miss
     if count < FEWEST_PIXELS:
         return np.inf
-    sums[0], sums[1], sums[2] = xx - gx * gx / count, xy - gx * gy / count, yy - gy * gy / count
-    sums[3], sums[4] = xe - gx * e / count, ye - gy * e / count
+    sums[0] = xx - gx * gx / count
+    sums[1] = xy - gx * gy / count
+    sums[2] = yy - gy * gy / count
+    sums[3] = xe - gx * e / count
+    sums[4] = ye - gy * e / count
     return float((ee - e * e / count + 0.05 * e * e / count) / count)
 
 
@@ -81,28 +101,34 @@ def _search(
 ) -> np.ndarray:
     """Improve each patch's shift in place, and return how firmly each knows it, as a 2x2 tensor."""
     rows, columns = flow.shape[:2]
-    sums, firmness = np.zeros(5, np.float32), np.zeros((rows, columns, 3), np.float32)
+    sums = np.zeros(5, np.float32)
+    firmness = np.zeros((rows, columns, 3), np.float32)
     for way in (1, -1):
         for n in range(rows * columns):
             row, column = divmod(n if way > 0 else rows * columns - 1 - n, columns)
             x, y = BORDER + STRIDE * column - (PATCH - STRIDE) // 2, BORDER + STRIDE * row - (PATCH - STRIDE) // 2
             u, v = flow[row, column, 0], flow[row, column, 1]
-            below, beside = flow[min(row + 1, rows - 1), column], flow[row, min(column + 1, columns - 1)]
+            below = flow[min(row + 1, rows - 1), column]
+            beside = flow[row, min(column + 1, columns - 1)]
             if way < 0 and max(abs(below[0] - u) + abs(below[1] - v), abs(beside[0] - u) + abs(beside[1] - v)) < SAME:
                 continue  # On the way back, its neighbours have nothing new for it.
             best = _compare(first, second, x, y, u, v, sums)
             if best == np.inf:
                 continue
-            xx, xy, yy, xe, ye = sums[0], sums[1], sums[2], sums[3], sums[4]
+            xx = sums[0]
+            xy = sums[1]
+            yy = sums[2]
+            xe = sums[3]
+            ye = sums[4]
             for trial in range(-len(guesses) * (way > 0), 7):
                 if trial < 0:
-                    new_u, new_v = guesses[trial, row, column, 0], guesses[trial, row, column, 1]
+                    new_u = guesses[trial, row, column, 0]
+                    new_v = guesses[trial, row, column, 1]
                 elif trial < 2:  # A neighbour's shift, and then steps of Gauss and Newton.
-                    j, i = (
-                        min(max(row - way * trial, 0), rows - 1),
-                        min(max(column - way * (1 - trial), 0), columns - 1),
-                    )
-                    new_u, new_v = flow[j, i, 0], flow[j, i, 1]
+                    j = min(max(row - way * trial, 0), rows - 1)
+                    i = min(max(column - way * (1 - trial), 0), columns - 1)
+                    new_u = flow[j, i, 0]
+                    new_v = flow[j, i, 1]
                     if abs(new_u - u) + abs(new_v - v) < SAME:
                         continue
                 else:
@@ -114,20 +140,25 @@ def _search(
                         break
                 cost = _compare(first, second, x, y, new_u, new_v, sums)
                 if cost < (best if trial >= 2 else 0.8 * best - 0.2 * noise):
-                    best, u, v = cost, new_u, new_v
-                    xx, xy, yy, xe, ye = sums[0], sums[1], sums[2], sums[3], sums[4]
+                    best = cost
+                    u = new_u
+                    v = new_v
+                    xx = sums[0]
+                    xy = sums[1]
+                    yy = sums[2]
+                    xe = sums[3]
+                    ye = sums[4]
                 elif trial >= 2:
                     break
-            flow[row, column, 0], flow[row, column, 1] = u, v
+            flow[row, column, 0] = u
+            flow[row, column, 1] = v
             # Texture over error, squared: a patch that is occluded has both, and must count for nothing.
             doubt = PATCH * PATCH * (best + noise * noise)
             strength = (xx + yy) / doubt
             scale = min(strength, most / (strength + 1e-9)) / doubt / (1 + (best / MISMATCH**2) ** 2)
-            firmness[row, column, 0], firmness[row, column, 1], firmness[row, column, 2] = (
-                xx * scale,
-                xy * scale,
-                yy * scale,
-            )
+            firmness[row, column, 0] = xx * scale
+            firmness[row, column, 1] = xy * scale
+            firmness[row, column, 2] = yy * scale
     return firmness
 
 
@@ -137,13 +168,15 @@ def _fit(
 ) -> None:
     """Relax `flow` towards the patches' shifts and its own neighbours, forgiving large steps from either."""
     rows, columns = flow.shape[:2]
-    links, trust = np.zeros((2, rows + 1, columns + 1), np.float32), np.ones((rows, columns), np.float32)
+    links = np.zeros((2, rows + 1, columns + 1), np.float32)
+    trust = np.ones((rows, columns), np.float32)
     for sweep in range(SWEEPS):
         for row in range(rows if sweep % 8 == 0 else 0):
             for column in range(columns):
                 u, v = flow[row, column, 0], flow[row, column, 1]
                 for axis in range(2):
-                    j, i = row - axis, column - 1 + axis
+                    j = row - axis
+                    i = column - 1 + axis
                     if i >= 0 and j >= 0:
                         jump = ((flow[j, i, 0] - u) ** 2 + (flow[j, i, 1] - v) ** 2) / tear**2
                         links[axis, row, column] = ties[axis, row, column] * (1 + jump) ** -brittleness
@@ -152,18 +185,20 @@ def _fit(
                     trust[row, column] = 1 / np.sqrt(1 + miss / STRAY**2)
         for colour in range(2):
             for row in range(rows):
-                up, down = max(row - 1, 0), min(row + 1, rows - 1)
+                up = max(row - 1, 0)
+                down = min(row + 1, rows - 1)
                 for column in range((row + colour) & 1, columns, 2):
                     left, right = max(column - 1, 0), min(column + 1, columns - 1)
-                    w, e = links[0, row, column], links[0, row, column + 1]
-                    n, s = links[1, row, column], links[1, row + 1, column]
+                    w = links[0, row, column]
+                    e = links[0, row, column + 1]
+                    n = links[1, row, column]
+                    s = links[1, row + 1, column]
                     t = trust[row, column]
-                    xx, xy, yy = (
-                        t * firmness[row, column, 0],
-                        t * firmness[row, column, 1],
-                        t * firmness[row, column, 2],
-                    )
-                    fu, fv = found[row, column, 0], found[row, column, 1]
+                    xx = t * firmness[row, column, 0]
+                    xy = t * firmness[row, column, 1]
+                    yy = t * firmness[row, column, 2]
+                    fu = found[row, column, 0]
+                    fv = found[row, column, 1]
                     a = (
                         w * flow[row, left, 0]
                         + e * flow[row, right, 0]
@@ -176,7 +211,9 @@ def _fit(
                         + n * flow[up, column, 1]
                         + s * flow[down, column, 1]
                     )
-                    a, b, total = a + xx * fu + xy * fv, b + xy * fu + yy * fv, w + e + n + s + 1e-6
+                    a = a + xx * fu + xy * fv
+                    b = b + xy * fu + yy * fv
+                    total = w + e + n + s + 1e-6
                     determinant = (xx + total) * (yy + total) - xy * xy
                     flow[row, column, 0] += 1.7 * (((yy + total) * a - xy * b) / determinant - flow[row, column, 0])
                     flow[row, column, 1] += 1.7 * (((xx + total) * b - xy * a) / determinant - flow[row, column, 1])
@@ -197,7 +234,8 @@ def _layers(picture: np.ndarray, *, slopes: bool) -> np.ndarray:
         extra = [cv2.Sobel(padded, cv2.CV_32F, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0)]
         known = np.isfinite(padded)
     else:  # A bilinear sample reads the next column and row too.
-        extra, known = [], cv2.erode(np.isfinite(padded).view(np.uint8), np.ones((2, 2), np.uint8), anchor=(0, 0))
+        extra = []
+        known = cv2.erode(np.isfinite(padded).view(np.uint8), np.ones((2, 2), np.uint8), anchor=(0, 0))
     layers = np.array([padded, known, *extra], np.float32)
     cv2.patchNaNs(layers.reshape(-1, layers.shape[2]), 0)
     return layers
@@ -213,7 +251,8 @@ def _resampled(field: np.ndarray, shape: tuple[int, ...], scale: float, shift: f
 def _grid_flow(
     first: np.ndarray, second: np.ndarray, levels: int, guesses: Sequence[np.ndarray], fabric: Fabric
 ) -> np.ndarray:
-    shape, centre = tuple(-(-side // STRIDE) for side in first.shape), (STRIDE - 1) / 2
+    shape = tuple(-(-side // STRIDE) for side in first.shape)
+    centre = (STRIDE - 1) / 2
     if levels > 1 and min(first.shape) >= 3 * PATCH:
         coarse = _grid_flow(
             _halved(first), _halved(second), levels - 1, [guess[::2, ::2] / 2 for guess in guesses], fabric
@@ -221,10 +260,8 @@ def _grid_flow(
         flow = 2 * _resampled(coarse, shape, 0.5, -centre / STRIDE / 2)
     else:
         flow = np.zeros((*shape, 2), np.float32)
-    found, trials = (
-        flow.copy(),
-        np.array([guess[::STRIDE, ::STRIDE] for guess in guesses], np.float32).reshape(-1, *shape, 2),
-    )
+    found = flow.copy()
+    trials = np.array([guess[::STRIDE, ::STRIDE] for guess in guesses], np.float32).reshape(-1, *shape, 2)
     firmness = _search(_layers(first, slopes=True), _layers(second, slopes=False), found, trials, NOISE, MOST_TRUST)
     guide = _resampled(cv2.blur(first, (3, 3)), shape, STRIDE, centre)
     steps = np.nan_to_num([np.abs(np.diff(guide, axis=axis, prepend=0)) for axis in (1, 0)], nan=EDGE / 2)

@@ -14,7 +14,8 @@ SURE, LIKELY = 22, 7
 
 def _aligned(rgb: np.ndarray, witness: np.ndarray, plane: np.ndarray) -> np.ndarray:
     """The witness where the picture is, NaN where it has nothing. A smooth flow takes up any parallax."""
-    size, flags = rgb.shape[1::-1], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    size = rgb.shape[1::-1]
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     warped = cv2.warpPerspective(witness.astype(np.float32), plane, size, flags=flags, borderValue=(np.nan,) * 3)
     small = [cv2.pyrDown(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)).astype(np.float32) for image in (rgb, warped)]
     flow = masked_flow(small[0], small[1], levels=3)
@@ -28,13 +29,12 @@ def _aligned(rgb: np.ndarray, witness: np.ndarray, plane: np.ndarray) -> np.ndar
 
 def _difference(rgb: np.ndarray, witness: np.ndarray) -> np.ndarray:
     """By how much each pixel lies outside the range of the witness's pixels near it, after a change of light."""
-    known, near = np.isfinite(witness[..., 0]), np.ones((3, 3), np.uint8)
+    known = np.isfinite(witness[..., 0])
+    near = np.ones((3, 3), np.uint8)
     if not known.any():
         return witness[..., 0]
-    picture, witness = (
-        cv2.blur(rgb.astype(np.float32), (3, 3)),
-        cv2.blur(np.where(known[..., None], witness, rgb), (3, 3)),
-    )
+    picture = cv2.blur(rgb.astype(np.float32), (3, 3))
+    witness = cv2.blur(np.where(known[..., None], witness, rgb), (3, 3))
     witness *= np.median((picture[known][::16] + 8) / (witness[known][::16] + 8), axis=0)
     outside = np.maximum(picture - cv2.dilate(witness, near), cv2.erode(witness, near) - picture)
     return np.where(known, np.maximum.reduce(cv2.split(outside)), np.nan)

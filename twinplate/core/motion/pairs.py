@@ -26,14 +26,17 @@ class Pairs(NamedTuple):
 
 def _common_shifts(first: np.ndarray, second: np.ndarray, points: np.ndarray) -> list[np.ndarray]:
     """Up to two shifts that several of these points have."""
-    first, second = cv2.pyrDown(first), cv2.pyrDown(second)
-    whole, shifts = Box.of(first.shape[::-1]), []
+    first = cv2.pyrDown(first)
+    second = cv2.pyrDown(second)
+    whole = Box.of(first.shape[::-1])
+    shifts = []
     for x, y in (points[:: len(points) // SCOUTS + 1] / 2).astype(int).tolist():
         patch = Box.of((1, 1), x, y).grown(5) & whole
         reach = patch.grown(FARTHEST // 2) & whole
         scores = cv2.matchTemplate(second[reach.slices], first[patch.slices], cv2.TM_SQDIFF)
         shifts.append(2 * (np.add(cv2.minMaxLoc(scores)[2], reach[:2]) - patch[:2]))
-    left, found = np.array(shifts).reshape(-1, 2), list[np.ndarray]()
+    left = np.array(shifts).reshape(-1, 2)
+    found = list[np.ndarray]()
     while len(left) and len(found) < 2:
         alike = np.abs(left[:, None] - left).max(axis=2) <= 2
         group = alike[alike.sum(axis=1).argmax()]
@@ -61,5 +64,7 @@ def paired(
     for shift in _common_shifts(first, second, points[~sure & ~at(unseen, moved)]):
         again, _, found = followed(points[~sure], shift)
         regained = np.flatnonzero(~sure)[found]
-        moved[regained], kept[regained], sure[regained] = again[found], True, True
+        moved[regained] = again[found]
+        kept[regained] = True
+        sure[regained] = True
     return Pairs(points[kept], moved[kept], bool(len(points) >= 30 and sure.sum() < CUT * len(points)))

@@ -62,12 +62,17 @@ class Fit(NamedTuple):
 def fit_step(before: np.ndarray, after: np.ndarray, model: Model) -> tuple[np.ndarray, float]:
     """A robust 3x3 map between (N, 2) positions, and its median miss. With few, a simpler model stands in."""
     count = max((terms for terms, least in MODELS.values() if least <= len(before)), default=2)
-    count, centre = min(count, MODELS[model][0]), before.mean(axis=0)
+    count = min(count, MODELS[model][0])
+    centre = before.mean(axis=0)
     radius = max(float(np.sqrt(((before - centre) ** 2).sum(axis=1).mean())), 4.0)
-    (x, y), (u, v), moves = ((before - centre) / radius).T, ((after - centre) / radius).T, (after - before).T
-    one, zero = np.ones_like(x), np.zeros_like(x)
+    x, y = ((before - centre) / radius).T
+    u, v = ((after - centre) / radius).T
+    moves = (after - before).T
+    one = np.ones_like(x)
+    zero = np.zeros_like(x)
     design = np.array([[one, zero, x, -y, x, y, -x * u, -y * u], [zero, one, y, x, -y, x, -x * v, -y * v]])
-    design, terms = design[:, :count].swapaxes(0, 1), np.zeros(8)
+    design = design[:, :count].swapaxes(0, 1)
+    terms = np.zeros(8)
     terms[:2] = np.median(moves, axis=1)
     for rounds_left in reversed(range(6)):
         miss = np.hypot(*(moves - np.tensordot(terms[:count], design, 1)))
@@ -114,7 +119,8 @@ def _camera_shift(everything: Tracks | None, frame: int) -> np.ndarray:
 
 def _coasting(shifts: dict[int, np.ndarray], everything: Tracks | None, frames: range) -> dict[int, np.ndarray]:
     """Steps for the frames without enough tracks: the camera's own, plus the object's pace on either side."""
-    gaps, known = [frame for frame in frames[1:] if frame not in shifts], np.array(list(shifts))
+    gaps = [frame for frame in frames[1:] if frame not in shifts]
+    known = np.array(list(shifts))
     edges = {frame + side for frame in gaps for side in (-1, 1)} & shifts.keys()
     pace = {
         edge: np.median([shifts[f] - _camera_shift(everything, f) for f in known[np.abs(known - edge) < 8]], axis=0)
@@ -128,7 +134,8 @@ def fit_motion(tracks: Tracks, frames: range, everything: Tracks | None = None) 
     """Chain the steps of some tracks of both eyes. All of the shot's tracks tell how the camera moved in any gap."""
     in_right = tracks.view[tracks.owner].astype(bool)
     rightward = np.where(in_right, -1, 1) * tracks.points[:, 2]
-    moved, pairs = np.flatnonzero((tracks.age > 0) & np.isin(tracks.frame, frames[1:])), {}
+    moved = np.flatnonzero((tracks.age > 0) & np.isin(tracks.frame, frames[1:]))
+    pairs = {}
     for frame, members in groups(tracks.frame[moved]).items():
         here = moved[members]
         # The right eye's steps are moved to where the left eye would see them, and count only where its own are few.
@@ -146,7 +153,8 @@ def fit_motion(tracks: Tracks, frames: range, everything: Tracks | None = None) 
     model = _supported_model(list(pairs.values()))
     fits = {frame: fit_step(*pair, model) for frame, pair in pairs.items()}
     shifts = {frame: np.median(after - before, axis=0) for frame, (before, after) in pairs.items()}
-    steps, poses = _coasting(shifts, everything, frames) | {frame: fit[0] for frame, fit in fits.items()}, [np.eye(3)]
+    steps = _coasting(shifts, everything, frames) | {frame: fit[0] for frame, fit in fits.items()}
+    poses = [np.eye(3)]
     for frame in frames[1:]:
         poses.append(steps[frame] @ poses[-1])
     disparity = _bridged({f: np.median(rightward[here])[None] for f, here in groups(tracks.frame).items()}, frames)

@@ -57,7 +57,8 @@ def _match(
     lost = np.flatnonzero(~kept)
     again, found = klt.follow(first, second, points[lost])
     found &= klt.likeness(klt.patches(second, again), memory[lost]) > (1 + SAME_THING) / 2
-    moved[lost], kept[lost] = np.where(found[:, None], again, points[lost] + at(flow, points[lost])), found
+    moved[lost] = np.where(found[:, None], again, points[lost] + at(flow, points[lost]))
+    kept[lost] = found
     return moved, kept
 
 
@@ -69,18 +70,21 @@ def _dragged(
     def mismatch(then: np.ndarray, now: np.ndarray) -> np.ndarray:
         return np.abs(klt.around(previous, then, _AROUND) - klt.around(rgb, now, _AROUND)).sum(axis=(1, 2))
 
-    came_from, went_to = transform(back, after), transform(np.linalg.inv(back), before)
+    came_from = transform(back, after)
+    went_to = transform(np.linalg.inv(back), before)
     still = np.minimum(mismatch(came_from, after), mismatch(before, went_to))  # The object hides one of the two.
     return (np.hypot(*(came_from - before).T) > 0.7) & (still < 1.2 * mismatch(before, after))
 
 
 def _seeds(grey: np.ndarray, taken: np.ndarray, departure: np.ndarray, rounds: int) -> np.ndarray:
     """`departure` says by how much each pixel's motion differs from the background's."""
-    spacing, around = max(4, round((grey.size / CELLS) ** 0.5 * 0.75)), np.ones((2 * RIM + 1,) * 2, np.uint8)
+    spacing = max(4, round((grey.size / CELLS) ** 0.5 * 0.75))
+    around = np.ones((2 * RIM + 1,) * 2, np.uint8)
     # A corner on a silhouette is half background. It would follow the object while lying beside it.
     clear = cv2.erode(departure, around) + 0.3 >= 0.5 * cv2.dilate(departure, around)
     moving = clear & (departure > max(0.5, np.percentile(departure[::8, ::8], 85)))
-    points, strength = taken, klt.corner_strength(grey)
+    points = taken
+    strength = klt.corner_strength(grey)
     for allowed, apart in ((clear, spacing), (moving, max(spacing // 2, 3))) * rounds:
         points = np.vstack([points, klt.peaks(strength, 2 * apart, allowed & klt.clear_of(points, grey.shape, apart))])
     return points[len(taken) :]
@@ -93,25 +97,36 @@ def advance(last: Sighting | None, beside: np.ndarray, rgb: np.ndarray, others: 
     """
     grey = _grey(rgb)
     backward = dense_flow(grey, _grey(beside))
-    grid, step = Box.of(grey.shape[::-1]).grid(), max(min(grey.shape) // 20, 1)
+    grid = Box.of(grey.shape[::-1]).grid()
+    step = max(min(grey.shape) // 20, 1)
     plane = dominant_plane(*(places[::step, ::step].reshape(-1, 2) for places in (grid, grid + backward)))
     departure = cv2.magnitude(*cv2.split(cv2.perspectiveTransform(grid, plane) - grid - backward))
-    ids, points, stray, dragged = np.empty(0, np.int64), np.empty((0, 2), np.float32), np.empty(0), np.empty(0, bool)
-    memory, velocity = klt.patches(grey, points), points
+    ids = np.empty(0, np.int64)
+    points = np.empty((0, 2), np.float32)
+    stray = np.empty(0)
+    dragged = np.empty(0, bool)
+    memory = klt.patches(grey, points)
+    velocity = points
     if last:
-        flow, before = dense_flow(_grey(beside), grey), last.points[:, :2]
+        flow = dense_flow(_grey(beside), grey)
+        before = last.points[:, :2]
         moved, kept = _match(_grey(beside), grey, flow, before, last.memory.astype(np.float32))
         velocity = transform(plane, moved) - before
         change, speed, last_speed = np.linalg.norm([velocity - last.velocity, velocity, last.velocity], axis=2)
         kept &= ~(change > JOLT + 2 * np.minimum(speed, last_speed))
-        ids, points, before, velocity = last.ids[kept], moved[kept], before[kept], velocity[kept]
+        ids = last.ids[kept]
+        points = moved[kept]
+        before = before[kept]
+        velocity = velocity[kept]
         dragged = _dragged(beside, rgb, before, points, plane)
         misses = at(backward, points[:, None] + _AROUND) - (before - points)[:, None]
         stray = np.linalg.norm(misses, axis=2).min(axis=1)
         memory = MEMORY * last.memory[kept] + (1 - MEMORY) * klt.patches(grey, points)
-    seeds, first_id = _seeds(grey, points, departure, 1 if last else 4), last.next_id if last else 0
+    seeds = _seeds(grey, points, departure, 1 if last else 4)
+    first_id = last.next_id if last else 0
     points = np.vstack([points, seeds])
-    there, matched = points, np.ones(len(points), bool)
+    there = points
+    matched = np.ones(len(points), bool)
     for other in map(_grey, others):  # In two dimensions, since few rigs are perfectly aligned.
         there, matched = _match(grey, other, dense_flow(grey, other), points, klt.patches(grey, points))
     colour = np.vstack([at(cv2.blur(rgb, (5, 5)), points), np.zeros((1, 3), np.uint8)])
@@ -134,23 +149,29 @@ def gather(sightings: Callable[[], Iterable[tuple[int, int, Sighting]]], count: 
     Ids are below `count`. The sightings are read twice, so that nothing larger than the result is held.
     """
     start, length, dragged = np.zeros((3, 2 * count), np.int32)
-    stray, colour = np.zeros(2 * count, np.float32), np.zeros((2 * count, 3), np.int32)
+    stray = np.zeros(2 * count, np.float32)
+    colour = np.zeros((2 * count, 3), np.int32)
     disparity = np.full(2 * count, np.nan, np.float32)
     for view, frame, seen in sightings():
         ids = 2 * seen.ids + view
-        start[ids[length[ids] == 0]], stray[ids] = frame, np.maximum(stray[ids], seen.stray)
+        start[ids[length[ids] == 0]] = frame
+        stray[ids] = np.maximum(stray[ids], seen.stray)
         for total, part in ((length, 1), (dragged, seen.dragged), (colour, seen.colour)):
             total[ids] += part
         first = seen.matched & np.isnan(disparity[ids])
         disparity[ids[first]] = seen.points[first, 2]
     kept = (length >= SHORTEST) & (dragged < 0.4 * (length - 1))
-    ends, points = np.cumsum(length * kept), np.empty((length[kept].sum(), 3), np.float32)
+    ends = np.cumsum(length * kept)
+    points = np.empty((length[kept].sum(), 3), np.float32)
     for view, frame, seen in sightings():
         own = kept[2 * seen.ids + view]
-        ids, found, matched = 2 * seen.ids[own] + view, seen.points[own], seen.matched[own]
+        ids = 2 * seen.ids[own] + view
+        found = seen.points[own]
+        matched = seen.matched[own]
         # Where the other eye could not see a point, its track's last confirmed disparity stands in, or else its first.
         disparity[ids[matched]] = found[matched, 2]
         found[:, 2] = np.where(np.isnan(disparity[ids]), found[:, 2], disparity[ids])
         points[ends[ids] - length[ids] + frame - start[ids]] = scale * found + (scale - 1) / 2 * np.array((1, 1, 0))
-    views, length = np.flatnonzero(kept) % 2, length[kept]
+    views = np.flatnonzero(kept) % 2
+    length = length[kept]
     return Tracks.of(views, start[kept], length, points, colour[kept] / length[:, None], scale * stray[kept])

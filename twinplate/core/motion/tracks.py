@@ -59,7 +59,8 @@ class Tracks(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=Tru
         """From (tracks, frames, 2) with NaN where a track is absent. A gap inside a track is bridged."""
         if xy.ndim != 3 or xy.shape[2] != 2 or xy.dtype.kind not in "fiu" or not xy.size:
             raise ValueError(f"xy must be numbers of shape (tracks, frames, 2), not {xy.dtype} of shape {xy.shape}")
-        starts, pieces = [], []
+        starts = []
+        pieces = []
         for track in xy:
             seen = np.flatnonzero(np.isfinite(track).all(axis=1))
             life = np.arange(seen[0], seen[-1] + 1) if len(seen) else np.zeros(1, int)
@@ -97,7 +98,8 @@ class Tracks(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=Tru
 
     def select(self, chosen: np.ndarray) -> Tracks:
         """The tracks for which `chosen` is true."""
-        points, extras = self.points[chosen[self.owner]], (self.colour[chosen], self.stray[chosen])
+        points = self.points[chosen[self.owner]]
+        extras = (self.colour[chosen], self.stray[chosen])
         return Tracks.of(self.view[chosen], self.start[chosen], self.length[chosen], points, *extras)
 
     def at(self, view: int, frame: int) -> tuple[np.ndarray, np.ndarray]:

@@ -52,8 +52,11 @@ def _on_surface(mask: Mask, clusters: Clusters, number: int | None, shot: Shot) 
     """The mask's motion in its first eye, and in the other wherever the ground around it puts it."""
     if not (first := _first_shape(mask, shot)):
         return mask.motion
-    hero, tracks, (frame, matte) = int(mask.hero == RIGHT), clusters.tracks, first
-    poses, maps = np.array([mask.motion.pose(hero, other) for other in shot.frames]), []
+    hero = int(mask.hero == RIGHT)
+    tracks = clusters.tracks
+    frame, matte = first
+    poses = np.array([mask.motion.pose(hero, other) for other in shot.frames])
+    maps = []
     middle = matte.box.corners.mean(axis=0)
     for other in shot.frames:
         alive, points = tracks.at(hero, other)
@@ -76,11 +79,13 @@ def background_of(clusters: Clusters) -> int:
 def anchored(mask: Mask, anchor: Anchor, clusters: Clusters | None, shot: Shot, number: int | None = None) -> Mask:
     """Moving with the cluster of this number, the background or nothing; and at the depth that it asks for."""
     if anchor in ("screen", "hand"):
-        mask, number = replace(mask, follows="", motion=Motion.fixed(_disparity_under(mask, shot))), None
+        mask = replace(mask, follows="", motion=Motion.fixed(_disparity_under(mask, shot)))
+        number = None
     elif not clusters:
         raise Fault("Track the shot first, so that there is a motion to follow.")
     elif anchor == "background":
-        mask, number = replace(mask, follows="", motion=clusters.fit(background_of(clusters), shot.frames).motion), None
+        mask = replace(mask, follows="", motion=clusters.fit(background_of(clusters), shot.frames).motion)
+        number = None
     else:
         number = clusters.find(mask.follows) if number is None else number
         mask = replace(mask, follows=clusters.name(number), motion=clusters.fit(number, shot.frames).motion)

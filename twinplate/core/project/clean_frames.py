@@ -20,7 +20,8 @@ from twinplate.core.roto.strokes import Stroke
 
 def _apply(clone: Clone, values: np.ndarray, frame: Box) -> None:
     """The outer third of the brush is soft."""
-    (x, y), soft = np.rint(clone.source).astype(int).tolist(), round(clone.radius / 3)
+    x, y = np.rint(clone.source).astype(int).tolist()
+    soft = round(clone.radius / 3)
     limit = frame & frame.moved(-x, -y)
     core = Stroke("brush", np.array(clone.points), clone.radius - soft).matte(limit)
     if mark := core and core.feathered(soft, limit):

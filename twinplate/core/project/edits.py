@@ -91,9 +91,11 @@ def relinked(project: Project, place: str | Path) -> Project:
     found = Footage.find(place, layout=old.layout if len(old.paths) == 1 else None).paths
     if len(found) == 2 and len(old.paths) == 1:
         found = (found[naming.eye_named_in(old.paths[0]) == naming.RIGHT],)
-    before, after = Path(old.paths[0]), Path(found[0])
+    before = Path(old.paths[0])
+    after = Path(found[0])
     while before.name and before.name == after.name:
-        before, after = before.parent, after.parent
+        before = before.parent
+        after = after.parent
 
     def follow(path: str) -> str:
         for root, new in zip((before, *before.parents), (after, *after.parents), strict=False):

@@ -69,7 +69,8 @@ def _in_frame(work: Work[Scene], index: int, view: str, frame: int) -> Matte | N
 
 def _way_to(key: int, frame: int) -> list[int]:
     """Frames at halving strides, up to the one before `frame`. Taken in turn, they keep the recursion shallow."""
-    far, way = abs(frame - key) - 1, 1 if frame > key else -1
+    far = abs(frame - key) - 1
+    way = 1 if frame > key else -1
     return [key + way * (far >> bits << bits) for bits in reversed(range(far.bit_length() + 1))]
 
 
@@ -117,17 +118,20 @@ def followed(work: Work[Scene], index: int, view: str, frame: int) -> Followed:
     method, offset, keys = _plan(work, index, view, frame)
     if keys and keys[0][:2] == (view, frame) and (key := _key(work, index, view, frame)):
         return Followed(key.matte())
-    beliefs, speed = list[tuple[Belief, float]](), 0.0
+    beliefs = list[tuple[Belief, float]]()
+    speed = 0.0
     for key_view, number, share in keys:
         if key_view != view:
             belief = _crossed(work, index, key_view, view, frame)
             belief = belief and belief.moved(round(offset) * (1 if view == RIGHT else -1), 0)
         else:
             trail = _TRAILS[method](work, index, view, number, frame)
-            belief, speed = trail and trail.seen, float(np.hypot(*trail.velocity)) if isinstance(trail, Trail) else 0
+            belief = trail and trail.seen
+            speed = float(np.hypot(*trail.velocity)) if isinstance(trail, Trail) else 0
         if belief:
             beliefs.append((belief, share))
-    here, doubt = plate(work, view, frame), edges.doubt([belief for belief, _ in beliefs])
+    here = plate(work, view, frame)
+    doubt = edges.doubt([belief for belief, _ in beliefs])
     if doubt == 1 and all(belief.box for belief, _ in beliefs) and len(beliefs) == 2:
         first, second = (edges.matte_of(belief, here) for belief, _ in beliefs)
         return Followed(first and second and blended(first, second, beliefs[1][1]), doubt)
@@ -154,7 +158,8 @@ def follow_all(job: Job, scene: Scene, frames: Sequence[int]) -> None:
 
 def prompted(work: Work[Scene], view: str, frame: int, prompt: Prompt) -> Matte | None:
     """The object that the artist pointed at."""
-    here, model = plate(work, view, frame), require(_model(work))
+    here = plate(work, view, frame)
+    model = require(_model(work))
     from twinplate.core.roto.sam import network
 
     return edges.matte_of(network.prompted(model, here, prompt), here)

@@ -66,7 +66,8 @@ def layer(work: Work[Scene], index: int, view: str, frame: int) -> Matte | None:
     """The matte of one of the project's masks."""
     if _recipe(work, index, view, frame) is None:
         return None
-    mask, box = work.world.project.masks[index], extent(work).box
+    mask = work.world.project.masks[index]
+    box = extent(work).box
     if isinstance(mask, Mask):
         paint = mask.paint(view, frame, box) if mask.method == "affine" else followed(work, index, view, frame).paint
         return mask.matte(view, frame, box, paint)

@@ -29,7 +29,8 @@ KEY_EVERY = 12
 
 
 def _recruited(mask: Mask, tracks: Tracks, scene: Scene) -> np.ndarray:
-    shot, chosen = scene.shot, np.zeros(len(tracks), bool)
+    shot = scene.shot
+    chosen = np.zeros(len(tracks), bool)
     for key in mask.keys:
         chosen[tracks_under(tracks, key.matte(), 0, key.frame)] = True
     distance = np.abs(np.subtract.outer(shot.frames, [key.frame for key in mask.keys])).min(axis=1)
@@ -74,14 +75,17 @@ def _dense(work: Work[Scene], frame: int, own: np.ndarray, others: np.ndarray, v
 
 def dense_mask(job: Job, scene: Scene, clusters: Clusters, number: int) -> Mask:
     """A mask that follows the edges of what a cluster lies on, keyed where that has the most tracks."""
-    tracks, shot, calls = clusters.tracks, scene.shot, []
+    tracks = clusters.tracks
+    shot = scene.shot
+    calls = []
     own = (clusters.labels[tracks.owner] == number) & (tracks.view[tracks.owner] == 0)
     counts = np.bincount(tracks.frame[own] - shot.frames[0], minlength=len(shot.frames))
     for start in range(0, len(counts), KEY_EVERY):
         best = start + int(counts[start : start + KEY_EVERY].argmax())
         if counts[best] >= max(seeding.FEWEST_TRACKS, counts.max() / 4):
             points = tracks.at(0, shot.frames[best])[1]
-            on, off = points[own[points]], points[~own[points]]
+            on = points[own[points]]
+            off = points[~own[points]]
             velocity = np.median(
                 tracks.points[tracks.neighbour(1)[on]] - tracks.points[tracks.neighbour(-1)[on]], axis=0
             )

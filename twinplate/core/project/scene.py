@@ -26,7 +26,8 @@ class Scene:
     """A snapshot of a project. It opens its files when first asked, in whichever process that is."""
 
     def __init__(self, project: Project, shot: Shot | None = None) -> None:
-        self.project, self._readers = project, dict[MaskFile, MaskReader]()
+        self.project = project
+        self._readers = dict[MaskFile, MaskReader]()
         self._others: dict[Footage, Shot] = {}
         if shot:
             self.shot = shot
@@ -82,7 +83,8 @@ class Extent(Struct, frozen=True):
 @fact
 def extent(work: Work[Scene]) -> Extent:
     shot = work.world.shot
-    linear, deep = shot.format.encoding == "linear", shot.format.bit_depth > 8
+    linear = shot.format.encoding == "linear"
+    deep = shot.format.bit_depth > 8
     return Extent(shot.views, shot.frames[0], shot.frames[-1], shot.box, linear, deep)
 
 
@@ -111,7 +113,8 @@ def tone(work: Work[Scene]) -> Tone:
 def small_picture(work: Work[Scene], view: str, frame: int) -> np.ndarray:
     """The whole frame as 8-bit RGB, reduced for tracking."""
     picture_stamp(work, view, frame)
-    pixels, step = to_rgb(work.world.shot.read(view, frame)), extent(work).reduction
+    pixels = to_rgb(work.world.shot.read(view, frame))
+    step = extent(work).reduction
     height, width = (max(side // step, 1) for side in pixels.shape[:2])
     pixels = pixels[: height * step, : width * step]
     small = cv2.resize(

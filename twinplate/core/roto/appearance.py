@@ -27,14 +27,16 @@ def features(rgb: np.ndarray, rough_shape: np.ndarray) -> np.ndarray:
     near, far = (cv2.blur(cv2.blur(lab, (size, size)), (size, size)) for size in (3, 9))
     texture = np.log(cv2.blur(np.abs(lab - near)[..., 0], (5, 5)) + 0.02) + 2.5
     moments = cv2.moments(rough_shape.view(np.uint8))
-    area, (y, x) = max(moments["m00"], 1), np.indices(rough_shape.shape, np.float32)
+    area = max(moments["m00"], 1)
+    y, x = np.indices(rough_shape.shape, np.float32)
     place = [PLACE * np.tanh((axis - moments[m] / area) / (2 * area**0.5)) for axis, m in ((x, "m10"), (y, "m01"))]
     return cv2.merge([lab, near, CONTEXT * far, texture, *place])
 
 
 def examples(described: np.ndarray, on: np.ndarray, off: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Rows of features and then 1 or 0, drawn from the pixels that are known to lie on the object and off it."""
-    rng, flat = np.random.default_rng(seed), described.reshape(-1, described.shape[2])
+    rng = np.random.default_rng(seed)
+    flat = described.reshape(-1, described.shape[2])
     rows = [np.empty((0, flat.shape[1] + 1), np.float32)]
     for label, where, share in ((1, on, count // 3), (0, off, count - count // 3)):
         if where.any():
@@ -59,7 +61,8 @@ def odds(network: Network, described: np.ndarray) -> np.ndarray:
 
 def retrained(network: Network, lessons: np.ndarray, steps: int = 25, rate: float = 0.004) -> Network:
     """By Adam's rule, on random batches of `examples`."""
-    rng, network = np.random.default_rng(len(lessons)), [layer.copy() for layer in network]
+    rng = np.random.default_rng(len(lessons))
+    network = [layer.copy() for layer in network]
     means, powers = ([np.zeros_like(layer) for layer in network] for _ in range(2))
     for step in range(1, steps + 1):
         batch = lessons[rng.integers(len(lessons), size=BATCH)]
@@ -75,6 +78,7 @@ def retrained(network: Network, lessons: np.ndarray, steps: int = 25, rate: floa
 
 
 def trained(lessons: np.ndarray, steps: int = 400) -> Network:
-    rng, sizes = np.random.default_rng(0), (lessons.shape[1] - 1, *HIDDEN, 1)
+    rng = np.random.default_rng(0)
+    sizes = (lessons.shape[1] - 1, *HIDDEN, 1)
     blank = [rng.normal(0, (0.5 / rows) ** 0.5, (rows + 1, columns)) for rows, columns in pairwise(sizes)]
     return retrained([layer.astype(np.float32) for layer in blank], lessons, steps, 0.02)

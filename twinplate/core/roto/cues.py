@@ -63,7 +63,8 @@ class Step:
 
         Also returns the histogram of the shape's velocities. `habit` stands in for that while the object is hidden.
         """
-        depth, ends = signed_distance(shape), self.grid + self.onward
+        depth = signed_distance(shape)
+        ends = self.grid + self.onward
         points, moved = (places[::6, ::6][depth[::6, ::6] < -4] for places in (self.grid, ends))
         plane = cv2.findHomography(points, moved, cv2.LMEDS, maxIters=100)[0] if len(points) > 20 else None
         plane = np.eye(3) if plane is None else plane
@@ -90,13 +91,17 @@ def by_key(grey: np.ndarray, key_grey: np.ndarray, key_depth: np.ndarray) -> tup
     """
     grid = Box.of(grey.shape[::-1]).grid()
     places = grid + dense_flow(grey, key_grey, fine=True)
-    one, other, depth = grey.astype(np.float32), _read(key_grey, places).astype(np.float32), _read(key_depth, places)
+    one = grey.astype(np.float32)
+    other = _read(key_grey, places).astype(np.float32)
+    depth = _read(key_depth, places)
     a, b, aa, bb, ab = (cv2.blur(x, (9, 9)) for x in (one, other, one * one, other * other, one * other))
     alike = ((2 * (ab - a * b) + 8) / (aa - a * a + bb - b * b + 8)).clip(0, 1) ** 2 * np.exp(-np.abs(a - b) / 25)
     if not (inside := depth > 1).any():
         return np.zeros_like(one), np.eye(3)
-    better, match = _affine(grid, places, inside & (alike > 0.4)), float(alike[inside].mean())
-    rigidity, own = alike * np.exp(-_length(cv2.perspectiveTransform(grid, better) - places) / 2), key_depth > 0
+    better = _affine(grid, places, inside & (alike > 0.4))
+    match = float(alike[inside].mean())
+    rigidity = alike * np.exp(-_length(cv2.perspectiveTransform(grid, better) - places) / 2)
+    own = key_depth > 0
     # Judged near each pixel as well as overall, since a rigid body may have limbs that are not.
     size = int(own.sum() ** 0.5 / 4) | 1
     total, share = (cv2.blur(cv2.blur(x.astype(np.float32), (size, size)), (size, size)) for x in (rigidity * own, own))
@@ -108,7 +113,8 @@ def by_key(grey: np.ndarray, key_grey: np.ndarray, key_depth: np.ndarray) -> tup
 def decided(odds: np.ndarray, rgb: np.ndarray) -> np.ndarray:
     """The shape that best agrees with the odds, with its outline on the picture's edges: a graph cut."""
     graph = maxflow.Graph[float](odds.size, 2 * odds.size)
-    nodes, values = graph.add_grid_nodes(odds.shape), rgb.astype(np.float32)
+    nodes = graph.add_grid_nodes(odds.shape)
+    values = rgb.astype(np.float32)
     for axis in (0, 1):
         contrast = (values - np.roll(values, -1, axis)) ** 2 @ np.ones(3, np.float32)
         neighbour = np.zeros((3, 3))

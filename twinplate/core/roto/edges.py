@@ -24,7 +24,8 @@ def weighed(beliefs: Sequence[tuple[Belief, float]], plate: Plate) -> Belief | N
     boxes = [box for belief, _ in beliefs if (box := belief.box)]
     if len(beliefs) == 1 or not boxes:
         return beliefs[0][0] if boxes else None
-    box, scale = (boxes[0] | boxes[-1]).grown(8) & plate.box, max(min(one.crop.scale for one, _ in beliefs), 1)
+    box = (boxes[0] | boxes[-1]).grown(8) & plate.box
+    scale = max(min(one.crop.scale for one, _ in beliefs), 1)
     if box.empty:
         return None
     crop = Crop(box, (max(round(box.size[0] / scale), 1), max(round(box.size[1] / scale), 1)))
@@ -59,10 +60,12 @@ def matte_of(belief: Belief | None, plate: Plate, speed: float = 0) -> Matte | N
     if (box := bounds.grown(int(3 * band)) & plate.box).empty:
         return None
     depth = signed_distance(belief.over(Crop(box, box.size)) > -DOUBT)
-    rgb, size = plate.rgb(box, box.size).astype(np.float32), int(5 * band) | 1
+    rgb = plate.rgb(box, box.size).astype(np.float32)
+    size = int(5 * band) | 1
     edge = np.abs(depth) < band
     inner, outer = (_side_colour(rgb, side * depth > band / 2, size)[edge] for side in (1, -1))
-    apart, alpha = ((inner - outer) ** 2).sum(axis=1), (depth + 0.5).clip(0, 1)
+    apart = ((inner - outer) ** 2).sum(axis=1)
+    alpha = (depth + 0.5).clip(0, 1)
     by_colour = ((rgb[edge] - outer) * (inner - outer)).sum(axis=1) / (apart + 1e-3)
     by_colour = (1.2 * by_colour - 0.1).clip(0, 1)  # So that grain leaves the inside white and the outside black.
     say = apart / (apart + CONTRAST**2) * (1 - (depth[edge] / band) ** 2)

@@ -22,7 +22,9 @@ HIDDEN = 0.65
 """An object that shrinks to this share of its recent area is taken to be passing behind something."""
 SHRINKING, FADE = 0.93, 0.97
 """The share to which that recent area may fall in a frame: while the object is in view, and while it is hidden."""
-KEY_LESSONS, NEW_LESSONS, FRAMES_REMEMBERED = 6000, 800, 6
+KEY_LESSONS = 6000
+NEW_LESSONS = 800
+FRAMES_REMEMBERED = 6
 
 
 class Start(Struct, frozen=True, eq=False):
@@ -53,7 +55,8 @@ class Trail(Struct, frozen=True, eq=False):
 
 def start_of(plate: Plate, matte: Matte) -> Start:
     crop = Crop.around(matte.box, plate.box)
-    rgb, coverage = plate.rgb(crop.box, crop.size), crop.of(matte)
+    rgb = plate.rgb(crop.box, crop.size)
+    coverage = crop.of(matte)
     shape = coverage > coverage.max() / 2
     lessons = appearance.examples(appearance.features(rgb, shape), shape, ~shape, KEY_LESSONS, 0)
     return Start(crop, cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), signed_distance(shape), lessons)
@@ -61,7 +64,8 @@ def start_of(plate: Plate, matte: Matte) -> Start:
 
 def begun(start: Start, training: int = 400) -> Trail:
     belief = Belief(start.crop, OUTSIDE * -np.sign(start.depth))
-    area, to_key = (start.depth > 0).sum() * start.crop.scale**2, np.linalg.inv(start.crop.to_frame)
+    area = (start.depth > 0).sum() * start.crop.scale**2
+    to_key = np.linalg.inv(start.crop.to_frame)
     return Trail(belief, belief, area, np.zeros(2), None, to_key, appearance.trained(start.lessons, training), [])
 
 
@@ -81,7 +85,8 @@ def _refreshed(trail: Trail, start: Start, described: np.ndarray, on: np.ndarray
 def _remembered(trail: Trail, described: np.ndarray, shape: np.ndarray, odds: np.ndarray) -> list[np.ndarray]:
     """The last two frames' lessons, and a few older ones."""
     depth = signed_distance(shape)
-    on, off = (depth > 1) & (odds > 1), (depth < -3) & (odds < -1)
+    on = (depth > 1) & (odds > 1)
+    off = (depth < -3) & (odds < -1)
     lessons = [*trail.lessons, appearance.examples(described, on, off, NEW_LESSONS, trail.age)]
     if len(lessons) > FRAMES_REMEMBERED:
         del lessons[np.random.default_rng(trail.age).integers(len(lessons) - 2)]
@@ -91,17 +96,20 @@ def _remembered(trail: Trail, described: np.ndarray, shape: np.ndarray, odds: np
 def advanced(trail: Trail, start: Start, before: Plate, after: Plate) -> Trail:
     """The trail, carried from the picture that it has reached to the next."""
     old = Crop.around(trail.whole.box or start.crop.box, before.box)
-    crop, coasted = (
-        old.slid(trail.velocity, after.box),
-        trail.whole.moved(*np.rint(trail.velocity).astype(int).tolist()),
-    )
-    rgb, last, in_view = after.rgb(crop.box, crop.size), trail.seen.over(old), trail.habit is None
+    crop = old.slid(trail.velocity, after.box)
+    coasted = trail.whole.moved(*np.rint(trail.velocity).astype(int).tolist())
+    rgb = after.rgb(crop.box, crop.size)
+    last = trail.seen.over(old)
+    in_view = trail.habit is None
     step = Step(before.rgb(old.box, old.size), rgb)
     carried = step.carried(last)
     expected = carried > 0 if in_view else (carried > 0) | (coasted.over(crop) > 0)
-    depth, reach = signed_distance(carried > 0), signed_distance(expected) / max(trail.area**0.5 / crop.scale, 5)
+    depth = signed_distance(carried > 0)
+    reach = signed_distance(expected) / max(trail.area**0.5 / crop.scale, 5)
 
-    described, reliable, network = appearance.features(rgb, expected), step.trust > 0.5, trail.network
+    described = appearance.features(rgb, expected)
+    reliable = step.trust > 0.5
+    network = trail.network
     if in_view:
         network = _refreshed(trail, start, described, reliable & (depth > 2), [reliable & (depth < -2), reach < -0.25])
     back = old.to_frame @ step.back_map(depth > 1) @ np.linalg.inv(crop.to_frame)
@@ -116,7 +124,8 @@ def advanced(trail: Trail, start: Start, before: Plate, after: Plate) -> Trail:
     odds = LOOK * look + LAST * memory + SPEED * speed + keyed + np.minimum(reach, 0) / STRIDE
 
     shape = touching(decided(odds, rgb), reach > -0.05)
-    area, trail = shape.sum() * crop.scale**2, replace(trail, seen=Belief.settled(crop, shape, odds), age=trail.age + 1)
+    area = shape.sum() * crop.scale**2
+    trail = replace(trail, seen=Belief.settled(crop, shape, odds), age=trail.age + 1)
     if area < HIDDEN * trail.area and coasted.box and not (coasted.box & after.box).empty:
         return replace(trail, whole=coasted, area=FADE * trail.area, habit=habit, to_key=to_key)
     if not shape.any():  # It has left the frame, and is awaited where it went.
@@ -137,7 +146,8 @@ def advanced(trail: Trail, start: Start, before: Plate, after: Plate) -> Trail:
 def across(matte: Matte, here: Plate, there: Plate) -> Belief:
     """A matte of one eye in the other, found as if that were the next frame and this one a key."""
     start = start_of(here, matte)
-    box, scale = start.crop.box, start.crop.scale
+    box = start.crop.box
+    scale = start.crop.scale
     band = Box(0, box.y0, here.box.x1, box.y1)
     size = round(band.size[0] / scale), start.crop.size[1]
     eyes = (cv2.cvtColor(plate.rgb(band, size), cv2.COLOR_RGB2GRAY) for plate in (here, there))

@@ -49,7 +49,8 @@ def blended(first: Matte, second: Matte, share: float) -> Matte | None:
     # Shapes that miss each other would both shrink to nothing, so slide them together first.
     apart = _centre(second) - _centre(first)
     if _overlap(first, _moved(second, -apart)) > 1.05 * _overlap(first, second):
-        first, second = _moved(first, share * apart), _moved(second, (share - 1) * apart)
+        first = _moved(first, share * apart)
+        second = _moved(second, (share - 1) * apart)
     box = (first.box | second.box).grown(1)
     distance = (1 - share) * _signed_distance(first.over(box)) + share * _signed_distance(second.over(box))
     return Matte.trimmed(np.rint(255 * (distance + 0.5).clip(0, 1)).astype(np.uint8), box.x0, box.y0)

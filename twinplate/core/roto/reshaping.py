@@ -72,7 +72,9 @@ def with_poses(mask: Mask, index: int, poses: tuple[Pose, ...]) -> Mask:
 def posed(mask: Mask, scope: Scope, index: int, knots: np.ndarray) -> Mask:
     """With a shape's knots moved to these places. In the scope's other frames, each moves by as much."""
     spline = mask.splines[index]
-    start, poses, (changed, pinned) = mask.knots(spline, *scope[:2]), spline.poses, scope.pictures(mask, spline.poses)
+    start = mask.knots(spline, *scope[:2])
+    poses = spline.poses
+    changed, pinned = scope.pictures(mask, spline.poses)
     for picture in (*changed, *pinned):
         if start is not None and (there := mask.knots(spline, *picture)) is not None:
             matrix = mask.between(Key(*scope[:2]), *picture)

@@ -20,7 +20,8 @@ ROUNDS = 2
 
 def _dots(crop: Crop, points: np.ndarray) -> np.ndarray:
     x, y = np.rint(transform(np.linalg.inv(crop.to_frame), points)).astype(int).T
-    dots, inside = np.zeros(crop.size[::-1], bool), (x >= 0) & (x < crop.size[0]) & (y >= 0) & (y < crop.size[1])
+    dots = np.zeros(crop.size[::-1], bool)
+    inside = (x >= 0) & (x < crop.size[0]) & (y >= 0) & (y < crop.size[1])
     dots[y[inside], x[inside]] = True
     return dots
 
@@ -49,19 +50,25 @@ def grown_from(
     if len(inside) < FEWEST_TRACKS:
         return None
     crop = Crop.around(Box.around(inside), plate.box, 0.45)
-    rgb, on, off = plate.rgb(crop.box, crop.size), _dots(crop, inside), _dots(crop, outside)
+    rgb = plate.rgb(crop.box, crop.size)
+    on = _dots(crop, inside)
+    off = _dots(crop, outside)
     if not on.any():
         return None
     hull = np.zeros(on.shape, np.uint8)
     cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(on.view(np.uint8))), 1)
-    radius, to_on, to_off = max(hull.sum() ** 0.5, 8), _gap(on), _gap(off)
+    radius = max(hull.sum() ** 0.5, 8)
+    to_on = _gap(on)
+    to_off = _gap(off)
     described = np.dstack([appearance.features(rgb, hull > 0), *(_motion(rgb, crop, *one, on) for one in witnesses)])
     far = _gap(hull > 0) > 0.3 * radius
-    known_on, known_off = dilated(on, 1) & (_gap(hull == 0) > 0.02 * radius), dilated(off, 1) | far
+    known_on = dilated(on, 1) & (_gap(hull == 0) > 0.02 * radius)
+    known_off = dilated(off, 1) | far
     nearness = 1.5 * np.tanh((np.minimum(to_off, 0.2 * radius) - to_on) / (0.2 * radius))
     for _ in range(ROUNDS):
         lessons = [appearance.examples(described, known_on, where, 3000, 0) for where in (known_off, known_off & ~far)]
         odds = appearance.odds(appearance.trained(np.vstack(lessons)), described).clip(-4, 4) + nearness
         shape = touching(decided(odds + 4 * (on.astype(np.float32) - off - far), rgb), on)
-        known_on, known_off = ~dilated(~shape, 4), dilated(off, 1) | ~dilated(shape, 3)
+        known_on = ~dilated(~shape, 4)
+        known_off = dilated(off, 1) | ~dilated(shape, 3)
     return Belief.settled(crop, shape, odds)

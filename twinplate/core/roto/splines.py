@@ -49,12 +49,15 @@ def outline(knots: np.ndarray) -> np.ndarray:
 
 def with_knot(knots: np.ndarray, place: int) -> np.ndarray:
     """The same curve with one more knot, at this index of its outline (de Casteljau)."""
-    index, t, knots = place // STEPS, max(place % STEPS, 0.5) / STEPS, knots.copy()
+    index = place // STEPS
+    t = max(place % STEPS, 0.5) / STEPS
+    knots = knots.copy()
     after = (index + 1) % len(knots)
     levels = [np.array([*knots[index, 1:], *knots[after, :2]])]
     for _ in range(3):
         levels.append((1 - t) * levels[-1][:-1] + t * levels[-1][1:])
-    knots[index, 2], knots[after, 0] = levels[1][0], levels[1][2]
+    knots[index, 2] = levels[1][0]
+    knots[after, 0] = levels[1][2]
     return np.insert(knots, index + 1, [levels[2][0], levels[3][0], levels[2][1]], axis=0)
 
 

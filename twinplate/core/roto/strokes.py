@@ -34,14 +34,16 @@ class Stroke(NamedTuple):
         """As it would lie in another picture."""
         if np.allclose(matrix, np.eye(3)):
             return self
-        shape, zoom = "brush" if self.shape == "brush" else "lasso", abs(np.linalg.det(matrix / matrix[2, 2])) ** 0.5
+        shape = "brush" if self.shape == "brush" else "lasso"
+        zoom = abs(np.linalg.det(matrix / matrix[2, 2])) ** 0.5
         return Stroke(shape, transform(matrix, self.outline), self.radius * zoom, self.erase, self.pressures)  # type: ignore[arg-type]
 
     @property
     def outline(self) -> np.ndarray:
         if self.shape != "rectangle":
             return self.points
-        (x0, y0), (x1, y1) = self.points[0], self.points[-1]
+        x0, y0 = self.points[0]
+        x1, y1 = self.points[-1]
         return np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
 
     def matte(self, limit: Box) -> Matte | None:

@@ -31,20 +31,21 @@ def _compared(
     speed = np.sqrt(velocity[:, 0] ** 2 + velocity[:, 1] ** 2)
     for n in range(len(pairs)):
         i, j = pairs[n]
-        a, b = offsets[i] + max(start[j] - start[i], 0), offsets[j] + max(start[i] - start[j], 0)
+        a = offsets[i] + max(start[j] - start[i], 0)
+        b = offsets[j] + max(start[i] - start[j], 0)
         count = min(offsets[i + 1] - a, offsets[j + 1] - b)
         one = other = apart = step = 0.0
         for t in range(count):
-            one, other, step = one + speed[a + t], other + speed[b + t], step + depth[a + t] - depth[b + t]
+            one = one + speed[a + t]
+            other = other + speed[b + t]
+            step = step + depth[a + t] - depth[b + t]
             apart += np.sqrt(
                 (velocity[a + t, 0] - velocity[b + t, 0]) ** 2 + (velocity[a + t, 1] - velocity[b + t, 1]) ** 2
             )
-        means[0, n], means[1, n], means[2, n], means[3, n] = (
-            one / count,
-            other / count,
-            apart / count,
-            abs(step) / count,
-        )
+        means[0, n] = one / count
+        means[1, n] = other / count
+        means[2, n] = apart / count
+        means[3, n] = abs(step) / count
     return means
 
 
@@ -58,7 +59,8 @@ def affinity_graph(tracks: Tracks, check: Callable[[], None]) -> sparse.csr_arra
     def cues(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How alike pairs are in speed, colour and depth; and their relative motion, as a share of their speed."""
         one, other, apart, step = _compared(pairs, tracks.start.astype(np.int64), tracks.offsets, velocity, depth)
-        hue, both = np.linalg.norm(colour[pairs[:, 0]] - colour[pairs[:, 1]], axis=1), one + other + AT_REST
+        hue = np.linalg.norm(colour[pairs[:, 0]] - colour[pairs[:, 1]], axis=1)
+        both = one + other + AT_REST
         # Limbs differ in direction but all move, so speed holds a body together and parts it from the ground.
         return np.exp(-SPEED * np.abs(one - other) / both - hue / COLOUR - step / depth_scale), apart / both
 

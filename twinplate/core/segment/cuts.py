@@ -16,7 +16,8 @@ FEWEST_TO_SPLIT = 3
 
 def _indicator(affinity: np.ndarray, degree: np.ndarray) -> np.ndarray:
     """The second eigenvector of equation 3.14."""
-    count, scale = len(degree), degree**-0.5
+    count = len(degree)
+    scale = degree**-0.5
     trivial = np.sqrt(degree / degree.sum())
     if count < 700:  # Lanczos is slow on the weak links of a sparse graph, and these are small.
         normalised = affinity * np.outer(scale, scale) - np.outer(trivial, trivial)
@@ -59,7 +60,8 @@ def normalised_cut(affinity: np.ndarray) -> np.ndarray:
 def _mean_above(affinity: np.ndarray, floor: float) -> float:
     total = count = 0.0
     for value in affinity.ravel():
-        total, count = total + value * (value > floor), count + (value > floor)
+        total = total + value * (value > floor)
+        count = count + (value > floor)
     return total / count if count else floor
 
 

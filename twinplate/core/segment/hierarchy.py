@@ -48,13 +48,15 @@ def _leaves(graph: sparse.csr_array, wanted: int) -> tuple[np.ndarray, np.ndarra
     while (count := graph.shape[0]) > wanted:
         scale = sparse.diags_array(1 / (graph.sum(axis=1) + 1e-12))
         link = sparse.csr_array(scale @ (graph - sparse.diags_array(graph.diagonal())) @ scale)
-        partner, strength = link.argmax(axis=1), link.max(axis=1).toarray()
+        partner = link.argmax(axis=1)
+        strength = link.max(axis=1).toarray()
         joining = np.argsort(-strength)[: min(count // 4 + 1, count - wanted)]
         joins = sparse.coo_array((np.ones(len(joining)), (joining, partner[joining])), shape=graph.shape)
         left, group = connected_components(joins, directed=False)
         if left == count:  # Nothing ties what remains, so the smallest are pooled.
             group = np.maximum(np.argsort(np.argsort(np.bincount(leaf))) - (count - wanted), 0)
-        leaf, graph = group[leaf], _contracted(graph, group)
+        leaf = group[leaf]
+        graph = _contracted(graph, group)
     return leaf, graph.toarray()
 
 
@@ -82,11 +84,14 @@ def _divided(ties: np.ndarray, sizes: np.ndarray, check: Callable[[], None]) -> 
 
 def _relinked(ties: np.ndarray, sizes: np.ndarray, rigidity: Rigidity) -> list[tuple[int, int, float]]:
     """Merge pieces two by two. Gives the piece that is kept, the one that joins it, and how well they fit."""
-    alive, age, joins = list(range(len(ties))), [0] * len(ties), []
+    alive = list(range(len(ties)))
+    age = [0] * len(ties)
+    joins = []
     strain = cache(lambda a, b, *_: rigidity.strain(a, b))
 
     def fit(a: int, b: int) -> float:
-        link, size = _ncut(ties[a, b], ties[a, alive].sum(), ties[b, alive].sum()), min(sizes[a], sizes[b])
+        link = _ncut(ties[a, b], ties[a, alive].sum(), ties[b, alive].sum())
+        size = min(sizes[a], sizes[b])
         return np.log(link + WEAKEST) - STRAIN * strain(a, b, age[a], age[b]) * size / (size + TELLING_SIZE)
 
     while len(alive) > 1:
@@ -95,7 +100,8 @@ def _relinked(ties: np.ndarray, sizes: np.ndarray, rigidity: Rigidity) -> list[t
         rigidity.merge(kept, gone)
         ties[kept] += ties[gone]
         ties[:, kept] += ties[:, gone]
-        sizes[kept], age[kept] = sizes[kept] + sizes[gone], age[kept] + 1
+        sizes[kept] = sizes[kept] + sizes[gone]
+        age[kept] = age[kept] + 1
         alive.remove(gone)
     return joins
 
@@ -109,7 +115,8 @@ def tree_of(
     ties += (GLUE * ties.sum() + 1e-12) * np.outer(sizes, sizes) / len(leaf) ** 2
     splits = _divided(ties, sizes, check)
     pieces = min(max(PIECES, leaves), 4 * PIECES, len(leaf) // 4 + 1, len(ties))
-    node, merges = np.arange(len(ties)), []
+    node = np.arange(len(ties))
+    merges = []
 
     def join(first: np.ndarray, second: np.ndarray) -> None:
         merges.append((node[first][0], node[second][0]))
@@ -129,9 +136,11 @@ def tree_of(
 
 def first_cut(tree: Tree, fits: dict[int, float], graph: sparse.csr_array) -> np.ndarray:
     """Peel off the background whatever fits it badly, and leave each such thing whole, limbs and all."""
-    peels, node = [], tree.root
+    peels = []
+    node = tree.root
     while node in fits:
-        fit, (lesser, node) = fits[node], sorted(tree.children(node), key=lambda child: tree.under(child).sum())
+        fit = fits[node]
+        lesser, node = sorted(tree.children(node), key=lambda child: tree.under(child).sum())
         if tree.under(lesser).mean() >= SMALLEST_AT_FIRST:
             peels.append((fit, lesser))
     labels = np.zeros(len(tree.leaf), np.int32)
@@ -143,5 +152,6 @@ def first_cut(tree: Tree, fits: dict[int, float], graph: sparse.csr_array) -> np
     for number in np.argsort(np.bincount(labels)):  # Legs fit no rigid body, but they hang on one.
         host = int(ties[number].argmax())
         if number and host and ties[number, host] > 2 * ties[number, 0]:
-            labels[labels == number], ties[:, number] = host, 0
+            labels[labels == number] = host
+            ties[:, number] = 0
     return np.unique(labels, return_inverse=True)[1].astype(np.int32)

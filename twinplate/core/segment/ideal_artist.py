@@ -20,7 +20,8 @@ class Isolation(NamedTuple):
 
 def _best_union(clusters: Clusters, wanted: np.ndarray, splits: int, goal: float) -> Isolation:
     """Merge the purest clusters for as long as it helps; a merge is one click."""
-    sizes, hits = np.bincount(clusters.labels), np.bincount(clusters.labels, wanted)
+    sizes = np.bincount(clusters.labels)
+    hits = np.bincount(clusters.labels, wanted)
     order = np.argsort(-hits / np.maximum(sizes, 1), kind="stable")
     chosen: list[int] = []
 
@@ -43,7 +44,8 @@ def _best_union(clusters: Clusters, wanted: np.ndarray, splits: int, goal: float
 
 def _mixture(clusters: Clusters, wanted: np.ndarray) -> np.ndarray:
     """Per cluster, its Gini impurity times its size."""
-    sizes, hits = np.bincount(clusters.labels), np.bincount(clusters.labels, wanted)
+    sizes = np.bincount(clusters.labels)
+    hits = np.bincount(clusters.labels, wanted)
     return hits * (sizes - hits) / np.maximum(sizes, 1)
 
 

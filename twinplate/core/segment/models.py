@@ -34,8 +34,10 @@ def _best_models(before: np.ndarray, after: np.ndarray, triples: np.ndarray) -> 
 
 
 def _preferences(before: np.ndarray, after: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    centre, scale = before.mean(axis=0), before.std() + 1e-6
-    before, after = np.column_stack([(before - centre) / scale, np.ones(len(before))]), (after - centre) / scale
+    centre = before.mean(axis=0)
+    scale = before.std() + 1e-6
+    before = np.column_stack([(before - centre) / scale, np.ones(len(before))])
+    after = (after - centre) / scale
     anywhere = rng.integers(len(before), size=(HYPOTHESES, 1)) + rng.integers(
         1, len(before) // 2, (HYPOTHESES, 3)
     ).cumsum(1)
@@ -59,7 +61,8 @@ def _shares(pairs: np.ndarray, first: np.ndarray, offsets: np.ndarray, bits: np.
     shares = np.full((len(pairs), 2), UNKNOWN, np.float32)
     for n in range(len(pairs)):
         i, j = pairs[n]
-        a, b = offsets[i] + max(first[j] - first[i], 0), offsets[j] + max(first[i] - first[j], 0)
+        a = offsets[i] + max(first[j] - first[i], 0)
+        b = offsets[j] + max(first[i] - first[j], 0)
         count = min(offsets[i + 1] - a, offsets[j + 1] - b)
         for kind in range(2 if count > 0 else 0):
             total = np.uint64(0)
@@ -72,8 +75,10 @@ def _shares(pairs: np.ndarray, first: np.ndarray, offsets: np.ndarray, bits: np.
 
 def shared_preferences(tracks: Tracks, pairs: np.ndarray, check: Callable[[], None]) -> np.ndarray:
     """(pairs, 2): the share of their best models that two tracks have in common, from anywhere and from nearby."""
-    rng, chosen = np.random.default_rng(0), (tracks.to_live >= GAP) & (tracks.frame % GAP == 0)
-    row, places = np.cumsum(chosen) - 1, tracks.points[:, :2]
+    rng = np.random.default_rng(0)
+    chosen = (tracks.to_live >= GAP) & (tracks.frame % GAP == 0)
+    row = np.cumsum(chosen) - 1
+    places = tracks.points[:, :2]
     bits = np.zeros((row[-1] + 1, 2, HYPOTHESES // 64), np.uint64)
     for points in tracks.pictures(chosen).values():
         check()

@@ -33,9 +33,11 @@ def _looked_at(tracks: Tracks) -> dict[tuple[int, int], np.ndarray]:
 
 def in_one_eye(tracks: Tracks) -> np.ndarray:
     """Pairs of tracks that come near each other."""
-    luck, found = np.random.default_rng(0).random(len(tracks)), []
+    luck = np.random.default_rng(0).random(len(tracks))
+    found = []
     for (_, frame), points in _looked_at(tracks).items():
-        places, owners = tracks.points[points, :2], tracks.owner[points]
+        places = tracks.points[points, :2]
+        owners = tracks.owner[points]
         # A small set of tracks can afford new far neighbours in every frame, and a large one cannot.
         turn = 0.309 * frame * (len(points) < 1000)
         for one_in, count in RINGS:
@@ -46,7 +48,8 @@ def in_one_eye(tracks: Tracks) -> np.ndarray:
 
 def across_eyes(tracks: Tracks) -> np.ndarray:
     """Pairs of a track and those nearest to where the other eye sees it."""
-    pictures, found = _looked_at(tracks), []
+    pictures = _looked_at(tracks)
+    found = []
     for (view, frame), points in pictures.items():
         if (others := pictures.get((1 - view, frame))) is not None:
             x, y, disparity = tracks.points[points].T
@@ -69,11 +72,13 @@ def across_gaps(tracks: Tracks, velocity: np.ndarray, spacing: float) -> tuple[n
     if not len(moving):
         return np.empty((0, 2), np.int32), np.empty(0)
     # In these units, a difference of 1 in anything is about as much as one object shows.
-    direction, pace = 3 * heading / (speed[:, None] + 1e-9), 2 * np.log(speed + 1e-9)
+    direction = 3 * heading / (speed[:, None] + 1e-9)
+    pace = 2 * np.log(speed + 1e-9)
     look = np.column_stack([direction, pace, tracks.colour * (0.4, 1, 1) / 15, 100 * tracks.view])[moving]
     first, last = tracks.offsets[:-1][moving], tracks.offsets[1:][moving] - 1
     starts = KDTree(np.column_stack([steady[first] / (3 * spacing), tracks.frame[first] / 3, look]))
-    pairs, fits = [], []
+    pairs = []
+    fits = []
     for gap in GAPS:
         expected = (steady[last] + gap * heading[moving]) / (3 * spacing)
         apart, sequel = starts.query(np.column_stack([expected, (tracks.frame[last] + gap) / 3, look]), 2, 0.5, 2, 2.5)

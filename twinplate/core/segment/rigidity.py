@@ -28,7 +28,8 @@ def _moments(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 
 def _fit(moments: np.ndarray) -> np.ndarray:
     """The matrices with the least ratio of the two forms (Taubin's method)."""
-    error, slope = moments[..., 0, :, :], moments[..., 1, :, :]
+    error = moments[..., 0, :, :]
+    slope = moments[..., 1, :, :]
     scale = np.trace(slope, axis1=-2, axis2=-1)[..., None, None] + 1e-12
     whiten = np.linalg.inv(np.linalg.cholesky(slope / scale + 1e-7 * np.eye(9)))
     return np.einsum("...i,...ij->...j", np.linalg.eigh(whiten @ error @ whiten.swapaxes(-1, -2))[1][..., 0], whiten)
@@ -57,19 +58,22 @@ class Rigidity:
                 self._count[number, window] = len(members)
                 self._moments[number, window] = _moments(places[points[members]], places[points[members] + gap])
         self._own = _residual(self._moments, _fit(self._moments), self._count)
-        gaps, self._noise = np.array([gap for gap, _ in windows]), np.full(len(windows), (0.02 / scale) ** 2)
+        gaps = np.array([gap for gap, _ in windows])
+        self._noise = np.full(len(windows), (0.02 / scale) ** 2)
         for gap in GAPS:
             if (telling := (self._count > 1.5 * FREEDOM) & (gaps == gap)).any():
                 self._noise[gaps == gap] += np.median(self._own[telling]) / 2
 
     def strain(self, first: int, second: int) -> float:
         """The log of how much worse one geometry fits either group than its own does; 0 if they never meet."""
-        pair, windows = np.array([first, second]), np.flatnonzero(self._count[first] * self._count[second])
+        pair = np.array([first, second])
+        windows = np.flatnonzero(self._count[first] * self._count[second])
         if not len(windows):
             return 0.0
         windows = windows[:: -(-len(windows) // MOST_WINDOWS)]
         moments, count, own = (array[np.ix_(pair, windows)] for array in (self._moments, self._count, self._own))
-        joint, noise = _residual(moments, _fit(moments.sum(axis=0)), count.sum(axis=0)), self._noise[windows]
+        joint = _residual(moments, _fit(moments.sum(axis=0)), count.sum(axis=0))
+        noise = self._noise[windows]
         return max(0.0, *np.average(np.log((joint + noise) / (own + noise)), axis=1, weights=count.min(axis=0)))
 
     def merge(self, kept: int, gone: int) -> None:

@@ -50,7 +50,8 @@ def _sample(tracks: Tracks, candidates: np.ndarray) -> np.ndarray:
 
 def labels_of(tracks: Tracks, count: int) -> np.ndarray:
     """One of `count` labels for every track, with no background set aside."""
-    velocity, chosen = velocities(tracks), _sample(tracks, np.ones(len(tracks), bool))
+    velocity = velocities(tracks)
+    chosen = _sample(tracks, np.ones(len(tracks), bool))
     labels = np.zeros(len(tracks), np.int32)
     labels[chosen] = _tree(tracks.select(chosen), velocity[chosen[tracks.owner]], count, lambda: None).labels(count)
     # Tracks beyond the sample join the one that passes nearest to their middle, in place and in motion.

@@ -62,15 +62,18 @@ def _distances(
                 if first < last:
                     total = worst = 0.0
                     for frame in range(first, last):
-                        a, b = offsets[i] + frame - start[i], offsets[j] + frame - start[j]
+                        a = offsets[i] + frame - start[i]
+                        b = offsets[j] + frame - start[j]
                         total += _apart(places, eye, a, b)
                         worst = max(worst, _apart(speeds, eye, a, b))
-                    space, motion = space + total / (last - first), motion + worst
+                    space = space + total / (last - first)
+                    motion = motion + worst
                 else:
                     tail, head = (count + i, j) if start[i] < start[j] else (count + j, i)
                     space += _apart(end_places, eye, tail, head)
                     motion += _apart(end_speeds, eye, tail, head)
-            result[i, j], result[j, i] = space / len(eyes), motion / len(eyes)
+            result[i, j] = space / len(eyes)
+            result[j, i] = motion / len(eyes)
     return result
 
 
@@ -78,11 +81,14 @@ def _distances(
 def _to_affinity(matrix: np.ndarray, start: np.ndarray, stop: np.ndarray) -> None:
     """Equations 3.4 and 3.8 to 3.10, in place."""
     count = len(matrix)
-    least, total, squares = np.full(2, np.inf), np.zeros(2), np.zeros(2)
+    least = np.full(2, np.inf)
+    total = np.zeros(2)
+    squares = np.zeros(2)
     for i in range(count):
         for j in range(count):
             if i != j:
-                side, value = int(i > j), float(matrix[i, j])
+                side = int(i > j)
+                value = float(matrix[i, j])
                 least[side] = min(least[side], value)
                 total[side] += value
                 squares[side] += value * value
@@ -94,7 +100,8 @@ def _to_affinity(matrix: np.ndarray, start: np.ndarray, stop: np.ndarray) -> Non
             distance = (1 + (matrix[i, j] - least[0]) / deviation[0]) * (matrix[j, i] - least[1]) / deviation[1]
             matrix[i, j] = math.exp(-min(distance * distance, 50.0))  # Smaller floats are slow.
             if max(start[i], start[j]) < min(stop[i], stop[j]):
-                overlapping, neutral = overlapping + 1, neutral + matrix[i, j]
+                overlapping = overlapping + 1
+                neutral = neutral + matrix[i, j]
     neutral /= max(overlapping, 1)
     for i in range(count):
         matrix[i, i] = 1
@@ -106,7 +113,8 @@ def _to_affinity(matrix: np.ndarray, start: np.ndarray, stop: np.ndarray) -> Non
 
 def distances(tracks: Tracks, velocities: np.ndarray) -> np.ndarray:
     """The spatial distances above the diagonal, and the motion distances below it."""
-    places, speeds = in_both_eyes(tracks, tracks.points), in_both_eyes(tracks, velocities)
+    places = in_both_eyes(tracks, tracks.points)
+    speeds = in_both_eyes(tracks, velocities)
     ends = _end_means(tracks, places), _end_means(tracks, speeds)
     return _distances(
         tracks.view.astype(np.int64), tracks.start.astype(np.int64), tracks.offsets, places, speeds, *ends
@@ -115,6 +123,7 @@ def distances(tracks: Tracks, velocities: np.ndarray) -> np.ndarray:
 
 def thesis_affinity(tracks: Tracks, velocities: np.ndarray) -> np.ndarray:
     """A dense, symmetric float32 matrix with values from 0 to 1."""
-    matrix, start = distances(tracks, velocities), tracks.start.astype(np.int64)
+    matrix = distances(tracks, velocities)
+    start = tracks.start.astype(np.int64)
     _to_affinity(matrix, start, start + tracks.length)
     return matrix

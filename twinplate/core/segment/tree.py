@@ -80,14 +80,17 @@ class Tree(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True)
 
 def min_max_linkage(ties: np.ndarray) -> np.ndarray:
     """Merge groups two by two, by equation 3.17. `ties` holds the summed affinity between each two."""
-    ties, nodes, merges = ties.astype(float), list(range(len(ties))), []
+    nodes = list(range(len(ties)))
+    ties = ties.astype(float)
+    merges = []
     link = ties / np.outer(ties.diagonal(), ties.diagonal())
     np.fill_diagonal(link, -1)
     gone = np.zeros(len(ties), bool)
     for node in range(len(ties), 2 * len(ties) - 1):
         p, q = divmod(int(link.argmax()), len(link))
         merges.append((nodes[p], nodes[q]))
-        nodes[p], gone[q] = node, True
+        nodes[p] = node
+        gone[q] = True
         ties[p] += ties[q]
         ties[:, p] += ties[:, q]
         link[p] = link[:, p] = np.where(gone, -1, ties[p] / (ties[p, p] * ties.diagonal()))

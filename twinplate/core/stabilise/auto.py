@@ -32,18 +32,23 @@ def corrections(
 ) -> Corrections:
     """For one scene, from the matrices and wobbles of its steps."""
     centred = np.diag([aspect, 1, 1]) @ translation(*(1 - np.array(size)) / 2)
-    steps, corners = centred @ steps @ np.linalg.inv(centred), transform(centred, Box.of(size).corners)
-    steps[0], half = np.eye(3), corners[2]
+    steps = centred @ steps @ np.linalg.inv(centred)
+    corners = transform(centred, Box.of(size).corners)
+    steps[0] = np.eye(3)
+    half = corners[2]
     bent, wobbles = astuple(Corrections.none(len(steps)))
     if settings.shutter:
         room = half * settings.crop / 100 / 3  # So a third is always left for the path.
-        bent, wobbles = shutter.distortions(steps, keystone=not stereo), shutter.wobbles(strays)
+        bent = shutter.distortions(steps, keystone=not stereo)
+        wobbles = shutter.wobbles(strays)
         share = _share_allowed(np.array([transform(one, corners) - corners for one in bent]), room)
-        bent, wobbles = np.eye(3) + share * (bent - np.eye(3)), wobbles * _share_allowed(wobbles, room / (aspect, 1))
+        bent = np.eye(3) + share * (bent - np.eye(3))
+        wobbles = wobbles * _share_allowed(wobbles, room / (aspect, 1))
     steps[1:] = np.linalg.inv(bent[:-1]) @ steps[1:] @ bent[1:]
     reach = half - np.abs(wobbles).max(axis=1) * (aspect, 1)
     edges = np.array([[(1, 0, x), (-1, 0, x), (0, 1, y), (0, -1, y)] for x, y in reach]) @ bent
-    similar, costs = _similarities(steps, corners), optimal.LOCKED if settings.lock else optimal.SMOOTH
+    similar = _similarities(steps, corners)
+    costs = optimal.LOCKED if settings.lock else optimal.SMOOTH
     similar[:, 0] = 1 if stereo else similar[:, 0]
     path = optimal.calmest(similar, edges, optimal.Problem(complex(*half), 1 - settings.crop / 100, costs, stereo))
     if settings.borders == "fill":

@@ -56,7 +56,8 @@ class _Gaps(NamedTuple):
         return warp_of(self.work, frame), logo.receipt(self.work, view, frame)
 
     def read(self, view: str, frame: int, invert: bool = False) -> Matte | None:
-        warp, held = warp_of(self.work, frame), logo(self.work, view, frame)
+        warp = warp_of(self.work, frame)
+        held = logo(self.work, view, frame)
         return None if warp.is_identity else warp.gaps(held)
 
 

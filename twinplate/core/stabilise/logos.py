@@ -12,10 +12,12 @@ from twinplate.core.geometry import Box, Matte, dilated, disc
 
 LEAST_CHANGE = 8.0
 """In 8-bit levels: how much an edge must differ when frames are aligned, for its stillness to mean anything."""
-STILLER, PERSISTENT = 0.25, 0.85
+STILLER = 0.25
+PERSISTENT = 0.85
 FEWEST_EDGES, LARGEST = 60, 0.1
 """Pixels of edge that a graphic must have, and the share of the frame that it may cover."""
-VARIED, LIKE = 0.15, 0.7
+VARIED = 0.15
+LIKE = 0.7
 
 
 class Graphic(Struct, frozen=True, eq=False):
@@ -43,8 +45,10 @@ def objects(edges: np.ndarray, reach: int) -> Iterator[Matte]:
 
 def graphics_in(greys: np.ndarray, steps: np.ndarray) -> list[Graphic]:
     """Edges that persist in the mean of some frames, and that differ far more when those are aligned than when not."""
-    frame, flags = Box.of(greys.shape[:0:-1]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    sums, back = np.zeros((4, *frame.shape), np.float32), np.eye(3)
+    frame = Box.of(greys.shape[:0:-1])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    sums = np.zeros((4, *frame.shape), np.float32)
+    back = np.eye(3)
     for grey, step in zip(greys[1:], steps[1:], strict=True):
         back = back @ step  # Against the first frame, so that even a slow drift adds up.
         first = cv2.warpPerspective(greys[0], back, frame.size, None, flags, cv2.BORDER_REPLICATE)
@@ -52,16 +56,19 @@ def graphics_in(greys: np.ndarray, steps: np.ndarray) -> list[Graphic]:
         for total, part in zip(sums, parts, strict=True):
             cv2.accumulate(part, total)
     mean, plain, aligned, usual_steepness = sums / max(len(greys) - 1, 1)
-    slopes, (plain, aligned) = _slopes(mean), (cv2.blur(change, (3, 3)) for change in (plain, aligned))
+    slopes = _slopes(mean)
+    plain, aligned = (cv2.blur(change, (3, 3)) for change in (plain, aligned))
     steepness = cv2.magnitude(*cv2.split(slopes))
     # A graphic's outer edge has the moving picture on one side, so stillness is asked of either side.
-    edges, unrest = steepness > LEAST_CHANGE, (cv2.erode(plain, None) + 0.1) / (cv2.erode(aligned, None) + 0.1)
+    edges = steepness > LEAST_CHANGE
+    unrest = (cv2.erode(plain, None) + 0.1) / (cv2.erode(aligned, None) + 0.1)
     sure = edges & (aligned > LEAST_CHANGE) & (unrest < STILLER)
     faint = (steepness > np.maximum(LEAST_CHANGE / 4, PERSISTENT * usual_steepness)) & (plain < 0.8 * aligned)
     still = faint | (edges & (unrest < 1.1) & dilated(sure, 3))
     found = []
     for area in objects(still, 5):
-        own, inside = area.box.slices, area.alpha > 0
+        own = area.box.slices
+        inside = area.alpha > 0
         if sure[own][inside].sum() < max(FEWEST_EDGES, 0.4 * edges[own][inside].sum()):
             continue
         stiller = plain[own][edges[own] & inside].mean() < 0.5 * aligned[own][edges[own] & inside].mean()

@@ -37,19 +37,24 @@ def _motion_rows(steps: np.ndarray, problem: Problem) -> tuple[sparse.sparray, n
     """The velocity, acceleration, jerk and tilt of the steady frame as rows, with their constants and their costs."""
     count = len(steps)
     carry = sparse.diags_array([-np.ones(count - 1), steps[1:, 0]], offsets=[0, 1], shape=(count - 1, count)).tocsr()
-    shift, rows, constants, costs = steps[1:, 1], [], [], []
+    shift = steps[1:, 1]
+    rows = []
+    constants = []
+    costs = []
     for cost in problem.costs[: count - 1]:
         rows.append(sparse.block_diag([abs(problem.corner) * _real(carry), _real(carry)]))
         constants += [np.zeros(2 * len(shift)), shift.real, shift.imag]
         costs.append(cost * np.repeat([1 + 99 * problem.level, 1, 1, 1], len(shift)))
-        carry, shift = carry[1:] - carry[:-1], np.diff(shift)
+        carry = carry[1:] - carry[:-1]
+        shift = np.diff(shift)
     tilt = abs(problem.corner) * sparse.eye_array(count, 4 * count, k=count)
     return sparse.vstack([*rows, tilt]), np.hstack([*constants, np.zeros(count)]), np.hstack([*costs, [TILT] * count])
 
 
 def _inside_rows(edges: np.ndarray, corner: complex) -> tuple[sparse.sparray, np.ndarray]:
     """Each corner of the steady frame lies within the two edges that meet there."""
-    rows, limits = [], []
+    rows = []
+    limits = []
     for across, down in np.ndindex(2, 2):
         x, y = corner.real * (2 * across - 1), corner.imag * (2 * down - 1)
         for p, q, r in (edges[:, across].T, edges[:, 2 + down].T):
@@ -61,11 +66,10 @@ def _inside_rows(edges: np.ndarray, corner: complex) -> tuple[sparse.sparray, np
 def _solved(steps: np.ndarray, edges: np.ndarray, pinned: np.ndarray, problem: Problem) -> np.ndarray:
     """The unknowns are both parts of each a and b, the least a, and each motion row's excess above and below 0."""
     count = len(steps)
-    (motion, constants, costs), (inside, limits) = _motion_rows(steps, problem), _inside_rows(edges, problem.corner)
-    excess, least = (
-        sparse.eye_array(len(costs)),
-        sparse.hstack([-sparse.eye_array(count, 4 * count), np.ones((count, 1))]),
-    )
+    motion, constants, costs = _motion_rows(steps, problem)
+    inside, limits = _inside_rows(edges, problem.corner)
+    excess = sparse.eye_array(len(costs))
+    least = sparse.hstack([-sparse.eye_array(count, 4 * count), np.ones((count, 1))])
     unequal = sparse.vstack([sparse.hstack([inside, sparse.coo_array((len(limits), 1))]), least])
     bounds = np.tile([-np.inf, np.inf], (4, count, 1))
     bounds[1] = np.array((-1, 1)) * (0 if problem.level else 0.2)

@@ -54,7 +54,8 @@ def _zoom(warp: Warp) -> float:
 @task
 def _measures(work: Work[Scene], start: int) -> np.ndarray:
     """For each frame of a run: its PSNR against the one before, the same once steady, and its missing share."""
-    shot, rows = extent(work), []
+    shot = extent(work)
+    rows = []
     greys = survey.glimpses(work, shot.views[0], start)
     size = greys.shape[:0:-1]
     warps = [warp_of(work, max(start + place - 1, shot.first)).resized(size) for place in range(len(greys))]
@@ -74,9 +75,12 @@ def _logo_keys(work: Work[Scene], start: int) -> list[Key]:
 
 def _motion(work: Work[Scene]) -> tuple[np.ndarray, Corrections]:
     """The steps before and after, in the frame's own pixels. They are nought at a cut."""
-    size, steps, found = extent(work).box.size, all_steps(work), corrections(work)
+    size = extent(work).box.size
+    steps = all_steps(work)
+    found = corrections(work)
     after = np.linalg.inv(np.roll(found.matrices, 1, axis=0)) @ steps.matrices @ found.matrices
-    both, into = np.array([steps.matrices, after]), stretching(small_size(size), size)
+    both = np.array([steps.matrices, after])
+    into = stretching(small_size(size), size)
     both[:, [scene.start for scene in steps.scenes()]] = np.eye(3)
     return into @ both @ np.linalg.inv(into), found
 
@@ -87,7 +91,8 @@ def analyse(job: Job, scene: Scene) -> Report:
     job.run("Measuring the shake", survey.survey, runs)
     [(steps, found)] = job.map("Finding a steady path", _motion, [()])
     measures = np.concatenate(list(job.map("Measuring the result", _measures, runs)))
-    logos, last = [], dict.fromkeys(shot.views, (0, 0, b""))
+    logos = []
+    last = dict.fromkeys(shot.views, (0, 0, b""))
     for key in (key for keys in job.map("Finding logos", _logo_keys, runs) for key in keys):
         if (key.x, key.y, key.png) != last[key.view] or key.frame == shot.frames[0]:
             logos.append(key)

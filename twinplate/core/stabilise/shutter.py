@@ -13,7 +13,8 @@ FAINTEST_WOBBLE = 0.05
 
 def _quick_part(steps: np.ndarray) -> np.ndarray:
     """Of the running sum of each column."""
-    sums, reach = np.cumsum(steps, axis=0).reshape(len(steps), -1), int(3 * SLOW)
+    sums = np.cumsum(steps, axis=0).reshape(len(steps), -1)
+    reach = int(3 * SLOW)
     padded = np.pad(sums, ((reach, reach), (0, 0)), "reflect", reflect_type="odd")
     return (sums - cv2.GaussianBlur(padded, (1, 2 * reach + 1), SLOW, sigmaY=SLOW)[reach:-reach]).reshape(steps.shape)
 
@@ -23,7 +24,8 @@ def readout(skews: np.ndarray, changes: np.ndarray) -> float:
 
     It is 0 unless the two plainly go together.
     """
-    together, power = (skews * changes).sum(), (changes**2).sum()
+    together = (skews * changes).sum()
+    power = (changes**2).sum()
     return float(together / power) if together**2 > 0.5 * power * (skews**2).sum() + 1e-12 else 0.0
 
 
@@ -47,5 +49,6 @@ def wobbles(steps: np.ndarray) -> np.ndarray:
     A shutter moves both halves alike. What they do not share is noise, or depth, and gives 0.
     """
     left, right = _quick_part(-steps).swapaxes(0, 1)
-    shared, apart = ((left + right) ** 2).mean() / 4, ((left - right) ** 2).mean() / 4
+    shared = ((left + right) ** 2).mean() / 4
+    apart = ((left - right) ** 2).mean() / 4
     return (left + right) / 2 * (shared > 4 * apart + FAINTEST_WOBBLE**2)

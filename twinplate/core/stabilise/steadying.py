@@ -37,7 +37,8 @@ def shake(steps: np.ndarray, size: Size) -> float:
 
 def all_steps(work: Work[Scene]) -> Steps:
     """Of the camera, or of what it is to be locked to."""
-    shot, lock = extent(work), settings_of(work).lock
+    shot = extent(work)
+    lock = settings_of(work).lock
     steps = Steps.joined([survey.steps(work, start) for start in shot.frames[::RUN]])
     if not lock:
         return steps
@@ -49,7 +50,10 @@ def all_steps(work: Work[Scene]) -> Steps:
 @task
 def corrections(work: Work[Scene]) -> Corrections:
     """In pixels of a glimpse."""
-    shot, settings, steps, parts = extent(work), settings_of(work), all_steps(work), []
+    shot = extent(work)
+    settings = settings_of(work)
+    steps = all_steps(work)
+    parts = []
     size = small_size(shot.box.size)
     for scene in steps.scenes():
         work.check()
@@ -93,13 +97,16 @@ def _watched(work: Work[Scene], view: str, start: int) -> list[Matte | None]:
 @task
 def logo(work: Work[Scene], view: str, frame: int) -> Matte | None:
     """The graphics in one picture."""
-    shot, settings = extent(work), settings_of(work)
+    shot = extent(work)
+    settings = settings_of(work)
     if not settings.logos:
         return None
     if settings.method == "thesis":
         start, place = survey.run_of(work, frame)
-        found, size = _watched(work, view, start)[place], small_picture(work, view, frame).shape[1::-1]
+        found = _watched(work, view, start)[place]
+        size = small_picture(work, view, frame).shape[1::-1]
     else:
         shown = (one.area for one in survey.graphics(work, view) if one.is_in(survey.glimpse(work, view, frame)))
-        found, size = Matte.union(shown), small_size(shot.box.size)
+        found = Matte.union(shown)
+        size = small_size(shot.box.size)
     return found and Matte.trimmed(cv2.resize(found.over(Box.of(size)), shot.box.size))

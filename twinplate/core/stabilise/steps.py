@@ -46,16 +46,20 @@ def by_scan_line(rows: np.ndarray, vectors: np.ndarray, weights: np.ndarray, spr
 
 def step_between(grey: np.ndarray, previous: np.ndarray) -> Steps:
     """By the plane that lies all around, so that a large mover cannot take over."""
-    nothing, box = np.zeros(grey.shape, bool), Box.of(grey.shape[::-1])
+    nothing = np.zeros(grey.shape, bool)
+    box = Box.of(grey.shape[::-1])
     points, moved, cut = paired(grey, nothing, previous, nothing, rough=grey.size > ROUGH)
-    matrix, wobble = np.eye(3), np.zeros((2, KNOTS, 2))
+    matrix = np.eye(3)
+    wobble = np.zeros((2, KNOTS, 2))
     if not cut and len(points) >= FEWEST_CORNERS:
         points, moved = (places[evenly_spread(points)] for places in (points, moved))
         behind = np.hypot(*(transform(layers_of(points, moved, box, 1).planes[0], points) - moved).T) < NEAR
         if behind.sum() >= FEWEST_CORNERS:
-            points, moved = points[behind], moved[behind]
+            points = points[behind]
+            moved = moved[behind]
             matrix = fit_step(points, moved, "homography")[0]
             misses = moved - transform(matrix, points)
-            trust, left = 1 / (1 + (misses**2).sum(axis=1)), points[:, 0] < box.x1 / 2
+            trust = 1 / (1 + (misses**2).sum(axis=1))
+            left = points[:, 0] < box.x1 / 2
             wobble[:] = [by_scan_line(points[:, 1] / box.y1, misses, trust * half, 0.06) for half in (left, ~left)]
     return Steps(matrix[None], wobble[None], np.array([cut]))

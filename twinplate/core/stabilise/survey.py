@@ -29,7 +29,8 @@ def run_of(work: Work[Scene], frame: int) -> tuple[int, int]:
 @task
 def glimpses(work: Work[Scene], view: str, start: int) -> np.ndarray:
     """Small grey pictures: of the frame before a run, and then of its own."""
-    shot, found = extent(work), []
+    shot = extent(work)
+    found = []
     for frame in (max(start - 1, shot.first), *range(start, min(start + RUN, shot.last + 1))):
         picture_stamp(work, view, frame)
         small = cv2.resize(work.world.shot.grey(view, frame), small_size(shot.box.size), interpolation=cv2.INTER_AREA)
@@ -62,7 +63,8 @@ def block_motion(work: Work[Scene], frame: int) -> np.ndarray:
 
 @task
 def _graphics_of_run(work: Work[Scene], view: str, start: int) -> list[logos.Graphic]:
-    greys, run = glimpses(work, view, start)[1:], steps(work, start)
+    greys = glimpses(work, view, start)[1:]
+    run = steps(work, start)
     longest = max(run.scenes(), key=lambda scene: scene.stop - scene.start)
     return logos.graphics_in(greys[longest], run.matrices[longest]) if len(greys[longest]) > RUN // 4 else []
 

@@ -20,7 +20,10 @@ TEXTURED = 3.0
 SLICES = 15
 ALPHAS = (0.7, 0.5, 0.7)
 """After a change of regime; at other times alpha is ALPHA."""
-ALPHA, K1, K2, SAMPLES = 0.9, 0.5, 3, 7
+ALPHA = 0.9
+K1 = 0.5
+K2 = 3
+SAMPLES = 7
 LEAK = 0.9
 """Of the difference between scan lines, so much is remembered each frame. A zoom would pile it up without end."""
 
@@ -37,25 +40,31 @@ def block_motion(grey: np.ndarray, previous: np.ndarray) -> np.ndarray:
 def _dominant(field: np.ndarray, layer: np.ndarray, iterations: int) -> tuple[np.ndarray, np.ndarray]:
     """Of a frame or a slice, with the spatial prior about its own centre."""
     positions = (2 * Box.of(layer.shape[::-1]).grid() + 1) / layer.shape[::-1] - 1
-    vectors, textured = field[..., :2].reshape(-1, 2), field[..., 2].ravel()
+    vectors = field[..., :2].reshape(-1, 2)
+    textured = field[..., 2].ravel()
     vector, new = dominant_motion(vectors, positions.reshape(-1, 2), layer.ravel(), iterations, textured)
     return vector * textured.any(), new.reshape(layer.shape)
 
 
 def _scan_lines(field: np.ndarray, whole: np.ndarray, layers: dict[int, np.ndarray]) -> np.ndarray:
     """A.2.3. Each slice's layer is kept in `layers` for the next frame."""
-    height, centres, found = len(field), (np.arange(SLICES) + 0.5) / SLICES, []
+    height = len(field)
+    centres = (np.arange(SLICES) + 0.5) / SLICES
+    found = []
     for index, centre in enumerate(centres):
         rows = slice(max(int(height * (centre - 0.75 / SLICES)), 0), int(height * (centre + 0.75 / SLICES)) + 1)
         vector, layers[index] = _dominant(field[rows], (layers.get(index, 1) + whole[rows]) / 2, 2)
         found.append((*vector, layers[index].sum()))
-    vectors, shares = np.array(found)[:, :2], np.array(found)[:, 2] / (np.sum(found, axis=0)[2] + 1e-9)
+    vectors = np.array(found)[:, :2]
+    shares = np.array(found)[:, 2] / (np.sum(found, axis=0)[2] + 1e-9)
     return by_scan_line(centres, vectors, shares * (shares >= 0.5 / SLICES), 3 / SLICES)
 
 
 def dominant_vectors(fields: Iterable[np.ndarray], *, slices: bool) -> np.ndarray:
     """(frames, KNOTS, 2), for the block motion of each frame of a scene."""
-    layer, layers, found = None, dict[int, np.ndarray](), []
+    layer = None
+    layers = dict[int, np.ndarray]()
+    found = []
     for field in fields:
         vector, layer = _dominant(field, np.ones(field.shape[:2]) if layer is None else layer, 1)
         found.append(_scan_lines(field, layer, layers) if slices else np.tile(vector, (KNOTS, 1)))
@@ -64,14 +73,17 @@ def dominant_vectors(fields: Iterable[np.ndarray], *, slices: bool) -> np.ndarra
 
 def _is_correlated(vectors: np.ndarray) -> bool:
     """A.9 and A.10."""
-    intended, unwanted = abs(vectors.mean()), np.abs(np.diff(vectors)).sum() / max(len(vectors) - 1, 1)
+    intended = abs(vectors.mean())
+    unwanted = np.abs(np.diff(vectors)).sum() / max(len(vectors) - 1, 1)
     return unwanted < K1 * intended and intended > K2
 
 
 def jitter(vectors: np.ndarray, limit: float) -> np.ndarray:
     """A.6 to A.13, along one axis: the unwanted displacement of each frame, which never passes the limit."""
     regimes = [_is_correlated(vectors[max(t + 2 - SAMPLES, 0) : t + 2]) for t in range(len(vectors))]
-    result, intended, alphas = np.zeros(len(vectors)), 0.0, list[float]()
+    result = np.zeros(len(vectors))
+    intended = 0.0
+    alphas = list[float]()
     for t in range(1, len(vectors)):
         if not alphas and regimes[t - 1] != regimes[t] and all(regime == regimes[t] for regime in regimes[t : t + 2]):
             alphas = list(ALPHAS)
@@ -84,8 +96,10 @@ def jitter(vectors: np.ndarray, limit: float) -> np.ndarray:
 
 def corrections(vectors: np.ndarray, size: Size, settings: Stabilisation) -> Corrections:
     """For one scene, from its dominant vectors. The usual crop limit of 15 % gives the thesis's drift limit of 5 %."""
-    middle, limit = vectors[:, KNOTS // 2 - 1 : KNOTS // 2 + 1].mean(axis=1), np.multiply(size, settings.crop / 300)
-    middle[0], wobbles = 0, np.zeros_like(vectors)
+    middle = vectors[:, KNOTS // 2 - 1 : KNOTS // 2 + 1].mean(axis=1)
+    limit = np.multiply(size, settings.crop / 300)
+    middle[0] = 0
+    wobbles = np.zeros_like(vectors)
     shifts = -np.column_stack([jitter(middle[:, axis], limit[axis]) for axis in (0, 1)])
     for t in range(1, len(vectors)):
         wobbles[t] = (LEAK * wobbles[t - 1] - vectors[t] + middle[t]).clip(-limit / 2, limit / 2)

@@ -14,7 +14,10 @@ from twinplate.core.stabilise.warps import Warp
 
 START, MOVING, STILL = 11, 10, 2
 """t_start, theta_m and theta_c."""
-DILATION, EROSION, FEWEST_PIXELS, THINNEST = 10, 8, 1000, 30
+DILATION = 10
+EROSION = 8
+FEWEST_PIXELS = 1000
+THINNEST = 30
 
 
 class Look(NamedTuple):
@@ -28,7 +31,8 @@ class Look(NamedTuple):
 
 def _detected(mean: np.ndarray, rest: np.ndarray) -> np.ndarray:
     edges = np.any([cv2.Canny(channel, 100, 200) for channel in cv2.split(cv2.convertScaleAbs(mean))], axis=0)
-    frame, kept = Box.of(edges.shape[::-1]), []
+    frame = Box.of(edges.shape[::-1])
+    kept = []
     around = cv2.resize(cv2.boxFilter(rest, -1, (3, 3), normalize=False), frame.size, interpolation=cv2.INTER_NEAREST)
     for one in objects(edges, DILATION):
         y, x = np.argwhere(one.alpha).mean(axis=0).astype(int) + one.box[1::-1]
@@ -48,11 +52,14 @@ def _matched(current: np.ndarray, previous: np.ndarray, look: Look, last: Look) 
 
 
 def logo_maps(looks: Iterable[Look]) -> Iterator[Matte | None]:
-    last, seen = None, 0
+    last = None
+    seen = 0
     for look in looks:
         resting = ((look.field[..., :2] ** 2).sum(axis=2) < STILL).astype(np.float32)
         if last is None:
-            mean, rest, logo = np.zeros(look.rgb.shape, np.float32), resting, np.zeros(look.rgb.shape[:2], bool)
+            mean = np.zeros(look.rgb.shape, np.float32)
+            rest = resting
+            logo = np.zeros(look.rgb.shape[:2], bool)
         rest = (rest + resting) / 2
         if look.dominant @ look.dominant > MOVING:
             seen += 1

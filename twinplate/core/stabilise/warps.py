@@ -37,7 +37,8 @@ class Warp(NamedTuple):
 
     def resized(self, size: Size) -> Warp:
         """For a smaller copy of the picture, or a plane of chroma."""
-        into, wobble = stretching(self.size, size), np.reshape(self.wobble, (-1, 2)) * size / self.size
+        into = stretching(self.size, size)
+        wobble = np.reshape(self.wobble, (-1, 2)) * size / self.size
         return Warp(size, tuple((into @ self.matrix @ np.linalg.inv(into)).ravel()), tuple(wobble.ravel()))
 
     def sources(self, points: np.ndarray) -> np.ndarray:
@@ -58,7 +59,8 @@ class Warp(NamedTuple):
     def apply(self, plane: np.ndarray, how: int = cv2.INTER_CUBIC) -> np.ndarray:
         """One channel, or up to four, of any size and depth. Reduced chroma is too soft to gain from cubics."""
         how = how if plane.shape[1::-1] == self.size else cv2.INTER_LINEAR
-        warp, edge = self.resized(plane.shape[1::-1]), cv2.BORDER_REPLICATE
+        warp = self.resized(plane.shape[1::-1])
+        edge = cv2.BORDER_REPLICATE
         if plane.dtype in (np.uint8, np.uint16):
             return warp._resampled(plane, how, edge).reshape(plane.shape)
         if plane.dtype.kind != "f":  # Labels must not be blended.

@@ -43,14 +43,19 @@ class ClusterPanel(QWidget):
 
     def __init__(self, state: State) -> None:
         super().__init__()
-        self._state, self._dragging, self.items = state, False, dict[int, QTreeWidgetItem]()
+        self._state = state
+        self._dragging = False
+        self.items = dict[int, QTreeWidgetItem]()
         self._shown: Clusters | None = None
         self._fitter = ThreadPoolExecutor(1, "fit")
         self._fit: Future[Fit] | None = None
-        self.tree, self.slider = QTreeWidget(), QSlider(Qt.Orientation.Horizontal)
+        self.tree = QTreeWidget()
+        self.slider = QSlider(Qt.Orientation.Horizontal)
         self.affinity = Choice(_AFFINITIES, "How tracks are compared the next time that the shot is tracked")
-        self.split_button, self.merge_button = QPushButton("Split"), QPushButton("Merge")
-        self.motion, self._count = label(role="hint"), label()
+        self.split_button = QPushButton("Split")
+        self.merge_button = QPushButton("Merge")
+        self.motion = label(role="hint")
+        self._count = label()
         self._lay_out()
         self.tree.itemSelectionChanged.connect(self._select)
         self.tree.itemChanged.connect(self._rename)
@@ -76,7 +81,9 @@ class ClusterPanel(QWidget):
             header.resizeSection(1, 56)
         self.tree.setMinimumHeight(50)
         self.slider.setPageStep(1)
-        buttons, form, layout = QHBoxLayout(), QFormLayout(), QVBoxLayout(self)
+        buttons = QHBoxLayout()
+        form = QFormLayout()
+        layout = QVBoxLayout(self)
         for button in (self.split_button, self.merge_button):
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             buttons.addWidget(button)
@@ -142,7 +149,8 @@ class ClusterPanel(QWidget):
             self._show_selection()
 
     def _show_selection(self) -> None:
-        selected, clusters = self._state.view.cluster, self._shown
+        selected = self._state.view.cluster
+        clusters = self._shown
         if selected not in self._chosen:
             with QSignalBlocker(self.tree):
                 self.tree.setCurrentItem(self.items.get(selected) if selected is not None else None)
@@ -182,6 +190,8 @@ class ClusterPanel(QWidget):
         self._dragging = self.slider.isSliderDown()
 
     def _rename(self, item: QTreeWidgetItem) -> None:
-        number, name, self._shown = item.data(0, _NUMBER), item.text(0).strip(), None
+        number = item.data(0, _NUMBER)
+        name = item.text(0).strip()
+        self._shown = None
         # The tree is rebuilt, which must wait until Qt has finished with this item.
         QTimer.singleShot(0, lambda: self.renamed.emit(number, name) if name else self._show())

@@ -19,14 +19,17 @@ _ENGINES = {"auto": "Automatic", "exemplar": "Exemplar (Raimbault)", "planar": "
 class FillPanel(QWidget):
     def __init__(self, state: State, actions: list[QAction]) -> None:
         super().__init__()
-        self._state, self._best = state, 0
+        self._state = state
+        self._best = 0
         self.form = Form(
             engine=("Engine", Choice(_ENGINES)),
             iterations=("Passes", Choice({1: "One", 2: "Two"})),
             sources=("Sources", Span(lambda: state.shot.frames)),
         )
-        self.forecast, self.go = label(role="hint", wrap=True), QPushButton("Go to that frame")
-        self.painted, layout = QListWidget(), QVBoxLayout(self)
+        self.forecast = label(role="hint", wrap=True)
+        self.go = QPushButton("Go to that frame")
+        self.painted = QListWidget()
+        layout = QVBoxLayout(self)
         self.form.rows.addRow(self.forecast)
         self.form.rows.addRow(self.go)
         self.form.rows.addRow("Clean frames", buttons(actions))

@@ -17,8 +17,11 @@ class JobRow(QWidget):
     def __init__(self, *, flat: bool = False) -> None:
         super().__init__()
         self._activity: Activity | None = None
-        self._stage, self._status, self._bar = label(), label(role="hint"), QProgressBar()
-        self.pause, self.cancel = QToolButton(), QToolButton()
+        self._stage = label()
+        self._status = label(role="hint")
+        self._bar = QProgressBar()
+        self.pause = QToolButton()
+        self.cancel = QToolButton()
         self._bar.setTextVisible(False)
         self.pause.setCheckable(True)
         for button, picture, tip in ((self.pause, "pause", "Pause"), (self.cancel, "close", "Cancel")):
@@ -63,7 +66,9 @@ class JobsPanel(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.rows, self._idle, self._column = list[JobRow](), label("Nothing is running.", "empty"), QVBoxLayout(self)
+        self.rows = list[JobRow]()
+        self._idle = label("Nothing is running.", "empty")
+        self._column = QVBoxLayout(self)
         self._column.setContentsMargins(0, 0, 0, 0)
         self._column.setSpacing(0)
         self._column.addWidget(self._idle)

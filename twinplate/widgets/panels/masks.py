@@ -26,7 +26,9 @@ class MaskPanel(QWidget):
 
     def __init__(self, state: State, actions: list[QAction]) -> None:
         super().__init__()
-        self._state, self.list, self._anchor = state, QListWidget(), Choice({})
+        self._state = state
+        self.list = QListWidget()
+        self._anchor = Choice({})
         methods = {"sam": "SAM 2.1"} | _METHODS if hub.is_installed() else _METHODS | {"sam": "SAM 2.1"}
         self.form = Form(
             role=("Role", Choice(_ROLES)),
@@ -68,7 +70,9 @@ class MaskPanel(QWidget):
         self._show()
 
     def _show(self) -> None:
-        masks, mask, clusters = self._state.project.masks, self._state.mask, self._state.project.clusters
+        masks = self._state.project.masks
+        mask = self._state.mask
+        clusters = self._state.project.clusters
         with QSignalBlocker(self.list):
             while self.list.count() > len(masks):
                 self.list.takeItem(len(masks))

@@ -21,7 +21,8 @@ _AXES = (("x", "px"), ("y", "px"), ("roll", "\N{DEGREE SIGN}"))
 class PathPlot(QWidget):
     def __init__(self, state: State, results: Results) -> None:
         super().__init__()
-        self._state, self._results = state, results
+        self._state = state
+        self._results = results
         self.setMinimumHeight(108)
         self.setToolTip("The camera's path: grey before, green after")
         state.viewed.connect(lambda _: self.update())
@@ -36,7 +37,8 @@ class PathPlot(QWidget):
     def paintEvent(self, _: QPaintEvent | None) -> None:
         if not (report := self._results.steadying):
             return
-        x, height = np.linspace(0, self.width() - 1, report.paths.shape[1]), self.height() / len(_AXES)
+        x = np.linspace(0, self.width() - 1, report.paths.shape[1])
+        height = self.height() / len(_AXES)
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), BACKDROP)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -60,7 +62,9 @@ class PathPlot(QWidget):
 class StabilisePanel(QWidget):
     def __init__(self, state: State, results: Results, actions: list[QAction]) -> None:
         super().__init__()
-        self._state, self._results, self._lock = state, results, Choice({}, "Hold a cluster still")
+        self._state = state
+        self._results = results
+        self._lock = Choice({}, "Hold a cluster still")
         self._shown: Report | None = None
         self.form = Form(
             method=("Method", Choice({"auto": "Automatic", "thesis": "Adaptive filter (thesis)"})),
@@ -70,7 +74,9 @@ class StabilisePanel(QWidget):
             shutter=("", Tick("Undo rolling shutter")),
             logos=("", Tick("Hold logos still")),
         )
-        self.plot, self.measures, layout = PathPlot(state, results), label(role="hint", wrap=True), QVBoxLayout(self)
+        self.plot = PathPlot(state, results)
+        self.measures = label(role="hint", wrap=True)
+        layout = QVBoxLayout(self)
         self.measures.setContentsMargins(10, 4, 10, 4)
         bar = buttons(actions[:1])
         bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -85,7 +91,8 @@ class StabilisePanel(QWidget):
         results.changed.connect(self._show_report)
 
     def _show_settings(self) -> None:
-        settings, clusters = self._state.project.stabilisation or Stabilisation(), self._state.project.clusters
+        settings = self._state.project.stabilisation or Stabilisation()
+        clusters = self._state.project.clusters
         own = {settings.locked_to: settings.locked_to} if settings.lock else {}
         others = {number: clusters.name(number) for number in clusters.numbers} if clusters else {}
         self._lock.offer({None: "Nothing"} | own | {n: name for n, name in others.items() if name not in own})

@@ -47,7 +47,9 @@ class Brush(Tool):
             self._gesture.extend(touch)
 
     def release(self, touch: Touch) -> None:
-        gesture, self._gesture, self._sizing = self._gesture, None, None
+        gesture = self._gesture
+        self._gesture = None
+        self._sizing = None
         if gesture:
             self._commit(gesture)
 
@@ -73,7 +75,8 @@ class CloneBrush(Brush):
 
     def press(self, touch: Touch) -> None:
         if touch.alt:
-            self._source, self._offset = touch.place, None
+            self._source = touch.place
+            self._offset = None
         elif touch.control:
             super().press(touch)
         elif self._source is None:
@@ -90,7 +93,8 @@ class CloneBrush(Brush):
 
     def _ink(self, canvas: Canvas) -> QBrush:
         assert self._offset is not None
-        ink, (width, height) = QBrush(canvas.picture), self.state.shot.size
+        ink = QBrush(canvas.picture)
+        width, height = self.state.shot.size
         placing = QTransform.fromTranslate(*(-0.5 - self._offset))
         ink.setTransform(placing.scale(width / canvas.picture.width(), height / canvas.picture.height()))
         return ink

@@ -43,7 +43,8 @@ class Gesture:
         return self.stroke._replace(shape="lasso" if closed else "brush")
 
     def draw(self, painter: QPainter, ink: QBrush | None = None) -> None:
-        outline, colour = self.stroke.outline, QColor("black") if self.erase else MASK
+        outline = self.stroke.outline
+        colour = QColor("black") if self.erase else MASK
         if self.shape != "brush":
             painter.setPen(pen(QColor("white"), 1, Qt.PenStyle.DashLine))
             painter.setBrush(translucent(colour, 60))

@@ -20,7 +20,9 @@ class Picking(Tool):
     _gesture: Gesture | None = None
 
     def press(self, touch: Touch) -> None:
-        tool, selected, marker = self.state.view.tool, self.state.view.cluster, _marker(touch)
+        tool = self.state.view.tool
+        selected = self.state.view.cluster
+        marker = _marker(touch)
         if tool in ("merge", "gather") and marker is None:
             self._gesture = Gesture(*touch[:2], "rectangle" if tool == "merge" else "lasso", 8 / touch.zoom, False)
         elif tool == "split":
@@ -37,7 +39,8 @@ class Picking(Tool):
         self.state.change(hovered=None if self._gesture else _marker(touch))
 
     def release(self, touch: Touch) -> None:
-        gesture, self._gesture = self._gesture, None
+        gesture = self._gesture
+        self._gesture = None
         if gesture and self.state.view.tool == "gather":
             self.intents.gathered.emit(gesture.view, gesture.frame, gesture.lasso_or_scribble)
         elif gesture:

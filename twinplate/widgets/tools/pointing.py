@@ -28,17 +28,21 @@ class Pointing(Tool):
             self._gesture.extend(touch)
 
     def release(self, touch: Touch) -> None:
-        gesture, self._gesture, frame = self._gesture, None, self.state.shot.box
+        gesture = self._gesture
+        self._gesture = None
+        frame = self.state.shot.box
         if not gesture or (box := Box.around(gesture.stroke.outline) & frame).empty:
             return
         mask = self.state.mask
         continued = self._picture == (gesture.view, gesture.frame) and not (mask and not getattr(mask, "keys", ()))
-        prompt, place = self._prompt if continued else Prompt(), gesture.points[0]
+        prompt = self._prompt if continued else Prompt()
+        place = gesture.points[0]
         if np.ptp(gesture.stroke.points, axis=0).min() * touch.zoom > 6:
             prompt = Prompt(box=box)
         else:
             prompt = prompt._replace(off=(*prompt.off, place)) if touch.alt else prompt._replace(on=(*prompt.on, place))
-        self._prompt, self._picture = prompt, (gesture.view, gesture.frame)
+        self._prompt = prompt
+        self._picture = (gesture.view, gesture.frame)
         if prompt.on or prompt.box:
             self.intents.pointed.emit(*self._picture, prompt)
 

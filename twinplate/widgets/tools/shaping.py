@@ -31,7 +31,8 @@ class Pen(Tool):
             self.finish()
         elif not len(self._knots) or touch.view == self._picture[0]:
             self._picture = self._picture if len(self._knots) else (touch.view, touch.frame)
-            self._knots, self._pulling = np.concatenate([self._knots, [[touch.place] * 3]]), True
+            self._knots = np.concatenate([self._knots, [[touch.place] * 3]])
+            self._pulling = True
 
     def move(self, touch: Touch) -> None:
         if self._pulling:
@@ -41,7 +42,9 @@ class Pen(Tool):
         self._pulling = False
 
     def finish(self) -> None:
-        knots, self._knots, self._pulling = self._knots, self._knots[:0], False
+        knots = self._knots
+        self._knots = self._knots[:0]
+        self._pulling = False
         if len(knots) > 1:
             self.intents.drawn.emit(*self._picture, knots)
 
@@ -61,10 +64,12 @@ class _Drag:
     """A knot, and 1 for its point or else one of its handles. With none, the whole shape is dragged."""
 
     def applied(self, knots: np.ndarray) -> np.ndarray:
-        by, knots = self.end.place - self.start.place, knots.copy()
+        by = self.end.place - self.start.place
+        knots = knots.copy()
         if not self.part:
             return knots + by
-        knot, side = knots[self.part[0]], self.part[1]
+        knot = knots[self.part[0]]
+        side = self.part[1]
         if side == 1 and not self.start.alt:
             knot += by
         elif side == 1:  # Alt pulls fresh handles out of a point.
@@ -87,7 +92,8 @@ class Adjusting(Tool):
     def press(self, touch: Touch) -> None:
         shapes = self._shapes(*touch[:2])
         for index, knots in shapes.items():
-            point, handle = touch.nearest(knots[:, 1]), touch.nearest(knots)
+            point = touch.nearest(knots[:, 1])
+            handle = touch.nearest(knots)
             if touch.control and point is not None:
                 self.intents.knot_removed.emit(index, point)
             elif touch.control and (place := touch.nearest(splines.outline(knots), 12)) is not None:
@@ -106,7 +112,8 @@ class Adjusting(Tool):
             self._drag.end = touch
 
     def release(self, touch: Touch) -> None:
-        drag, self._drag = self._drag, None
+        drag = self._drag
+        self._drag = None
         if not drag or np.hypot(*(by := touch.place - drag.start.place)) * touch.zoom < 1:
             return
         if drag.spline is None:

@@ -79,7 +79,8 @@ class Tool:
     cursor = Qt.CursorShape.CrossCursor
 
     def __init__(self, state: State, intents: Intents) -> None:
-        self.state, self.intents = state, intents
+        self.state = state
+        self.intents = intents
 
     @property
     def is_busy(self) -> bool:

@@ -35,7 +35,9 @@ def _reduced(work: Work[Scene], patch: Patch) -> tuple[Window, np.ndarray, np.nd
 
 def calm(work: Work[Scene], view: str, frame: int, patch: Patch) -> np.ndarray:
     """What to add to a patch's working colours. It leaves the fine detail alone, which a mean would blur."""
-    shot, record, (window, own, inside) = extent(work), patch.record, _reduced(work, patch)
+    shot = extent(work)
+    record = patch.record
+    window, own, inside = _reduced(work, patch)
     age = window.reduced(np.where(record.frames == 0, FRESH, np.abs(record.frames)).astype(np.float32))
     painted = window.any_of(record.origin == Origin.CLEAN_FRAME)
     need = (inside & ~painted) * ((age - 1) / (FRESH - 1)).clip(0, 1)
@@ -44,7 +46,8 @@ def calm(work: Work[Scene], view: str, frame: int, patch: Patch) -> np.ndarray:
     error = np.where(window.any_of(record.origin == Origin.OTHER_EYE), np.minimum(error, UNCHECKED**2), error)
     voices = [(view, other, 1) for other in (frame - 1, frame + 1) if other in shot.frames]
     voices += [(other, frame, TWIN) for other in shot.others(view) if view == first_eye(work)]
-    total, weight = np.zeros_like(own), np.ones(window.shape, np.float32)
+    total = np.zeros_like(own)
+    weight = np.ones(window.shape, np.float32)
     for to_view, to_frame, worth in voices:
         step = link(work, view, frame, to_view, to_frame)
         if not step:

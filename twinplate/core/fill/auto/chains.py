@@ -26,12 +26,14 @@ MARGIN = 12
 
 def _steady_disparity(work: Work[Scene], view: str, frame: int, to_view: str, across: Field) -> Field:
     """Disparity under a hole is a guess, and the mean of a few frames' guesses is a better and calmer one."""
-    grid, pairs = across.window.grid(), []
+    grid = across.window.grid()
+    pairs = []
     ends = dict.fromkeys((-1, 1), grid)
     for distance in range(1, STEADY + 1):
         found = []
         for way, places in ends.items():
-            last, here = frame + way * (distance - 1), frame + way * distance
+            last = frame + way * (distance - 1)
+            here = frame + way * distance
             onward = here in extent(work).frames and field(work, view, last, view, here)
             if onward and not onward.cut and (beside := field(work, view, here, to_view, here)) and not beside.cut:
                 ends[way] = places = places + onward.window.at(onward.flow, places)
@@ -49,7 +51,8 @@ def _steady_disparity(work: Work[Scene], view: str, frame: int, to_view: str, ac
 @task
 def link(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int) -> Hop | None:
     """One step from a picture's hole into another picture."""
-    start, motion = hole(work, view, frame), field(work, view, frame, to_view, to_frame)
+    start = hole(work, view, frame)
+    motion = field(work, view, frame, to_view, to_frame)
     if not (start and motion):
         return None
     box = start.box.grown(MARGIN) & extent(work).box
@@ -82,10 +85,12 @@ def _extend(
         fate = more[row, column]
         steps[n] = fate + taken if fate > 0 else fate
         # Slopes come only from neighbours that end in the same frame.
-        side, level = column + (1 if x > column else -1), row + (1 if y > row else -1)
+        side = column + (1 if x > column else -1)
+        level = row + (1 if y > row else -1)
         for axis in range(2):
             here = onward[row, column, axis]
-            across, down = step * (x - column) * (axis == 0), step * (y - row) * (axis == 1)
+            across = step * (x - column) * (axis == 0)
+            down = step * (y - row) * (axis == 1)
             if 0 <= side < width and more[row, side] == fate:
                 across = abs(x - column) * (onward[row, side, axis] - here)
             if 0 <= level < height and more[level, column] == fate:
@@ -96,8 +101,10 @@ def _extend(
 def _extended(reach: Hop, taken: int, onward: Hop | None) -> Hop:
     """A reach of `taken` frames, with its hidden pixels carried on."""
     assert onward, "a pixel is hidden only where there is a hole"
-    places, steps = reach.places.copy(), reach.steps.copy()
-    (x0, y0), step = onward.window.to_frame[:2, 2], onward.window.step
+    places = reach.places.copy()
+    steps = reach.steps.copy()
+    x0, y0 = onward.window.to_frame[:2, 2]
+    step = onward.window.step
     _extend(places.reshape(-1, 2), steps.reshape(-1), taken, onward.places, onward.steps, x0, y0, step)
     return Hop(reach.window, places, steps)
 
@@ -123,7 +130,10 @@ def stride_at(index: int) -> int:
 
 def chain(work: Work[Scene], view: str, frame: int, way: int) -> Hop | None:
     """A hole followed forwards (`way` 1) or backwards (-1) until all of it is seen or the sources end."""
-    first, end, here, reach = extent(work).first, source_frames(work)[way > 0], frame, None
+    first = extent(work).first
+    end = source_frames(work)[way > 0]
+    here = frame
+    reach = None
     while (room := (end - here) * way) > 0 and (not reach or (reach.steps == HIDDEN).any()):
         stride = way * min(stride_at(here - first), 1 << room.bit_length() - 1)
         onward = hop(work, view, here, stride)

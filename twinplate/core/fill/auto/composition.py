@@ -44,14 +44,18 @@ AGEING = 0.8
 def _pulled(
     work: Work[Scene], reach: Reach, wanted: np.ndarray, view: str, frame: int, way: int, worth: np.ndarray | float = 1
 ) -> Candidate:
-    channels, places = source_picture(work, view, frame).shape[2], reach.places.view(np.complex64).ravel()
-    pixels, weight = np.zeros(wanted.size, f"V{4 * channels}"), np.zeros(wanted.size, np.float32)
+    channels = source_picture(work, view, frame).shape[2]
+    places = reach.places.view(np.complex64).ravel()
+    pixels = np.zeros(wanted.size, f"V{4 * channels}")
+    weight = np.zeros(wanted.size, np.float32)
     origin = np.full(wanted.size, Origin.THIS_EYE if way else Origin.OTHER_EYE, np.uint8)
-    seen, frames = np.flatnonzero(wanted & (reach.steps > 0)), np.zeros(wanted.size, np.int32)
+    seen = np.flatnonzero(wanted & (reach.steps > 0))
+    frames = np.zeros(wanted.size, np.int32)
     by_step = groups(reach.steps.ravel()[seen])
     gains = exposures(work, view, frame, way, max(by_step, default=0) * abs(way))
     for step, members in by_step.items():
-        source, here = (view, frame + way * step), seen[members]
+        source = (view, frame + way * step)
+        here = seen[members]
         painted = is_painted(work, *source)
         unread = None if painted else hidden(work, *source)
         found = sample(source_picture(work, *source), places[here, None].view(np.float32), unread)
@@ -61,11 +65,14 @@ def _pulled(
             channel *= gain
         real = ~np.isnan(found[:, 0])  # A place that was enlarged from a coarser grid may land in the hole.
         here = here[real]
-        pixels[here], frames[here] = found.view(pixels.dtype)[:, 0][real], way * step  # Whole pixels index quicker.
+        # Whole pixels index quicker.
+        pixels[here] = found.view(pixels.dtype)[:, 0][real]
+        frames[here] = way * step
         weight[here] = 1 / step ** (1 if painted else AGEING)  # Two clean frames blend evenly.
         if painted:
             origin[here] = Origin.CLEAN_FRAME
-    shape, values = wanted.shape, pixels.view(np.float32).reshape(*wanted.shape, channels)
+    shape = wanted.shape
+    values = pixels.view(np.float32).reshape(*wanted.shape, channels)
     return Candidate(
         values, weight.reshape(shape) * np.float32(worth), frames.reshape(shape), origin.reshape(shape), way
     )
@@ -74,13 +81,16 @@ def _pulled(
 def _seen(
     work: Work[Scene], view: str, frame: int, canvas: Canvas, hole: np.ndarray, chains: dict[int, Hop]
 ) -> list[Candidate]:
-    box, wanted, candidates = canvas.box, dilated(hole, RING), []
+    box = canvas.box
+    wanted = dilated(hole, RING)
+    candidates = []
     reaches = {way: reach.over(box) for way, reach in chains.items()}
     for way, reach in reaches.items():
         reach.steps[impostors(work, view, frame, way, reach)] = LOST
     # Where the motion around the hole never brings a pixel into view, a limb that flew in is no guide for long.
     revealed = np.any([reach.steps > 0 for reach in reaches.values()], axis=0)
-    chained, coasted = [], []
+    chained = []
+    coasted = []
     for way, reach in reaches.items():
         pulled = partial(_pulled, work, view=view, frame=frame, way=way)
         chained.append(pulled(reach, wanted))
@@ -101,7 +111,8 @@ def _seen(
 
 def _elders(work: Work[Scene], view: str, frame: int) -> Iterator[tuple[Hop | None, str, int]]:
     """The pictures that invent before this one: the first eye, then the frames that bracket it at a longer stride."""
-    shot, first = extent(work), first_eye(work)
+    shot = extent(work)
+    first = first_eye(work)
     if view != first:
         yield link(work, view, frame, first, frame), first, frame
     stride = stride_at(frame - shot.first)
@@ -113,9 +124,12 @@ def _elders(work: Work[Scene], view: str, frame: int) -> Iterator[tuple[Hop | No
 def _inherited(work: Work[Scene], reach: Reach, view: str, frame: int, later: int) -> Candidate:
     """What an elder's finished fill has where this hole's pixels are still hidden."""
     waiting = reach.steps == HIDDEN
-    box, patch = Box.around(reach.places[waiting]).grown(REACH) & extent(work).box, composed(work, view, frame)
-    (plate, known), places = crop(work, view, frame, box, patch), reach.places[waiting] - box[:2]
-    values, record = np.zeros((*waiting.shape, plate.shape[2]), np.float32), Record.invented(waiting.shape)
+    box = Box.around(reach.places[waiting]).grown(REACH) & extent(work).box
+    patch = composed(work, view, frame)
+    plate, known = crop(work, view, frame, box, patch)
+    places = reach.places[waiting] - box[:2]
+    values = np.zeros((*waiting.shape, plate.shape[2]), np.float32)
+    record = Record.invented(waiting.shape)
     values[waiting] = sample(plate, places)
     if patch:
         frames, origin = (at(reframe(x, patch.box, box), places) for x in (patch.record.frames, patch.record.origin))
@@ -147,7 +161,10 @@ def _piece(
         new = hole & found & ~canvas.known
         parts = (values, new, *astuple(sources)), (canvas.plate, canvas.known, *astuple(record))
         for source, target in zip(*parts, strict=True):
-            np.copyto(target, source, where=new) if target.ndim == 2 else copy_where(new, source, target)
+            if target.ndim == 2:
+                np.copyto(target, source, where=new)
+            else:
+                copy_where(new, source, target)
 
     seen = _seen(work, view, frame, canvas, hole, chains)
     take(seen + _twin(work, view, frame, box, seen))

@@ -39,12 +39,11 @@ def _grain(work: Work[Scene], view: str, frame: int) -> tuple[np.ndarray, float]
     box = Box.around(reach.places[::4, ::4].reshape(-1, 2).clip(-9, 1e5)).grown(6) & extent(work).box
     if box.empty:
         return None
-    (plate, known), (beside, there) = crop(work, view, frame, reach.box), crop(work, view, other, box)
+    plate, known = crop(work, view, frame, reach.box)
+    beside, there = crop(work, view, other, box)
     places = offset(reach.places, -box.x0, -box.y0)
-    beside, there = (
-        cv2.remap(beside, places, None, cv2.INTER_CUBIC),
-        cv2.remap(there.view(np.uint8), places, None, cv2.INTER_NEAREST),
-    )
+    beside = cv2.remap(beside, places, None, cv2.INTER_CUBIC)
+    there = cv2.remap(there.view(np.uint8), places, None, cv2.INTER_NEAREST)
     here, beside = (tone(work).working(colour_of(values)) for values in (plate, beside.reshape(plate.shape)))
     return grain_of(here, beside, known & (there > 0))
 

@@ -29,7 +29,8 @@ def _gain(work: Work[Scene], view: str, frame: int, to_frame: int) -> np.ndarray
     clear = ~covers(hole(work, view, frame), points) & (fates(work, view, to_frame, points + flow) > 0)
     if clear.sum() < 50:
         return np.ones(1, np.float32)
-    points, flow = points[clear], flow[clear]
+    points = points[clear]
+    flow = flow[clear]
     here, there = (
         colour_of(sample(picture(work, view, number), places, hidden(work, view, number))[None])[0].clip(0)
         for number, places in ((frame, points), (to_frame, points + flow))

@@ -95,12 +95,11 @@ def bridged(one: Candidate, other: Candidate, canvas: Canvas) -> list[Candidate]
         np.where(canvas.window.any_of(~p), np.nan, 255 * luma(canvas.small(v)))
         for p, v in zip(present, values, strict=True)
     ]
-    flow, grid = masked_flow(greys[0], greys[1]), Box.of(canvas.window.shape[::-1]).grid()
+    flow = masked_flow(greys[0], greys[1])
+    grid = Box.of(canvas.window.shape[::-1]).grid()
     lateness = np.abs(one.frames) / np.maximum(np.abs(other.frames - one.frames), 1, dtype=np.float32)
-    part, start = (
-        _local_mean(canvas.window.reduced(lateness.astype(np.float32)), ~canvas.window.any_of(~both), 0.5)[..., None],
-        grid,
-    )
+    part = _local_mean(canvas.window.reduced(lateness.astype(np.float32)), ~canvas.window.any_of(~both), 0.5)[..., None]
+    start = grid
     for _ in range(4):
         start = grid - part * _read(flow, start)
     ends = start, start + _read(flow, start)
@@ -111,7 +110,8 @@ def bridged(one: Candidate, other: Candidate, canvas: Canvas) -> list[Candidate]
     for candidate, seen, plain, end in zip((one, other), present, values, ends, strict=True):
         places = Box.of(both.shape[::-1]).grid() + canvas.window.step * canvas.enlarged(end - grid)
         inside = cv2.blur(seen.astype(np.float32), (4 * canvas.window.step + 1,) * 2)
-        share, moved = better * cv2.pow(_read(inside, places), 16), candidate.values.copy()
+        share = better * cv2.pow(_read(inside, places), 16)
+        moved = candidate.values.copy()
         add_weighted(moved, share.astype(np.float32), _read(plain, places, cv2.INTER_CUBIC) - moved)
         result.append(replace(candidate, values=moved))
     return result
@@ -119,10 +119,8 @@ def bridged(one: Candidate, other: Candidate, canvas: Canvas) -> list[Candidate]
 
 def _disagreements(candidates: list[Candidate], canvas: Canvas) -> list[np.ndarray]:
     """Each one's local square distance from the candidate of another side that bears it out best."""
-    looks, present = (
-        [canvas.small(c.values) for c in candidates],
-        [~canvas.window.any_of(c.weight == 0) for c in candidates],
-    )
+    looks = [canvas.small(c.values) for c in candidates]
+    present = [~canvas.window.any_of(c.weight == 0) for c in candidates]
     least = [np.full(canvas.window.shape, np.inf, np.float32) for _ in candidates]
     for i, j in itertools.combinations(range(len(candidates)), 2):
         if candidates[i].side != candidates[j].side and (both := present[i] & present[j]).any():
@@ -164,7 +162,8 @@ def _light(values: np.ndarray, ring: np.ndarray, canvas: Canvas) -> np.ndarray:
     """The smooth correction that brings values to the plate on the ring."""
     miss = _misses(values, ring, canvas)
     # A large miss is another object on the ring, not a change of light, and must not bleed into the hole.
-    trust, gaps = 0.3 / (1 + miss / (25 * np.median(miss) + NOISE**2)), _on(ring, canvas.plate) - _on(ring, values)
+    trust = 0.3 / (1 + miss / (25 * np.median(miss) + NOISE**2))
+    gaps = _on(ring, canvas.plate) - _on(ring, values)
     return canvas.enlarged(_from_ring(gaps, trust, ring, canvas.box, canvas.window, FADE))
 
 
@@ -192,14 +191,16 @@ def _shares(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Returns how much more each has of the fine detail than that, and the first of them, or -1 where none counts.
     """
     count, height, width = weights.shape
-    extra, leader = np.zeros_like(weights), np.full((height, width), -1, np.int8)
+    extra = np.zeros_like(weights)
+    leader = np.full((height, width), -1, np.int8)
     for y in range(height):
         for x in range(width):
             best = total = crisp = np.float32(0)
             for n in range(count):
                 total += weights[n, y, x]
                 if weights[n, y, x] > best:
-                    best, leader[y, x] = weights[n, y, x], n
+                    best = weights[n, y, x]
+                    leader[y, x] = n
             for n in range(count if best else 0):
                 extra[n, y, x] = max(weights[n, y, x] / best, np.float32(0.01)) ** CRISP * (weights[n, y, x] > 0)
                 crisp += extra[n, y, x]
@@ -221,14 +222,16 @@ def fused(candidates: list[Candidate], canvas: Canvas) -> tuple[np.ndarray, np.n
     Each counts by how well it meets the ring and how well another side bears it out. Their mean
     gives the coarse picture, and the best of them the fine detail, which a mean would blur.
     """
-    ring, record = np.flatnonzero(canvas.known & dilated(~canvas.known, 2)), Record.invented(canvas.known.shape)
+    ring = np.flatnonzero(canvas.known & dilated(~canvas.known, 2))
+    record = Record.invented(canvas.known.shape)
     if not candidates:
         return canvas.plate, np.zeros_like(canvas.known), record
     surenesses, trusts = zip(*_judged(candidates, ring, canvas), strict=True)
     shares = np.array([c.weight * canvas.enlarged(t) for c, t in zip(candidates, trusts, strict=True)], np.float32)
     extras, leader = _shares(shares)
     # Where the sources give only specks, what is inherited or invented looks better.
-    found, mean = (leader >= 0) & (_local_mean(leader >= 0, ~canvas.known, 1) > SPECK), np.zeros_like(canvas.plate)
+    found = (leader >= 0) & (_local_mean(leader >= 0, ~canvas.known, 1) > SPECK)
+    mean = np.zeros_like(canvas.plate)
     for index, (candidate, share, sure) in enumerate(zip(candidates, shares, surenesses, strict=True)):
         add_weighted(mean, share, candidate.values)
         own = candidate.origin, candidate.frames, canvas.enlarged(cv2.convertScaleAbs(sure**CANDOUR, alpha=255))

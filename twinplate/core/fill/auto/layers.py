@@ -43,15 +43,19 @@ def _followed(
     work: Work[Scene], view: str, frame: int, way: int, layer: int, grid: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where the hole's pixels come into view if they belong to a layer, and after how many frames."""
-    places, steps = grid.copy(), np.full(grid.shape[:2], LOST, np.int32)
+    places = grid.copy()
+    steps = np.full(grid.shape[:2], LOST, np.int32)
     waiting = np.flatnonzero(covers(hole(work, view, frame), grid))
-    moved, refusals = grid.reshape(-1, 2)[waiting], np.zeros(len(waiting), np.uint8)
+    moved = grid.reshape(-1, 2)[waiting]
+    refusals = np.zeros(len(waiting), np.uint8)
     motion = _step(work, view, frame, way)
     for step in range(1, LONGEST + 1):
         if not (motion and len(waiting)):
             break
-        here, moved = frame + way * step, cv2.perspectiveTransform(moved[None], motion.layers.planes[layer])[0]
-        fate, motion = fates(work, view, here, moved), _step(work, view, here, way)
+        here = frame + way * step
+        moved = cv2.perspectiveTransform(moved[None], motion.layers.planes[layer])[0]
+        fate = fates(work, view, here, moved)
+        motion = _step(work, view, here, way)
         if layer and (not motion or (layer := _heirs(work, view, here - way, way)[layer]) in (0, NONE)):
             break
         if witness := motion or _step(work, view, here, -way):
@@ -59,22 +63,30 @@ def _followed(
             refusals += foreign
             # The background is there somewhere behind what passes, but another layer may not be there at all.
             fate[foreign] = np.where(refusals[foreign] > PATIENCE, LOST, HIDDEN) if layer else HIDDEN
-        seen, hidden = np.flatnonzero(fate > 0), np.flatnonzero(fate == HIDDEN)
-        places.reshape(-1, 2)[waiting[seen]], steps.ravel()[waiting[seen]] = moved.take(seen, axis=0), step
-        waiting, moved, refusals = waiting[hidden], moved.take(hidden, axis=0), refusals[hidden]
+        seen = np.flatnonzero(fate > 0)
+        hidden = np.flatnonzero(fate == HIDDEN)
+        places.reshape(-1, 2)[waiting[seen]] = moved.take(seen, axis=0)
+        steps.ravel()[waiting[seen]] = step
+        waiting = waiting[hidden]
+        moved = moved.take(hidden, axis=0)
+        refusals = refusals[hidden]
     return places, steps
 
 
 def along_layers(work: Work[Scene], view: str, frame: int, way: int, box: Box) -> tuple[Reach, np.ndarray]:
     """`way` points to the sources. Also says, from 0 to 1, where a layer lies in front of the background."""
-    window, motion = Window.over(box), _step(work, view, frame, way)
-    grid, in_front = window.grid(), np.zeros(window.shape, bool)
+    window = Window.over(box)
+    motion = _step(work, view, frame, way)
+    grid = window.grid()
+    in_front = np.zeros(window.shape, bool)
     places, steps = _followed(work, view, frame, way, 0, grid)
     for layer in range(1, len(motion.layers.planes) if motion else 0):
         own_places, own_steps = _followed(work, view, frame, way, layer, grid)
         found = cv2.morphologyEx((own_steps > 0).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0
         found &= ~in_front | (own_steps < steps)
-        places[found], steps[found], in_front[found] = own_places[found], own_steps[found], True
+        places[found] = own_places[found]
+        steps[found] = own_steps[found]
+        in_front[found] = True
     return Reach.enlarged(window, places, steps, box), window.enlarged(in_front.astype(np.float32), box)
 
 
@@ -84,12 +96,16 @@ def impostors(work: Work[Scene], view: str, frame: int, way: int, reach: Reach) 
     start = window.grid()
     steps, ends = (at(part, offset(start, -reach.box.x0, -reach.box.y0)) for part in (reach.steps, reach.places))
     start = np.rint(start).reshape(-1, 2)
-    found, ground, seen = np.zeros(steps.size, np.uint8), np.eye(3), np.flatnonzero(steps > 0)
-    by_step, motion = groups(steps.ravel()[seen]), _step(work, view, frame, way)
+    found = np.zeros(steps.size, np.uint8)
+    ground = np.eye(3)
+    seen = np.flatnonzero(steps > 0)
+    by_step = groups(steps.ravel()[seen])
+    motion = _step(work, view, frame, way)
     for step in range(1, min(max(by_step, default=0), LONGEST) + 1):
         if not motion:
             break
-        ground, motion = motion.layers.planes[0] @ ground, _step(work, view, frame + way * step, way)
+        ground = motion.layers.planes[0] @ ground
+        motion = _step(work, view, frame + way * step, way)
         if motion and step in by_step:
             here = seen[by_step[step]]
             end = ends.reshape(-1, 2).take(here, axis=0)

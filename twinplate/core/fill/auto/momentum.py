@@ -28,11 +28,14 @@ def _acceleration(work: Work[Scene], view: str, frame: int, way: int) -> np.ndar
     if not (came and goes) or came.cut or goes.cut:
         return None
     points, velocity = (x[::4, ::4].reshape(-1, 2) for x in (came.window.grid(), -came.flow))
-    after, miss = goes.window.at(goes.flow, points), came.miss[::4, ::4].ravel() + goes.window.at(goes.miss, points)
+    after = goes.window.at(goes.flow, points)
+    miss = came.miss[::4, ::4].ravel() + goes.window.at(goes.miss, points)
     trust = 1 / (1 + (miss / 6) ** 4)
-    centre, size = points.mean(axis=0), max(came.window.box.size)
+    centre = points.mean(axis=0)
+    size = max(came.window.box.size)
     design = np.column_stack([np.ones(len(points)), (points - centre) / size, velocity / came.window.step])
-    weight, stiffness = trust, np.diag([1e-9, 1e-6, 1e-6, 1e-3, 1e-3])
+    weight = trust
+    stiffness = np.diag([1e-9, 1e-6, 1e-6, 1e-3, 1e-3])
     for _ in range(8):
         weighted = design.T * weight / weight.sum()
         terms = np.linalg.solve(weighted @ design + stiffness, weighted @ (after - velocity))
@@ -45,13 +48,15 @@ def _acceleration(work: Work[Scene], view: str, frame: int, way: int) -> np.ndar
 
 @kernel
 def _advance(particles: np.ndarray, acceleration: np.ndarray, hole: np.ndarray, left: int, top: int) -> np.ndarray:
-    kept, count = np.empty_like(particles), 0
+    kept = np.empty_like(particles)
+    count = 0
     for n in range(len(particles)):
         for axis in range(2):
             speed = particles[n, 2 + axis] + acceleration[0, axis]
             for term in range(4):
                 speed += particles[n, term] * acceleration[1 + term, axis]
-            kept[count, axis], kept[count, 2 + axis] = particles[n, axis] + speed, speed
+            kept[count, axis] = particles[n, axis] + speed
+            kept[count, 2 + axis] = speed
         column, row = np.rint(kept[count, 0]) - left, np.rint(kept[count, 1]) - top
         if 0 <= column < hole.shape[1] and 0 <= row < hole.shape[0] and hole[int(row), int(column)]:
             for rest in range(4, 8):
@@ -73,7 +78,8 @@ def _advanced(particles: np.ndarray, acceleration: np.ndarray | None, into: Matt
 @task
 def _entrants(work: Work[Scene], view: str, frame: int, way: int) -> np.ndarray:
     """The pixels in view in this frame that the hole hides one frame further in the direction `way`."""
-    came, acceleration = field(work, view, frame, view, frame - way), _acceleration(work, view, frame, way)
+    came = field(work, view, frame, view, frame - way)
+    acceleration = _acceleration(work, view, frame, way)
     if not came:
         return np.empty((0, 8), np.float32)
     grid = came.window.grid()
@@ -91,21 +97,24 @@ def _splat(
 ) -> None:
     best = np.full(steps.shape, -np.inf, np.float32)
     for x, y, _, _, source_x, source_y, age, front in particles:
-        x, y, front = (x - x0) / step, (y - y0) / step, front - age_cost * np.log(age)
+        x = (x - x0) / step
+        y = (y - y0) / step
+        front = front - age_cost * np.log(age)
         for row in range(max(int(np.floor(y - 0.2)), 0), min(int(np.ceil(y + 0.2)) + 1, steps.shape[0])):
             for column in range(max(int(np.floor(x - 0.2)), 0), min(int(np.ceil(x + 0.2)) + 1, steps.shape[1])):
                 score = front - 0.3 * ((column - x) ** 2 + (row - y) ** 2)
                 if score > best[row, column]:
-                    best[row, column], steps[row, column] = score, age
-                    places[row, column, 0], places[row, column, 1] = (
-                        source_x + step * (column - x),
-                        source_y + step * (row - y),
-                    )
+                    best[row, column] = score
+                    steps[row, column] = age
+                    places[row, column, 0] = source_x + step * (column - x)
+                    places[row, column, 1] = source_y + step * (row - y)
 
 
 def with_momentum(work: Work[Scene], view: str, frame: int, way: int, box: Box, longest: int) -> Reach:
     """`way` points to the sources, which are sought up to `longest` frames away."""
-    shot, particles, spacing = extent(work), np.empty((0, 8), np.float32), 1
+    shot = extent(work)
+    particles = np.empty((0, 8), np.float32)
+    spacing = 1
     room = (shot.last - frame if way > 0 else frame - shot.first) - 1
     for here in range(frame + way * max(min(longest, LONGEST, room), 0), frame, -way):
         moved = _advanced(particles, _acceleration(work, view, here, -way), hole(work, view, here - way))
@@ -113,7 +122,8 @@ def with_momentum(work: Work[Scene], view: str, frame: int, way: int, box: Box, 
         if came := field(work, view, here, view, here + way):
             spacing = came.window.step
     window = Window.over(box, min(spacing, *box.size))
-    places, steps = window.grid(), np.full(window.shape, LOST, np.int32)
+    places = window.grid()
+    steps = np.full(window.shape, LOST, np.int32)
     left, top = window.to_frame[:2, 2]
     _splat(particles, left, top, window.step, places, steps, AGE)
     return Reach.enlarged(window, places, steps, box)

@@ -22,7 +22,8 @@ RING = 2
 """A hole is followed with a ring of known pixels around it, which shows how well a source fits.
 No source is read that near to its own hole, where the object's halo lies."""
 
-HIDDEN, LOST = 0, -1
+HIDDEN = 0
+LOST = -1
 
 
 class Reach(Struct, frozen=True, eq=False):
@@ -55,10 +56,8 @@ class Hop(Struct, frozen=True, eq=False):
         return self.window.box
 
     def over(self, box: Box) -> Reach:
-        reach, known = (
-            Reach.enlarged(self.window, self.places, self.steps, box),
-            self.box.grown(self.window.step - 1) & box,
-        )
+        reach = Reach.enlarged(self.window, self.places, self.steps, box)
+        known = self.box.grown(self.window.step - 1) & box
         return Reach(box, reach.places, reframe(reach.steps[known.within(box)], known, box, LOST))
 
 
@@ -76,7 +75,9 @@ def hole(work: Work[Scene], view: str, frame: int) -> Matte | None:
 
 def fates(work: Work[Scene], view: str, frame: int, places: np.ndarray) -> np.ndarray:
     """For pixels that have arrived in a picture: 1 if they are in view there, or else HIDDEN or LOST."""
-    (width, height), x, y = extent(work).box.size, places[..., 0], places[..., 1]
+    width, height = extent(work).box.size
+    x = places[..., 0]
+    y = places[..., 1]
     inside = (x > -0.75) & (x < width - 0.25) & (y > -0.75) & (y < height - 0.25)
     return np.where(inside, ~covers(hole(work, view, frame), places), LOST).astype(np.int32)
 
@@ -99,7 +100,9 @@ def _corners(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: i
 @task
 def field(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int) -> Field | None:
     """The motion around this picture's hole, and around those that its pixels are about to enter."""
-    here, there, gaps = (view, frame), (to_view, to_frame), (-1, 0, 1) if view == to_view else (0,)
+    here = (view, frame)
+    there = (to_view, to_frame)
+    gaps = (-1, 0, 1) if view == to_view else (0,)
     if not (box := _around_holes(work, [(view, frame + gap) for gap in gaps])):
         return None
     corners = _corners(work, *here, *there) if here < there else _corners(work, *there, *here).reversed()

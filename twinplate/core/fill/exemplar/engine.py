@@ -68,7 +68,8 @@ def _eye_match(work: Work[Scene], view: str, frame: int, other: str) -> np.ndarr
     box = extent(work).box
     points = box.grid()[::FLOW_STEP, ::FLOW_STEP]
     places = points + _motion(work, (view, frame), (other, frame), points)
-    (own, own_known), (theirs, their_known) = crop(work, view, frame, box), crop(work, other, frame, box)
+    own, own_known = crop(work, view, frame, box)
+    theirs, their_known = crop(work, other, frame, box)
     both = at(own_known, points) & at(np.pad(their_known, 1), places + 1)
     source, target = (tone(work).working(colour_of(v))[both] for v in (at(theirs, places), at(own, points)))
     return colour_match(source, target)
@@ -76,7 +77,8 @@ def _eye_match(work: Work[Scene], view: str, frame: int, other: str) -> np.ndarr
 
 def _crops(work: Work[Scene], start: Picture, piece: Box) -> dict[Picture, Box]:
     """Boxes of one size that follow a piece of the hole along its trajectory in both eyes."""
-    box, whole = piece.grown(2 * RADIUS + 4 + max(piece.size) // 3), extent(work).box
+    box = piece.grown(2 * RADIUS + 4 + max(piece.size) // 3)
+    whole = extent(work).box
     reach = MOST_BYTES // (22 * box.size[0] * box.size[1] * 2 * len(extent(work).views))
     probes = piece.grid()[:: piece.size[1] // 8 + 1, :: piece.size[0] // 8 + 1]
     shifts = {start: np.zeros_like(probes)}
@@ -99,9 +101,13 @@ def _crops(work: Work[Scene], start: Picture, piece: Box) -> dict[Picture, Box]:
 
 
 def _volume(work: Work[Scene], crops: dict[Picture, Box], finished: dict[Picture, Exemplars | None]) -> Volume:
-    start, views, index = next(iter(crops)), extent(work).views, {picture: n for n, picture in enumerate(crops)}
-    shape, channels = crops[start].shape, holed(work, *start).pixels.shape[2]
-    colours, grid = 3 if channels > 2 else 1, Box.of(shape[::-1]).grid()[::FLOW_STEP, ::FLOW_STEP]
+    start = next(iter(crops))
+    views = extent(work).views
+    index = {picture: n for n, picture in enumerate(crops)}
+    shape = crops[start].shape
+    channels = holed(work, *start).pixels.shape[2]
+    colours = 3 if channels > 2 else 1
+    grid = Box.of(shape[::-1]).grid()[::FLOW_STEP, ::FLOW_STEP]
     v = Volume(
         np.zeros((len(crops), *shape, channels), np.float32),
         known=np.zeros((len(crops), *shape), np.uint8),
@@ -155,16 +161,21 @@ def _exemplars(work: Work[Scene], view: str, frame: int) -> Exemplars | None:
     if not (removed := matte(work, view, frame)):
         return None
     finished = {picture: _exemplars(work, *picture) for picture in earlier(work, view, frame)}
-    parts, origin, edges = [], np.zeros((*removed.box.shape, 4)), np.zeros(removed.box.shape, bool)
+    parts = []
+    origin = np.zeros((*removed.box.shape, 4))
+    edges = np.zeros(removed.box.shape, bool)
     for piece in pieces(removed, 2 * RADIUS):
         crops = _crops(work, (view, frame), piece)
-        v, box = _volume(work, crops, finished), crops[view, frame]
+        v = _volume(work, crops, finished)
+        box = crops[view, frame]
         hole = reframe(removed.over(piece) > 0, piece, box)
         revealed = fill_first(v, hole, np.inf if extent(work).linear else 255 / tone(work).level, work.check)
         if revealed is None:
             raise NothingToCopy(frame)
-        source, corners = v.origin[0, ..., 0].astype(int), np.array([one[:2] for one in crops.values()])
-        (frames, eyes), record = np.moveaxis(v.place[source], 2, 0), Record.invented(box.shape)
+        source = v.origin[0, ..., 0].astype(int)
+        corners = np.array([one[:2] for one in crops.values()])
+        frames, eyes = np.moveaxis(v.place[source], 2, 0)
+        record = Record.invented(box.shape)
         record.took(
             revealed,
             (frames - frame)[revealed],
@@ -172,11 +183,10 @@ def _exemplars(work: Work[Scene], view: str, frame: int) -> Exemplars | None:
             0,
         )
         record.confidence[:] = np.rint(255 * v.reliability[0].clip(0, 1))
-        inside, place = piece.within(box), piece.within(removed.box)
-        origin[place], edges[place] = (
-            np.dstack([eyes, frames, v.origin[0, ..., 1:] + corners[source]])[inside],
-            v.edges[0][inside],
-        )
+        inside = piece.within(box)
+        place = piece.within(removed.box)
+        origin[place] = np.dstack([eyes, frames, v.origin[0, ..., 1:] + corners[source]])[inside]
+        edges[place] = v.edges[0][inside]
         parts.append((piece, box, tone(work).from_working(v.image[0] / 255), record))
     return Exemplars(Patch.assembled(removed, parts), origin, edges & (removed.alpha > 0))
 

@@ -21,9 +21,21 @@ _PROFILE = np.exp(-(np.arange(-RADIUS, RADIUS + 1) ** 2) / (2 * (SIDE / 2) ** 2)
 WEIGHTS = (np.outer(_PROFILE, _PROFILE) / _PROFILE.sum() ** 2).astype(np.float32)  # 6.4
 ALPHAS = (1.0, 0.3, 0.3, 0.5)  # 6.15: this picture, the next, the previous, the other eye.
 BETAS = (1.0, 0.5, 0.5, 0.5)  # 6.43
-C1, C2 = 2.55**2, 7.65**2
-SIGMA_D, SIGMA_R, SIGMA_E, SIGMA_LAMBDA, SIGMA_M, SIGMA_SR, SIGMA_F, SIGMA_V = 0.5, 0.7, 0.5, 10.0, 0.7, 0.7, 5.0, 1.0
-ALPHA_M, THETA_T, THETA_R, DESCENTS, N_MAX = 0.9, 1e-5, 0.6, 3, 20
+C1 = 2.55**2
+C2 = 7.65**2
+SIGMA_D = 0.5
+SIGMA_R = 0.7
+SIGMA_E = 0.5
+SIGMA_LAMBDA = 10.0
+SIGMA_M = 0.7
+SIGMA_SR = 0.7
+SIGMA_F = 5.0
+SIGMA_V = 1.0
+ALPHA_M = 0.9
+THETA_T = 1e-5
+THETA_R = 0.6
+DESCENTS = 3
+N_MAX = 20
 FLOW_STEP = 4
 
 
@@ -62,9 +74,14 @@ def _bell(mean: float, sigma: float) -> float:
 def _linked(v: Volume, picture: int, link: int, x: float, y: float) -> tuple[float, float]:
     """Where a position lies in a linked picture."""
     flow = v.flows[picture, link]
-    u, w = min(max(x / FLOW_STEP, 0), flow.shape[1] - 1.001), min(max(y / FLOW_STEP, 0), flow.shape[0] - 1.001)
-    i, j = int(u), int(w)
-    a, b, c, d = (i + 1 - u) * (j + 1 - w), (u - i) * (j + 1 - w), (i + 1 - u) * (w - j), (u - i) * (w - j)
+    u = min(max(x / FLOW_STEP, 0), flow.shape[1] - 1.001)
+    w = min(max(y / FLOW_STEP, 0), flow.shape[0] - 1.001)
+    i = int(u)
+    j = int(w)
+    a = (i + 1 - u) * (j + 1 - w)
+    b = (u - i) * (j + 1 - w)
+    c = (i + 1 - u) * (w - j)
+    d = (u - i) * (w - j)
     return (
         x + a * flow[j, i, 0] + b * flow[j, i + 1, 0] + c * flow[j + 1, i, 0] + d * flow[j + 1, i + 1, 0],
         y + a * flow[j, i, 1] + b * flow[j, i + 1, 1] + c * flow[j + 1, i, 1] + d * flow[j + 1, i + 1, 1],
@@ -82,9 +99,14 @@ def _gather(v: Volume, picture: int, x: float, y: float, patch: np.ndarray) -> N
     patch[:] = 0
     if picture < 0 or not _inside(v, x, y):
         return
-    image, known, left, top = v.image[picture], v.known[picture], int(x) - RADIUS, int(y) - RADIUS
-    right, down = np.float32(x - int(x)), np.float32(y - int(y))
-    across, below = int(right > 0), int(down > 0)
+    image = v.image[picture]
+    known = v.known[picture]
+    left = int(x) - RADIUS
+    top = int(y) - RADIUS
+    right = np.float32(x - int(x))
+    down = np.float32(y - int(y))
+    across = int(right > 0)
+    below = int(down > 0)
     for j in range(top, top + SIDE):
         for i in range(left, left + SIDE):
             if known[j, i] & known[j, i + across] & known[j + below, i] & known[j + below, i + across]:
@@ -125,12 +147,18 @@ def _ssim(target: np.ndarray, candidate: np.ndarray, colours: int) -> float:
     for c in range(2, 2 + colours):
         kappa = a = b = squares = cross = np.float32(0)
         for n in range(SIDE * SIDE):
-            weight, p, q = target[0, n] * candidate[0, n], target[c, n], candidate[c, n]
-            kappa, a, b = kappa + weight, a + weight * p, b + weight * q
-            squares, cross = squares + weight * (p * p + q * q), cross + weight * p * q
+            weight = target[0, n] * candidate[0, n]
+            p = target[c, n]
+            q = candidate[c, n]
+            kappa = kappa + weight
+            a = a + weight * p
+            b = b + weight * q
+            squares = squares + weight * (p * p + q * q)
+            cross = cross + weight * p * q
         if kappa < 1e-6:
             return -1.0
-        a, b = a / kappa, b / kappa
+        a = a / kappa
+        b = b / kappa
         structure = (2 * (cross / kappa - a * b) + C2) / (squares / kappa - a * a - b * b + C2)
         product *= max(float((2 * a * b + C1) / (a * a + b * b + C1) * structure), 0.0)
     return product ** (1 / colours)
@@ -144,7 +172,8 @@ def _distance(v: Volume, target: np.ndarray, picture: int, x: float, y: float, s
     for link in range(4):
         similarity = _ssim(target[link], scratch[link], v.colours)
         if similarity >= 0:
-            total, weight = total + ALPHAS[link] * (1 - similarity), weight + ALPHAS[link]
+            total = total + ALPHAS[link] * (1 - similarity)
+            weight = weight + ALPHAS[link]
     return total / weight if weight else 1.0
 
 
@@ -165,7 +194,9 @@ def _priority(v: Volume, x: int, y: int) -> float:
 @kernel
 def _usefulness(v: Volume, x: int, y: int, picture: int, u: float, w: float) -> float:
     """6.24 and 6.25."""
-    mean, left, top = 0.0, round(u) - RADIUS, round(w) - RADIUS
+    mean = 0.0
+    left = round(u) - RADIUS
+    top = round(w) - RADIUS
     for j in range(SIDE):
         for i in range(SIDE):
             missing = 1 - v.known[0, y + j - RADIUS, x + i - RADIUS]
@@ -184,7 +215,8 @@ def _precedents(v: Volume, x: int, y: int) -> np.ndarray:
             for j in range(SIDE):
                 for i in range(SIDE):
                     origin = v.origin[link, top + j, left + i]
-                    picture, weight = int(origin[0]), WEIGHTS[j, i] * v.reliability[link, top + j, left + i]
+                    picture = int(origin[0])
+                    weight = WEIGHTS[j, i] * v.reliability[link, top + j, left + i]
                     if picture >= 0:
                         sums[link, picture, 0] += weight
                         sums[link, picture, 1] += weight * (origin[1] - (left + i - u))
@@ -196,19 +228,19 @@ def _precedents(v: Volume, x: int, y: int) -> np.ndarray:
 def _frame_prior(v: Volume, precedents: np.ndarray) -> np.ndarray:
     """6.26 to 6.29, for every picture. The kernel is normalised, or the middle of the window would be favoured."""
     count = len(v.links)
-    weights, prior = np.zeros(count), np.zeros(count)
+    weights = np.zeros(count)
+    prior = np.zeros(count)
     for picture in range(count):
         weights[picture] = _bell(precedents[:, picture, 0].sum() / 4, SIGMA_SR)
     for one in range(count):
         total = 0.0
         for other in range(count):
-            frames, eyes = (
-                (v.place[one, 0] - v.place[other, 0]) / SIGMA_F,
-                (v.place[one, 1] - v.place[other, 1]) / SIGMA_V,
-            )
+            frames = (v.place[one, 0] - v.place[other, 0]) / SIGMA_F
+            eyes = (v.place[one, 1] - v.place[other, 1]) / SIGMA_V
             if abs(frames) < 4:
                 near = math.exp(-(frames * frames + eyes * eyes) / 2)
-                prior[one], total = prior[one] + near * weights[other], total + near
+                prior[one] = prior[one] + near * weights[other]
+                total = total + near
         prior[one] /= total
     return prior / prior.sum()
 
@@ -218,10 +250,12 @@ def _track(
     v: Volume, x: int, y: int, target: np.ndarray, prior: np.ndarray, scratch: np.ndarray
 ) -> tuple[int, float, float]:
     """The best candidate by 6.10 along the site's trajectory in both eyes (6.4.1)."""
-    best, chosen = -1.0, (0, float(x), float(y))
+    best = -1.0
+    chosen = (0, float(x), float(y))
     for eye in (0, 3):
         for way in (1, 2):
-            picture, (u, w) = v.links[0, eye], _linked(v, 0, eye, float(x), float(y))
+            picture = v.links[0, eye]
+            u, w = _linked(v, 0, eye, float(x), float(y))
             while picture >= 0 and _inside(v, u, w):
                 if v.allowed[picture] and prior[picture] > THETA_T:
                     distance = _distance(v, target, picture, u, w, scratch)
@@ -229,8 +263,10 @@ def _track(
                     # A pixel that some frame reveals is always preferred to one that the fallback would make up.
                     score += v.source[picture, round(w), round(u)]
                     if score > best:
-                        best, chosen = score, (picture, u, w)
-                (u, w), picture = _linked(v, picture, way, u, w), v.links[picture, way]
+                        best = score
+                        chosen = (picture, u, w)
+                u, w = _linked(v, picture, way, u, w)
+                picture = v.links[picture, way]
     return chosen
 
 
@@ -256,8 +292,11 @@ def _descend(
                 )
                 gx, gy = (patch[1, n + 1] - patch[1, n - 1]) / 2, (patch[1, n + SIDE] - patch[1, n - SIDE]) / 2
                 miss = target[1, n] - patch[1, n]
-                xx, xy, yy = xx + weight * gx * gx, xy + weight * gx * gy, yy + weight * gy * gy
-                xe, ye = xe + weight * gx * miss, ye + weight * gy * miss
+                xx = xx + weight * gx * gx
+                xy = xy + weight * gx * gy
+                yy = yy + weight * gy * gy
+                xe = xe + weight * gx * miss
+                ye = ye + weight * gy * miss
         if shared <= THETA_R * target[0].sum():
             return False, u, w
         damping = 0.02 * (xx + yy) + 0.1
@@ -271,7 +310,9 @@ def _descend(
 def _is_source(v: Volume, picture: int, x: float, y: float) -> bool:
     if not _inside(v, x, y):
         return False
-    source, i, j = v.source[picture], int(x), int(y)
+    source = v.source[picture]
+    i = int(x)
+    j = int(y)
     return bool(source[j, i] & source[j, math.ceil(x)] & source[math.ceil(y), i] & source[math.ceil(y), math.ceil(x)])
 
 
@@ -300,13 +341,17 @@ def _search(
     """A missing site's distance to its best candidate, that candidate, and whether its trajectory revealed it."""
     precedents = _precedents(v, x, y)
     picture, u, w = _track(v, x, y, target, _frame_prior(v, precedents), scratch)
-    revealed, distance = v.source[picture, round(w), round(u)] > 0, _distance(v, target, picture, u, w, scratch)
+    revealed = v.source[picture, round(w), round(u)] > 0
+    distance = _distance(v, target, picture, u, w, scratch)
     used = precedents[precedents[:, picture, 0] > 0, picture]
     if len(used):  # 6.32 to 6.34
-        ex, ey = (used[:, 1] / used[:, 0]).mean(), (used[:, 2] / used[:, 0]).mean()
+        ex = (used[:, 1] / used[:, 0]).mean()
+        ey = (used[:, 2] / used[:, 0]).mean()
         expected = _distance(v, target, picture, ex, ey, scratch)
         if expected < distance:
-            distance, u, w = expected, ex, ey
+            distance = expected
+            u = ex
+            w = ey
     converged, nx, ny = _descend(v, target[0], picture, u, w, scratch[0])
     refined = _distance(v, target, picture, nx, ny, scratch) if converged else np.inf
     if refined < distance and _is_source(v, picture, nx, ny):  # 6.36
@@ -321,7 +366,8 @@ def _gain(target: np.ndarray, candidate: np.ndarray) -> float:
     cross = squares = 1e-3
     for n in range(SIDE * SIDE):
         weight = target[0, n] * candidate[0, n]
-        cross, squares = cross + weight * target[1, n] * candidate[1, n], squares + weight * candidate[1, n] ** 2
+        cross = cross + weight * target[1, n] * candidate[1, n]
+        squares = squares + weight * candidate[1, n] ** 2
     return min(max(cross / squares, 0.5), 2.0)
 
 
@@ -340,7 +386,8 @@ def _copy(
 ) -> None:
     """6.43 to 6.47."""
     _gather(v, picture, u, w, patch)
-    middle, total = SIDE * SIDE // 2, 0.0
+    middle = SIDE * SIDE // 2
+    total = 0.0
     v.image[0, y, x] = 0
     for link in range(4):
         giver = target[link] if link else patch
@@ -351,8 +398,12 @@ def _copy(
                 v.image[0, y, x, c] += BETAS[link] * giver[2 + c, middle] * (gain if c < v.colours else 1)
             total += BETAS[link]
     v.image[0, y, x] /= total
-    v.known[0, y, x], v.edges[0, y, x], v.reliability[0, y, x] = 1, v.edges[picture, round(w), round(u)], 1 - distance
-    v.origin[0, y, x, 0], v.origin[0, y, x, 1], v.origin[0, y, x, 2] = picture, u, w
+    v.known[0, y, x] = 1
+    v.edges[0, y, x] = v.edges[picture, round(w), round(u)]
+    v.reliability[0, y, x] = 1 - distance
+    v.origin[0, y, x, 0] = picture
+    v.origin[0, y, x, 1] = u
+    v.origin[0, y, x, 2] = w
 
 
 @kernel
@@ -380,10 +431,12 @@ def _fill_some(
         distance, picture, u, w, seen = _search(v, x, y, target, scratch)
         if distance == np.inf:
             return -1
-        most, progress[1] = most - 1, progress[1] + 1
+        most = most - 1
+        progress[1] = progress[1] + 1
         progress[0] = _running_mean(progress[0], distance, int(progress[1]))
         _copy(v, x, y, target, picture, u, w, distance, ceiling, scratch[0])
-        priority[y, x], revealed[y, x] = 0, seen
+        priority[y, x] = 0
+        revealed[y, x] = seen
         # Coherent patch sewing (6.4.3).
         near = priority[y - RADIUS : y + RADIUS + 1, x - RADIUS : x + RADIUS + 1].copy().ravel()
         for n in np.argsort(-near)[: np.count_nonzero(near)]:
@@ -396,7 +449,8 @@ def _fill_some(
                 sewn = _distance(v, target, picture, u + dx, w + dy, scratch)
                 if dx * dx + dy * dy <= 2 or sewn <= (distance + progress[0]) / 2:  # 6.38
                     _copy(v, x + dx, y + dy, target, picture, u + dx, w + dy, sewn, ceiling, scratch[0])
-                    priority[y + dy, x + dx], revealed[y + dy, x + dx] = 0, seen
+                    priority[y + dy, x + dx] = 0
+                    revealed[y + dy, x + dx] = seen
         for j in range(max(y - 2 * RADIUS, 0), min(y + 2 * RADIUS + 1, priority.shape[0])):
             for i in range(max(x - 2 * RADIUS, 0), min(x + 2 * RADIUS + 1, priority.shape[1])):
                 fresh = _priority(v, i, j) if priority[j, i] else 0.0
@@ -408,7 +462,9 @@ def _fill_some(
 
 def fill_first(volume: Volume, hole: np.ndarray, ceiling: float, check: Callable[[], None]) -> np.ndarray | None:
     """Fill the first picture's hole in place. Returns where the truth was revealed, or None with nothing to copy."""
-    priority, revealed, progress = np.zeros(hole.shape), np.zeros_like(hole), np.zeros(2)
+    priority = np.zeros(hole.shape)
+    revealed = np.zeros_like(hole)
+    progress = np.zeros(2)
     _prioritise(volume, hole, priority)
     while (left := _fill_some(volume, priority, revealed, progress, ceiling, 200)) > 0:
         check()

@@ -24,7 +24,8 @@ def stationarity(aligned: np.ndarray, known: np.ndarray) -> np.ndarray:
     mean = (aligned * known[..., None]).sum(axis=0) / count
     # The mean distance to all others is the distance to their mean, plus their variance.
     away = ((aligned - mean) ** 2).sum(axis=-1) * known
-    distance, size = (away + away.sum(axis=0) / count[..., 0]) * known, (PATCH, PATCH)
+    distance = (away + away.sum(axis=0) / count[..., 0]) * known
+    size = (PATCH, PATCH)
     shares = (cv2.blur(seen.astype(np.float32), size) + 1e-9 for seen in known)
     return np.array([cv2.blur(one, size) / share for one, share in zip(distance, shares, strict=True)], np.float32)
 

@@ -58,7 +58,8 @@ class Aligned(NamedTuple):
 
 @task
 def _survey(work: Work[Scene], view: str, frame: int) -> Survey:
-    rgb, shot = small_picture(work, view, frame), extent(work)
+    rgb = small_picture(work, view, frame)
+    shot = extent(work)
     covered = (coverage(hidden(work, view, frame), shot.box) > 0).astype(np.float32)
     hole = dilated(cv2.resize(covered, rgb.shape[1::-1], interpolation=cv2.INTER_AREA) > 0, shot.reduction - 1)
     rgb = smoothed_over(rgb, hole)
@@ -68,7 +69,8 @@ def _survey(work: Work[Scene], view: str, frame: int) -> Survey:
 
 @task
 def _alignment(work: Work[Scene], view: str, frame: int, from_view: str, from_frame: int) -> Alignment:
-    target, source = _survey(work, view, frame), _survey(work, from_view, from_frame)
+    target = _survey(work, view, frame)
+    source = _survey(work, from_view, from_frame)
     planes = registration.region_planes(source.regions, *features.matches(source.features, target.features))
     grey, wanted = (cv2.cvtColor(survey.rgb, cv2.COLOR_RGB2GRAY) for survey in (source, target))
     holed = (
@@ -80,11 +82,13 @@ def _alignment(work: Work[Scene], view: str, frame: int, from_view: str, from_fr
         planes = dict.fromkeys(range(source.regions.max() + 1), rigid)
     planes = {region: np.linalg.pinv(plane) for region, plane in planes.items()}
     grid = Box.of(target.known.shape[::-1]).grid()[::4, ::4]
-    aligned, known = np.zeros((*grid.shape[:2], 3), np.uint8), np.zeros(grid.shape[:2], bool)
+    aligned = np.zeros((*grid.shape[:2], 3), np.uint8)
+    known = np.zeros(grid.shape[:2], bool)
     for region, plane in planes.items():
         places = cv2.perspectiveTransform(grid, plane).clip(-9, 1e4)
         own = (at(source.regions, places) == region) & at(np.pad(source.known, 1), places + 1)
-        aligned[own], known[own] = cv2.remap(source.rgb, places, None, cv2.INTER_LINEAR)[own], True
+        aligned[own] = cv2.remap(source.rgb, places, None, cv2.INTER_LINEAR)[own]
+        known[own] = True
     error = energy.alignment_error(to_float(target.rgb[::4, ::4]), to_float(aligned), known & target.known[::4, ::4])
     error += AGE * np.log1p(abs(from_frame - frame))
     grow = scaling(extent(work).reduction)
@@ -105,9 +109,12 @@ def _aligned(
     work: Work[Scene], grid: np.ndarray, source: tuple[str, int], alignment: Alignment, patch: Patch | None
 ) -> Aligned | None:
     """A source at these places of the target. Regions that overlap are averaged, and what none covers is unknown."""
-    shot, regions = extent(work), _survey(work, *source).regions
+    shot = extent(work)
+    regions = _survey(work, *source).regions
     shape = grid.shape[:2]
-    total, count, real = np.float32(0), np.zeros(shape, np.float32), np.zeros(shape, bool)
+    total = np.float32(0)
+    count = np.zeros(shape, np.float32)
+    real = np.zeros(shape, bool)
     for region, plane in alignment.planes.items():
         reach = Box.around(transform(plane, Box.around(grid.reshape(-1, 2)).corners).clip(-9, 1e5)).grown(3) & shot.box
         if reach.empty:
@@ -118,7 +125,8 @@ def _aligned(
         usable &= at(regions, (places + reach[:2] + 0.5) / shot.reduction - 0.5) == region
         real |= usable & ~(at(reframe(patch.invented, patch.box, reach), places) if patch else np.False_)
         warped = cv2.remap(values, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-        total, count = total + warped.reshape(*shape, -1) * usable[..., None], count + usable
+        total = total + warped.reshape(*shape, -1) * usable[..., None]
+        count = count + usable
     return (
         Aligned(*source, total / np.maximum(count, 1)[..., None], count > 0, real, alignment.error)
         if count.any()
@@ -134,7 +142,8 @@ def _stack(
     def grey(values: np.ndarray, known: np.ndarray) -> np.ndarray:
         return np.where(known, 255 * luma(look_of(work, values)), np.nan)
 
-    stack, wanted = list[Aligned](), grey(*crop(work, view, frame, box))
+    stack = list[Aligned]()
+    wanted = grey(*crop(work, view, frame, box))
     for source in sorted(_window(work, view, frame), key=lambda source: _alignment(work, view, frame, *source).error):
         how = source, _alignment(work, view, frame, *source), finished.get(source)
         one = _aligned(work, box.grid(), *how)
@@ -149,7 +158,8 @@ def _chosen(work: Work[Scene], stack: list[Aligned], guess: np.ndarray, region: 
     """Each pixel's place in the stack (equation 3), or -1 where no frame has it."""
     labels = np.full(region.shape, -1)
     if stack and (region := region & np.any([one.known for one in stack], axis=0)).any():
-        known, wanted = np.array([one.known for one in stack]), look_of(work, guess)
+        known = np.array([one.known for one in stack])
+        wanted = look_of(work, guess)
         looks = np.array([np.where(one.known[..., None], look_of(work, one.values), wanted) for one in stack])
         errors = np.array([one.error for one in stack], np.float32)[:, None, None]
         terms = errors, energy.stationarity(looks, known), energy.prediction_error(looks, wanted)
@@ -183,10 +193,13 @@ def _iteration(work: Work[Scene], view: str, frame: int, iteration: int) -> Patc
             guess = invented(work, view, frame, box, plate, known, stitched)
         stack = _stack(work, view, frame, box, hole, finished)
         labels = _chosen(work, stack, guess, dilated(hole, 1))
-        values, record = guess.copy(), Record.invented(box.shape)
+        values = guess.copy()
+        record = Record.invented(box.shape)
         for label in np.unique(labels[labels >= 0]):
-            giver, taken = stack[label], labels == label
-            values[taken], origin = giver.values[taken], Origin.THIS_EYE if giver.view == view else Origin.OTHER_EYE
+            giver = stack[label]
+            taken = labels == label
+            values[taken] = giver.values[taken]
+            origin = Origin.THIS_EYE if giver.view == view else Origin.OTHER_EYE
             record.took(taken, giver.frame - frame, origin, 1 / (1 + np.expm1(giver.error) / 200))
         record.origin[~np.any([one.real for one in stack], axis=0)] = Origin.INVENTED
         parts.append((piece, box, relit(values, plate, known & (dilated(hole, 1))), record))

@@ -12,7 +12,8 @@ SMALLEST_REGION = 0.25
 """As a share of the frame."""
 DETERMINANTS = (0.7, 3.0)
 SEGMENTED_SIDE = 128
-SAMPLES, STEPS = 4000, 5
+SAMPLES = 4000
+STEPS = 5
 
 
 def _borders(labels: np.ndarray) -> np.ndarray:
@@ -29,7 +30,8 @@ def regions(rgb: np.ndarray) -> np.ndarray:
     lab = cv2.cvtColor(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2Lab)
     modes = cv2.pyrMeanShiftFiltering(lab, 6, 14, maxLevel=0)
     labels = cv2.ximgproc.segmentation.createGraphSegmentation(0.01, 30, 20).processImage(modes)
-    touching, area = _borders(labels), np.bincount(labels.ravel()).astype(float)
+    touching = _borders(labels)
+    area = np.bincount(labels.ravel()).astype(float)
     colour = np.column_stack([np.bincount(labels.ravel(), plane.ravel()) for plane in cv2.split(modes)])
     owner = np.arange(len(area))
     while area[small := int(area.argmin())] < SMALLEST_REGION * labels.size:
@@ -37,7 +39,9 @@ def regions(rgb: np.ndarray) -> np.ndarray:
         host = int(
             np.where(touching[small] & np.isfinite(area) & (np.arange(len(area)) != small), apart, np.inf).argmin()
         )
-        area[host], colour[host], area[small] = area[host] + area[small], colour[host] + colour[small], np.inf
+        area[host] = area[host] + area[small]
+        colour[host] = colour[host] + colour[small]
+        area[small] = np.inf
         touching[host] = touching[:, host] = touching[host] | touching[small]
         owner[owner == small] = host
     numbered = np.unique(owner, return_inverse=True)[1][labels].astype(np.uint8)
@@ -63,9 +67,11 @@ def polished(
     A region such as a road has its few features along one edge, and their homography is wild elsewhere.
     The pictures are float32 grey, NaN where hidden.
     """
-    flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, source.shape[::-1]
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    size = source.shape[::-1]
     slopes = [cv2.Sobel(source, cv2.CV_32F, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0)]
-    steepness, result = np.nan_to_num(cv2.magnitude(*slopes)), {}
+    steepness = np.nan_to_num(cv2.magnitude(*slopes))
+    result = {}
     candidates = [
         (p, np.abs(cv2.warpPerspective(target, p, size, flags=flags, borderValue=np.nan) - source))
         for p in planes.values()
@@ -75,7 +81,10 @@ def polished(
         own = own[:: len(own) // SAMPLES + 1]
         plane = min(candidates, key=lambda one: np.fmin(one[1].flat[own], 20).sum())[0]
         y, x = np.divmod(own, size[0])
-        u, v, gx, gy = x / max(size), y / max(size), slopes[0].flat[own], slopes[1].flat[own]
+        u = x / max(size)
+        v = y / max(size)
+        gx = slopes[0].flat[own]
+        gy = slopes[1].flat[own]
         along = -(gx * u + gy * v)
         design = np.column_stack([gx * u, gx * v, gx, gy * u, gy * v, gy, along * u, along * v]) * max(size)
         for _ in range(STEPS if len(own) > 100 else 0):  # Inverse compositional Lucas-Kanade.

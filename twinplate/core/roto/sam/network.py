@@ -52,7 +52,8 @@ class _Glance:
     """The model, about to look at one box of one frame."""
 
     def __init__(self, model: Path, plate: Plate, box: Box) -> None:
-        self._network, self.crop = _load(model), Crop(box, (SIDE, SIDE))
+        self._network = _load(model)
+        self.crop = Crop(box, (SIDE, SIDE))
         self._pixels = self.tensor(
             ((plate.rgb(box, self.crop.size) / np.float32(255) - _MEAN) / _SPREAD).transpose(2, 0, 1)
         )
