@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 import twinplate
-from twinplate.app.demo_job import on_object
+from twinplate.app.cli.demo import on_object
 from twinplate.core.segment.ideal_artist import isolate
 from twinplate.core.segment.methods import clusters_of
 

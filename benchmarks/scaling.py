@@ -19,7 +19,7 @@ import numpy as np
 import OpenImageIO as oiio
 import psutil
 
-from twinplate.core.jobs.allowance import usable_cores
+from twinplate.core.jobs.machine_limits import usable_cores
 from twinplate.core.media.still_writer import write_still
 from twinplate.core.media.stills import Still
 from twinplate.resources.demo import Demo

@@ -19,8 +19,8 @@ import psutil
 from msgspec.structs import replace
 
 import twinplate
-from twinplate.core.project.scene import Scene
-from twinplate.core.project.tracking import track_and_cluster
+from twinplate.core.pipeline.scene import Scene
+from twinplate.core.pipeline.tracking import track_and_cluster
 from twinplate.resources.demo import Demo
 
 
@@ -50,8 +50,8 @@ def time_clicks(project: twinplate.Project, shot: twinplate.Shot) -> None:
     from PyQt6.QtTest import QTest
     from PyQt6.QtWidgets import QApplication
 
-    from twinplate.app.launch import dress
-    from twinplate.app.window import Window
+    from twinplate.app.shell.launch import dress
+    from twinplate.app.shell.window import Window
 
     dress(application := QApplication([]))
     window = Window()

@@ -18,14 +18,14 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
 import twinplate
-from twinplate.app.launch import dress
-from twinplate.app.window import Window
-from twinplate.core.project.scene import Scene
-from twinplate.core.project.tracking import track_and_cluster
+from twinplate.app.shell.launch import dress
+from twinplate.app.shell.window import Window
+from twinplate.core.pipeline.scene import Scene
+from twinplate.core.pipeline.tracking import track_and_cluster
 from twinplate.resources.demo import Demo
 
 _UNTIL_SHOWN = """
-import os, twinplate.app.cli as cli, twinplate.app.window as window
+import os, twinplate.app.cli.commands as cli, twinplate.app.shell.window as window
 window.Window.paintEvent = lambda shown, _: (print(flush=True), shown.shut_down(), os._exit(0))
 cli.main([])
 """

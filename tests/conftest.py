@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, settings
 from PyQt6.QtWidgets import QApplication
 
 from twinplate import Fault
-from twinplate.app.launch import dress
-from twinplate.app.window import Window
+from twinplate.app.shell.launch import dress
+from twinplate.app.shell.window import Window
 from twinplate.core.roto.sam import hub
 from twinplate.resources.demo import Demo
 

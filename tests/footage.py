@@ -9,7 +9,7 @@ import numpy as np
 import OpenImageIO as oiio
 from click.testing import CliRunner
 
-from twinplate.app.cli import main
+from twinplate.app.cli.commands import main
 
 TYPES = {"uint8": "uint8", "uint16": "uint16", "float16": "half", "float32": "float"}
 

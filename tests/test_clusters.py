@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 
 import twinplate
 from twinplate import Fault, Tracks, open_shot
-from twinplate.app.demo_job import on_object
+from twinplate.app.cli.demo import on_object
 from twinplate.core.motion.camera import velocities
 from twinplate.core.segment.clusters import Clusters
 from twinplate.core.segment.cuts import coherent_groups, normalised_cut

@@ -10,11 +10,12 @@ from conftest import DEMO
 from footage import pan, read_image, run, square, write_movie, write_sequence
 
 from twinplate import Runner, load_project
-from twinplate.app import options, system_libraries
-from twinplate.app.demo_job import run_demo
+from twinplate.app.cli import options
+from twinplate.app.cli.demo import run_demo
+from twinplate.app.shell import system_libraries
+from twinplate.core.document.model import Codec, Engine
 from twinplate.core.errors import Fault
 from twinplate.core.media.layouts import Layout
-from twinplate.core.project.model import Codec, Engine
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def test_clean_writes_the_frames_asked_for_and_nothing_else(job):
 def test_track_cluster_and_roto_need_no_qt(job):
     result = python(
         "import sys; sys.modules['PyQt6'] = None\n"
-        "from twinplate.app.cli import main\n"
+        "from twinplate.app.cli.commands import main\n"
         "for line in ('track shot -o t.npz', 'cluster t.npz --clusters 3 -o labels',\n"
         " 'roto shot --key 1004=mask/left/1004.png --method affine -o roto/%V/####.png',\n"
         " 'clean shot --mask roto -o clean'):\n"

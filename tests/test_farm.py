@@ -14,11 +14,11 @@ from footage import pan, run, square, write_image, write_sequence
 
 import twinplate
 from twinplate import Fault, Project, Runner, open_shot, save_project
-from twinplate.core.jobs import allowance, workers
+from twinplate.core.document.edits import imported_mask
+from twinplate.core.jobs import machine_limits, workers
 from twinplate.core.jobs.cache import Cache
 from twinplate.core.jobs.farm import Farm
 from twinplate.core.jobs.scheduler import Scheduler
-from twinplate.core.project.edits import imported_mask
 
 MASK = square(96, 128, 50, 35, 24)
 
@@ -122,15 +122,15 @@ def test_a_cache_that_is_far_too_small_costs_only_time(job, tmp_path, monkeypatc
 
 
 def test_workers_follow_a_containers_limits(tmp_path, monkeypatch):
-    monkeypatch.setattr(allowance, "GROUPS", tmp_path)
-    monkeypatch.setattr(allowance, "MEMBERSHIP", tmp_path / "cgroup")
+    monkeypatch.setattr(machine_limits, "GROUPS", tmp_path)
+    monkeypatch.setattr(machine_limits, "MEMBERSHIP", tmp_path / "cgroup")
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
     (tmp_path / "job").mkdir()
     for name, text in {"cgroup": "0::/job", "cpu.max": "350000 100000", "job/cpu.max": "max 100000"}.items():
         (tmp_path / name).write_text(text + "\n")
-    assert allowance.usable_cores() == 4
+    assert machine_limits.usable_cores() == 4
     (tmp_path / "job/memory.max").write_text(str(3 * 2**30))
-    assert [allowance.usable_workers(pixels) for pixels in (10_000, 1920 * 1080, 4096 * 2160)] == [4, 3, 1]
+    assert [machine_limits.usable_workers(pixels) for pixels in (10_000, 1920 * 1080, 4096 * 2160)] == [4, 3, 1]
 
 
 def test_leaving_a_farm_ends_the_calls_that_were_on_it(farm):

@@ -14,7 +14,7 @@ from footage import pan, read_image, square, write_image, write_movie, write_seq
 
 import twinplate
 from twinplate import Fault, Project, Runner, load_project, open_shot, save_project
-from twinplate.core.project.edits import imported_mask
+from twinplate.core.document.edits import imported_mask
 
 KILLS = int(os.environ.get("TWINPLATE_KILLS", 6))
 SAVING_AND_RENDERING = """

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 import twinplate
 from twinplate import Fault, Project, open_shot
+from twinplate.core.document.edits import keyed_mask
 from twinplate.core.geometry import Box, Matte, coverage
 from twinplate.core.jobs.cache import Cache
 from twinplate.core.jobs.tasks import Session, Work
-from twinplate.core.project.edits import keyed_mask
-from twinplate.core.project.following import followed, prompted
-from twinplate.core.project.scene import Scene
+from twinplate.core.pipeline.following import followed, prompted
+from twinplate.core.pipeline.scene import Scene
 from twinplate.core.roto.sam import hub
 from twinplate.core.roto.strokes import Prompt
 

@@ -6,12 +6,13 @@ from hypothesis import strategies as st
 
 import twinplate
 from twinplate import Fault
+from twinplate.core.document import reshaping
+from twinplate.core.document.masks import Mask
+from twinplate.core.document.reshaping import Scope
 from twinplate.core.geometry import Box, Matte, coverage, translation
 from twinplate.core.motion.poses import Motion
-from twinplate.core.roto import reshaping, splines
+from twinplate.core.roto import splines
 from twinplate.core.roto.keys import Key
-from twinplate.core.roto.masks import Mask
-from twinplate.core.roto.reshaping import Scope
 from twinplate.core.roto.strokes import Stroke
 
 FRAME, SHOT = Box.of((64, 48)), range(11)

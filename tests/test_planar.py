@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import twinplate
 from twinplate.core.fill import labelling, offsets
+from twinplate.core.fill.membrane import relit
 from twinplate.core.fill.planar import energy, registration
-from twinplate.core.fill.smoothing import relit
 from twinplate.core.geometry import transform, translation
 
 

@@ -17,18 +17,19 @@ from msgspec.structs import replace
 
 import twinplate
 from twinplate import Fault, Output, Project, Tracks, load_project, open_shot, save_project
+from twinplate.core.document.anchoring import anchored
+from twinplate.core.document.edits import imported_mask, keyed_mask
+from twinplate.core.document.locks import lock
+from twinplate.core.document.model import CleanFrame, Clone, Fill, Look, MoverMask
+from twinplate.core.document.reshaping import with_spline
+from twinplate.core.document.storage import VERSION, encode
 from twinplate.core.export.targets import safe_names
 from twinplate.core.geometry import Matte
-from twinplate.core.media.patch import Patch, Record
+from twinplate.core.media.patch import Patch, Provenance
 from twinplate.core.motion.poses import Motion
-from twinplate.core.project.anchoring import anchored
-from twinplate.core.project.edits import imported_mask, keyed_mask
-from twinplate.core.project.locks import lock
-from twinplate.core.project.model import CleanFrame, Clone, Fill, Look, MoverMask, Stabilisation
-from twinplate.core.project.storage import VERSION, encode
-from twinplate.core.roto.reshaping import with_spline
 from twinplate.core.segment.clusters import Clusters
 from twinplate.core.segment.tree import Tree
+from twinplate.core.stabilise.settings import Stabilisation
 
 FROZEN = Path(__file__).with_name("frozen")
 TRIANGLE = np.array([[(x - 1, y), (x, y), (x + 2, y)] for x, y in ((20, 30), (30, 30), (25, 40))])
@@ -70,7 +71,7 @@ def full_project(folder, version=VERSION):
                 lock(
                     "right",
                     1006,
-                    Patch(soft, np.ones((10, 10, 3), np.float32), Record.invented((10, 10))),
+                    Patch(soft, np.ones((10, 10, 3), np.float32), Provenance.invented((10, 10))),
                     folder / "a-frames",
                 ),
             ),

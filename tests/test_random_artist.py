@@ -7,9 +7,9 @@ from footage import pan, write_sequence
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
-from twinplate.app.actions import ACTIONS
-from twinplate.core.project.locks import gathered
-from twinplate.core.project.storage import encode, load_project
+from twinplate.app.shell.actions import ACTIONS
+from twinplate.core.document.locks import gathered
+from twinplate.core.document.storage import encode, load_project
 from twinplate.widgets.fields import Choice, Number
 
 # These ask a question, leave the project or need the model. Other tests have them.

@@ -6,7 +6,7 @@ from artist import ALT
 from footage import psnr, read_image, texture, write_image, write_sequence
 
 from twinplate import open_shot
-from twinplate.app.demo_job import on_object
+from twinplate.app.cli.demo import on_object
 from twinplate.core.geometry import Box
 from twinplate.resources.demo import Card, Demo
 

@@ -12,9 +12,9 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
 from twinplate import open_shot, render
-from twinplate.app.demo_job import on_object
+from twinplate.app.cli.demo import on_object
+from twinplate.core.document.storage import encode, load_project
 from twinplate.core.geometry import Box
-from twinplate.core.project.storage import encode, load_project
 
 
 def walker_box(demo, frame):

@@ -12,7 +12,7 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
 from twinplate import open_shot
-from twinplate.app.demo_job import on_object
+from twinplate.app.cli.demo import on_object
 
 
 @pytest.fixture

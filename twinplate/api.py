@@ -14,6 +14,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from twinplate.core import quality
+from twinplate.core.document.edits import checked, clean_frame, imported_mask, valid
+from twinplate.core.document.masks import Method
+from twinplate.core.document.model import Deliverable, Engine, Fill, ImportedMask, MoverMask, Output, Project
+from twinplate.core.document.storage import load_project, save_project
 from twinplate.core.errors import Fault
 from twinplate.core.export.corner_pin import write_motion
 from twinplate.core.export.render import render as render_scene
@@ -22,9 +26,9 @@ from twinplate.core.export.targets import refuse_to_replace_sources
 from twinplate.core.files import check_writable
 from twinplate.core.geometry import Matte
 from twinplate.core.jobs import workers
-from twinplate.core.jobs.allowance import usable_workers
 from twinplate.core.jobs.cache import Cache
 from twinplate.core.jobs.farm import Farm
+from twinplate.core.jobs.machine_limits import usable_workers
 from twinplate.core.jobs.scheduler import Job, Progress, Scheduler
 from twinplate.core.media import arrays, naming
 from twinplate.core.media.layouts import Layout
@@ -32,25 +36,13 @@ from twinplate.core.media.mask_files import alpha_of, read_mask_still
 from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.motion.track_files import read_tracks, write_tracks
 from twinplate.core.motion.tracks import Tracks
-from twinplate.core.project import tracking
-from twinplate.core.project.edits import checked, clean_frame, imported_mask, valid
-from twinplate.core.project.model import (
-    Deliverable,
-    Engine,
-    Fill,
-    ImportedMask,
-    MoverMask,
-    Output,
-    Project,
-    Stabilisation,
-)
-from twinplate.core.project.rotoscoping import follow_keys
-from twinplate.core.project.scene import Scene
-from twinplate.core.project.storage import load_project, save_project
-from twinplate.core.roto.masks import Method
+from twinplate.core.pipeline import tracking
+from twinplate.core.pipeline.rotoscoping import follow_keys
+from twinplate.core.pipeline.scene import Scene
+from twinplate.core.pipeline.shake_report import Report
 from twinplate.core.roto.sam import hub
 from twinplate.core.segment.clusters import Affinity
-from twinplate.core.stabilise.report import Report
+from twinplate.core.stabilise.settings import Stabilisation
 
 __all__ = ["Fault", "Output", "load_project", "save_project"]  # Passed on to `twinplate`, beside what is defined here.
 

@@ -35,6 +35,16 @@ class Box(NamedTuple):
         return cls(math.floor(x.min()), math.floor(y.min()), math.ceil(x.max()) + 1, math.ceil(y.max()) + 1)
 
     @property
+    def origin(self) -> tuple[int, int]:
+        """The top left pixel."""
+        return self.x0, self.y0
+
+    @property
+    def end(self) -> tuple[int, int]:
+        """The pixel just past the bottom right."""
+        return self.x1, self.y1
+
+    @property
     def size(self) -> Size:
         return max(self.x1 - self.x0, 0), max(self.y1 - self.y0, 0)
 
@@ -75,10 +85,10 @@ class Box(NamedTuple):
         return self.moved(-other.x0, -other.y0).slices
 
     def __and__(self, other: Box) -> Box:
-        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+        return Box(*map(max, self.origin, other.origin), *map(min, self.end, other.end))
 
     def __or__(self, other: Box) -> Box:
-        return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
+        return Box(*map(min, self.origin, other.origin), *map(max, self.end, other.end))
 
 
 def reframe(array: np.ndarray, box: Box, onto: Box, outside: float = 0) -> np.ndarray:
@@ -100,7 +110,7 @@ def offset(points: np.ndarray, x: float, y: float) -> np.ndarray:
     return (np.ascontiguousarray(points, np.float32).view(np.complex64) + np.complex64(complex(x, y))).view(np.float32)
 
 
-def at(field: np.ndarray, points: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+def values_at(field: np.ndarray, points: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
     """A field's values at the pixels nearest to (..., 2) positions."""
     # OpenCV takes no more than 32,767 in a row.
     count = points.size // 2
@@ -166,7 +176,7 @@ class Matte(Struct, frozen=True, eq=False):
         return reframe(self.alpha, self.box, box)
 
     def less(self, other: Matte | None) -> Matte | None:
-        return Matte.trimmed(np.minimum(self.alpha, 255 - other.over(self.box)), *self.box[:2]) if other else self
+        return Matte.trimmed(np.minimum(self.alpha, 255 - other.over(self.box)), *self.box.origin) if other else self
 
     def feathered(self, width: int, limit: Box) -> Matte | None:
         if not width:
@@ -175,7 +185,7 @@ class Matte(Struct, frozen=True, eq=False):
         alpha = self.over(box)
         near = (1 - cv2.distanceTransform((alpha < 128).view(np.uint8), cv2.DIST_L2, 5) / (width + 1)).clip(0, 1)
         return Matte.trimmed(
-            np.maximum(alpha, np.rint(255 * near**2 * (3 - 2 * near) * (alpha < 128)).astype(np.uint8)), *box[:2]
+            np.maximum(alpha, np.rint(255 * near**2 * (3 - 2 * near) * (alpha < 128)).astype(np.uint8)), *box.origin
         )
 
     def grown(self, by: int, limit: Box) -> Matte | None:
@@ -196,4 +206,4 @@ def covers(matte: Matte | None, places: np.ndarray) -> np.ndarray:
     """Whether each of (..., 2) positions lies on a matte."""
     if not matte:
         return np.zeros(places.shape[:-1], bool)
-    return at(matte.alpha, offset(places, -matte.box.x0, -matte.box.y0), cv2.BORDER_CONSTANT) > 0
+    return values_at(matte.alpha, offset(places, -matte.box.x0, -matte.box.y0), cv2.BORDER_CONSTANT) > 0

@@ -14,8 +14,8 @@ from twinplate.core.jobs.tasks import Work
 from twinplate.core.media.pixels import colour_of, luma, to_float
 from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.motion.flow import dense_flow
-from twinplate.core.project.mattes import matte
-from twinplate.core.project.scene import Scene, tone
+from twinplate.core.pipeline.mattes import matte
+from twinplate.core.pipeline.scene import Scene, tone
 
 WAVELENGTH = 7.0
 """Pixels, of the Gabor filters whose energy says which eye dominates."""

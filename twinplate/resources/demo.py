@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 
 from twinplate.core.geometry import Size, transform, translation
-from twinplate.core.jobs.allowance import usable_cores
+from twinplate.core.jobs.machine_limits import usable_cores
 from twinplate.core.jobs.scheduler import Progress
 from twinplate.core.media.naming import LEFT, RIGHT
 from twinplate.core.media.pixels import from_float

@@ -14,8 +14,8 @@ from pyqtgraph.Qt.internals import PrimitiveArray
 from twinplate.core.motion.tracks import groups
 from twinplate.core.roto import splines
 from twinplate.core.segment.clusters import Clusters
-from twinplate.widgets.renderings import Outlined
 from twinplate.widgets.style import TEXT, cluster_colour, translucent
+from twinplate.widgets.viewer.renderings import Outlined
 
 TRAIL_FRAMES = 3
 MARKER_RADIUS = 9

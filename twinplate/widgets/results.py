@@ -9,11 +9,11 @@ import numpy as np
 from msgspec.structs import replace
 from PyQt6.QtCore import QObject, pyqtSignal
 
+from twinplate.core.document.masks import Mask
+from twinplate.core.document.model import AnyMask
 from twinplate.core.motion.poses import Motion
-from twinplate.core.project.model import AnyMask
+from twinplate.core.pipeline.shake_report import Report
 from twinplate.core.roto.keys import Key
-from twinplate.core.roto.masks import Mask
-from twinplate.core.stabilise.report import Report
 from twinplate.core.stabilise.warps import Warp
 from twinplate.widgets.state import State
 

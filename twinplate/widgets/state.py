@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
+from twinplate.core.document.model import AnyMask, Project
 from twinplate.core.media.shot import Shot
 from twinplate.core.motion.poses import Motion
-from twinplate.core.project.model import AnyMask, Project
 
 Arrangement = Literal["pair", "crossed", "left", "right", "anaglyph", "difference"]
 Mode = Literal[
@@ -19,7 +19,7 @@ Glasses = Literal["dubois", "colour", "grey"]
 ToolName = Literal[
     "select", "split", "merge", "gather", "point", "brush", "eraser", "rectangle", "lasso", "pen", "adjust", "clone"
 ]
-Reach = Literal["frame", "range", "all"]
+EditRange = Literal["frame", "range", "all"]
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class View:
 
     tool: ToolName = "select"
     radius: float = 16.0
-    reach: Reach = "frame"
+    reach: EditRange = "frame"
     """Which frames an edit of a mask applies to."""
     cluster: int | None = None
     """The one that is selected."""

@@ -10,14 +10,14 @@ import cv2
 import numpy as np
 
 from twinplate.core.errors import notices
-from twinplate.core.export.batches import batches
-from twinplate.core.export.pictures import compose, keeps_arrangement, makings, scale_of
+from twinplate.core.export.compositing import compose, keeps_arrangement, makings, scale_of
 from twinplate.core.export.targets import Target
 from twinplate.core.files import atomic
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.media.clip import Picture
 from twinplate.core.media.naming import LEFT
-from twinplate.core.project.scene import Scene
+from twinplate.core.pipeline.planner import batches
+from twinplate.core.pipeline.scene import Scene
 
 PREVIEW_WIDTH = 720
 PREVIEW_FRAMES = 150
@@ -43,7 +43,9 @@ def write_movie(job: Job, scene: Scene, target: Target, frames: Sequence[int]) -
         notices.warning(f"Dolby Vision cannot be written, so {target.path} keeps the HDR picture without it.")
     # A half layout is tagged as if its pixels were not squeezed; players stretch each eye themselves.
     aspect = shot.format.pixel_aspect if target.layout else shot.pixel_aspect * y / x
-    right_first = is_plate and keeps_arrangement(target, shot) and bool(target.layout) and any(shot.eyes[LEFT].box[:2])
+    right_first = (
+        is_plate and keeps_arrangement(target, shot) and bool(target.layout) and any(shot.eyes[LEFT].box.origin)
+    )
     numbers = [frame + eye.slip for frame in frames]
     writer = MovieWriter(
         Path(target.path), numbers, source, target.output.codec, aspect, target.layout, right_first, is_plate

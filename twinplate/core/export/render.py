@@ -9,19 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from twinplate.core.errors import Fault, notices
-from twinplate.core.export.batches import batches
 from twinplate.core.export.movies import write_movie, write_preview
 from twinplate.core.export.stills import write_frame
 from twinplate.core.export.targets import Target, sources_of, targets_of
 from twinplate.core.files import check_writable, stamp
-from twinplate.core.fill.warming import COMPILING, is_warm, warm_up
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Work
 from twinplate.core.media.still_writer import STILL_FORMATS
-from twinplate.core.project.following import follow_all
-from twinplate.core.project.mattes import matte
-from twinplate.core.project.scene import Scene
-from twinplate.core.stabilise.report import Report, analyse
+from twinplate.core.pipeline.following import follow_all
+from twinplate.core.pipeline.mattes import matte
+from twinplate.core.pipeline.planner import batches
+from twinplate.core.pipeline.scene import Scene
+from twinplate.core.pipeline.shake_report import Report, analyse
+from twinplate.core.pipeline.warm_up import COMPILING, is_warm, warm_up
 
 
 def _share_masked(work: Work[Scene], view: str, frame: int) -> float:

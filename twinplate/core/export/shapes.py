@@ -10,12 +10,12 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from twinplate.core.document.masks import Mask
+from twinplate.core.document.model import AnyMask
 from twinplate.core.errors import Fault
 from twinplate.core.export.targets import safe_names
 from twinplate.core.files import atomic
 from twinplate.core.media.shot import Shot
-from twinplate.core.project.model import AnyMask
-from twinplate.core.roto.masks import Mask
 
 _NUKE = """\
 # Run this in Nuke's Script Editor. It makes a Roto node for each eye.

@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 
 from twinplate.core.errors import Fault
-from twinplate.core.export import ledger
-from twinplate.core.export.pictures import (
+from twinplate.core.export import written_frames
+from twinplate.core.export.compositing import (
     Makings,
     as_still,
     changes_nothing,
@@ -25,7 +25,7 @@ from twinplate.core.jobs.tasks import Work
 from twinplate.core.media.patch import Patch
 from twinplate.core.media.still_writer import STILL_FORMATS, write_still
 from twinplate.core.media.stills import Still
-from twinplate.core.project.scene import Scene, picture
+from twinplate.core.pipeline.scene import Scene, picture
 
 
 def write_frame(work: Work[Scene], target: Target, frame: int) -> None:
@@ -36,9 +36,9 @@ def write_frame(work: Work[Scene], target: Target, frame: int) -> None:
     # The cache's picture may be older than the file's stamp, if that changed during the job.
     sources = [(shot.stamp(v, frame), isinstance(made[v], Patch) and picture.receipt(work, v, frame)) for v in made]
     recipe = digest((target, made, names, shot.footage, sources))
-    if not ledger.is_written(work.session.cache, path, recipe):
+    if not written_frames.is_written(work.session.cache, path, recipe):
         _write_still(work, target, frame, made)
-        ledger.record(work.session.cache, path, recipe)
+        written_frames.record(work.session.cache, path, recipe)
 
 
 def _write_still(work: Work[Scene], target: Target, frame: int, made: Makings) -> None:

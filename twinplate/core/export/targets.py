@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from twinplate.core.document.model import Output, OutputLayout, Project
 from twinplate.core.errors import Fault, notices
 from twinplate.core.media import naming
 from twinplate.core.media.clip import files_of
@@ -17,7 +18,6 @@ from twinplate.core.media.encoders import CONTAINERS
 from twinplate.core.media.naming import Pattern
 from twinplate.core.media.shot import Eye, Shot, open_clip
 from twinplate.core.media.still_writer import STILL_FORMATS, holds_views
-from twinplate.core.project.model import Output, OutputLayout, Project
 
 PREVIEW_SUFFIXES = (".gif", ".webp")
 _STAND_INS = {".cin": ".dpx", ".hdr": ".exr"}

@@ -5,14 +5,14 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from twinplate.core.fill.patches import invent
-from twinplate.core.fill.site import look_of
-from twinplate.core.fill.window import Window
+from twinplate.core.fill.analysis_window import AnalysisWindow
+from twinplate.core.fill.patch_match import invent
+from twinplate.core.fill.sources import look_of
 from twinplate.core.geometry import Matte, reframe
 from twinplate.core.jobs.tasks import Work
-from twinplate.core.media.patch import Patch, Record
+from twinplate.core.media.patch import Patch, Provenance
 from twinplate.core.media.pixels import to_float
-from twinplate.core.project.scene import Scene, extent, picture
+from twinplate.core.pipeline.scene import Scene, extent, picture
 
 PIXELS = 30_000
 
@@ -26,9 +26,9 @@ def draft(work: Work[Scene], view: str, frame: int, matte: Matte, outdated: Patc
         kept = hole & (outdated.matte.over(box) > 0)
         values[kept] = reframe(outdated.values, outdated.box, box)[kept]
         hole[kept] = False
-    window = Window.over(box, min(int((hole.size / PIXELS) ** 0.5) + 1, *box.size))
+    window = AnalysisWindow.over(box, min(int((hole.size / PIXELS) ** 0.5) + 1, *box.size))
     if (missing := window.any_of(hole)).any() and not missing.all():
         small = window.reduced(values) * ~missing[..., None]
         made = invent(small, look_of(work, small), missing, work.check)
         values[hole] = window.enlarged(made, box, cv2.INTER_LINEAR)[hole]
-    return Patch(matte, np.ascontiguousarray(values[matte.box.within(box)]), Record.invented(matte.box.shape))
+    return Patch(matte, np.ascontiguousarray(values[matte.box.within(box)]), Provenance.invented(matte.box.shape))

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from twinplate.core.document.locks import lock_on, locked_fill
+from twinplate.core.document.model import Engine
 from twinplate.core.fill.auto import engine as auto
 from twinplate.core.fill.exemplar import engine as exemplar
 from twinplate.core.fill.planar import engine as planar
 from twinplate.core.jobs.tasks import Work, fact, task
 from twinplate.core.media.patch import Patch
-from twinplate.core.project.locks import lock_on, locked_fill
-from twinplate.core.project.model import Engine
-from twinplate.core.project.scene import Scene, extent
+from twinplate.core.pipeline.scene import Scene, extent
 
 _ENGINES = {"auto": auto, "exemplar": exemplar, "planar": planar}
 

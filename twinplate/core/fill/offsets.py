@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from twinplate.core.fill.labelling import FORBIDDEN, best_labels
-from twinplate.core.fill.patches import self_similarity
-from twinplate.core.fill.smoothing import spread
+from twinplate.core.fill.membrane import spread
+from twinplate.core.fill.patch_match import self_similarity
 from twinplate.core.geometry import Box, reframe
 
 OFFSETS = 30

@@ -19,7 +19,7 @@ import cv2
 from twinplate.core.errors import Fault
 from twinplate.core.files import atomic
 from twinplate.core.jobs.cache import Cache
-from twinplate.core.jobs.tasks import code_digest
+from twinplate.core.jobs.tasks import code_version
 
 PATIENCE = 4
 """Seconds, for the scheduler to answer and for a first worker to join it."""
@@ -27,7 +27,7 @@ PATIENCE = 4
 
 def _call(code: str, function: Callable[..., Any], *args: Any) -> Any:
     """A worker may have joined since the others were greeted."""
-    if code != code_digest():
+    if code != code_version():
         raise Fault(f"The worker on {platform.node()} has another version of Twinplate, which would give other pixels.")
     cv2.setNumThreads(1)
     return function(*args)
@@ -65,7 +65,7 @@ class Farm(Executor):
             draft.touch()
         try:
             self._client.wait_for_workers(1, timeout=PATIENCE)
-            answers = self._client.run(partial(_call, code_digest(), Path.exists, token))
+            answers = self._client.run(partial(_call, code_version(), Path.exists, token))
         except TimeoutError as error:
             raise Fault(f"The scheduler {self.address} has no workers.") from error
         except (ImportError, OSError) as error:
@@ -82,7 +82,7 @@ class Farm(Executor):
             if self._client.status == "running" and not self._closed.is_set():
                 # In one piece, or Dask would look into the arguments for tasks of its own.
                 self._pending[outcome] = self._client.submit(
-                    partial(_call, code_digest(), function, *args), key=f"twinplate-{uuid.uuid4()}"
+                    partial(_call, code_version(), function, *args), key=f"twinplate-{uuid.uuid4()}"
                 )
                 self._client.loop.add_callback(self._pass_on, outcome, self._pending[outcome])
                 return outcome

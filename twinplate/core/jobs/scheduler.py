@@ -21,9 +21,9 @@ from typing import Any, Self, TypeVar
 
 from twinplate.core.errors import Cancelled, Fault
 from twinplate.core.jobs import workers
-from twinplate.core.jobs.allowance import usable_workers
 from twinplate.core.jobs.cache import Cache, most_bytes
 from twinplate.core.jobs.farm import Farm
+from twinplate.core.jobs.machine_limits import usable_workers
 
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]

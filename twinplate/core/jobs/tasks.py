@@ -44,7 +44,7 @@ class Trace(msgspec.Struct, array_like=True):
 
 
 @cache
-def code_digest() -> str:
+def code_version() -> str:
     """Results of other code are not ours to reuse."""
     return digest(
         [file.read_text("utf-8") for file in sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix)]
@@ -181,7 +181,7 @@ class Session(Generic[World]):
         return self._digests.setdefault(call, found)
 
     def _trace_file(self, call: Call) -> Path:
-        return self.cache.path("traces", digest((code_digest(), self._scope, call)))
+        return self.cache.path("traces", digest((code_version(), self._scope, call)))
 
     def _traces(self, call: Call) -> list[Trace]:
         with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):

@@ -37,6 +37,8 @@ class Format:
     layout: Layout | None = None
     """How two eyes share the frame, if the metadata says."""
     right_first: bool = False
+    interlaced: bool = False
+    """Whether odd and even rows were taken at different times."""
 
 
 class Picture(Protocol):

@@ -5,7 +5,8 @@ from __future__ import annotations
 from enum import IntEnum
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import astuple
 
 from twinplate.core.geometry import Box, Matte
 from twinplate.core.media.pixels import mix
@@ -18,7 +19,7 @@ class Origin(IntEnum):
     CLEAN_FRAME = 3
 
 
-class Record(Struct, frozen=True, eq=False):
+class Provenance(Struct, frozen=True, eq=False):
     """Per pixel, its main source and how sure the fill is."""
 
     origin: np.ndarray
@@ -28,7 +29,7 @@ class Record(Struct, frozen=True, eq=False):
     """From 0 to 255."""
 
     @classmethod
-    def invented(cls, shape: tuple[int, ...]) -> Record:
+    def invented(cls, shape: tuple[int, ...]) -> Provenance:
         return cls(np.zeros(shape, np.uint8), np.zeros(shape, np.int32), np.zeros(shape, np.uint8))
 
     def took(
@@ -45,19 +46,18 @@ class Patch(Struct, frozen=True, eq=False):
     matte: Matte
     values: np.ndarray
     """float32, with the footage's own channels and range."""
-    record: Record
+    provenance: Provenance = field(name="record")  # The name under which locked frames store it.
 
     @classmethod
-    def assembled(cls, matte: Matte, parts: list[tuple[Box, Box, np.ndarray, Record]]) -> Patch:
-        """From each piece of the matte, with the box that its values and record cover."""
-        values = np.zeros((*matte.box.shape, parts[0][2].shape[2]), np.float32)
-        record = Record.invented(matte.box.shape)
+    def assembled(cls, matte: Matte, parts: list[tuple[Box, Box, np.ndarray, Provenance]]) -> Patch:
+        """From each piece of the matte, with the box that its values and provenance cover."""
+        _, _, first_values, _ = parts[0]
+        values = np.zeros((*matte.box.shape, first_values.shape[2]), np.float32)
+        provenance = Provenance.invented(matte.box.shape)
         for piece, box, own_values, own in parts:
-            wholes = (values, record.origin, record.frames, record.confidence)
-            owns = (own_values, own.origin, own.frames, own.confidence)
-            for whole, part in zip(wholes, owns, strict=True):
+            for whole, part in zip((values, *astuple(provenance)), (own_values, *astuple(own)), strict=True):
                 whole[piece.within(matte.box)] = part[piece.within(box)]
-        return cls(matte, values, record)
+        return cls(matte, values, provenance)
 
     @property
     def box(self) -> Box:
@@ -66,10 +66,10 @@ class Patch(Struct, frozen=True, eq=False):
     @property
     def invented(self) -> np.ndarray:
         """True where no frame of either eye showed the pixel."""
-        return (self.record.origin == Origin.INVENTED) & (self.matte.alpha > 0)
+        return (self.provenance.origin == Origin.INVENTED) & (self.matte.alpha > 0)
 
     def moved(self, x: int, y: int) -> Patch:
-        return Patch(Matte(self.box.moved(x, y), self.matte.alpha), self.values, self.record)
+        return Patch(Matte(self.box.moved(x, y), self.matte.alpha), self.values, self.provenance)
 
     def lay_over(self, pixels: np.ndarray) -> None:
         mix(pixels[self.box.slices], self.values, self.matte.alpha)

@@ -163,7 +163,7 @@ class Still:
     def paste(self, patch: Patch, view: str = MONO) -> None:
         part, channels = self.colour[view]
         if part.window | patch.box != part.window:
-            lit = np.argwhere((patch.matte.alpha > 0) & patch.values.any(axis=2))[:, ::-1] + patch.box[:2]
+            lit = np.argwhere((patch.matte.alpha > 0) & patch.values.any(axis=2))[:, ::-1] + patch.box.origin
             if len(lit):
                 part.widen(part.window | Box.around(lit))
         box = patch.box & part.window

@@ -45,7 +45,7 @@ class Layers(Struct, frozen=True, eq=False):
 
 
 def _distance_from(box: Box, points: np.ndarray) -> np.ndarray:
-    return np.hypot(*np.maximum(np.maximum(box[:2] - points, points - box[2:]), 0).T)
+    return np.hypot(*np.maximum(np.maximum(box.origin - points, points - box[2:]), 0).T)
 
 
 def _main_plane(points: np.ndarray, moved: np.ndarray, near: Box, tolerance: float) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from twinplate.core.geometry import Box, at, dilated
+from twinplate.core.geometry import Box, dilated, values_at
 from twinplate.core.motion import klt
 from twinplate.core.motion.flow import dense_flow
 
@@ -56,12 +56,12 @@ def paired(
 
     def followed(some: np.ndarray, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         moved, kept = klt.follow(first, second, some, some + shifts)
-        kept &= ~at(unseen, moved)
+        kept &= ~values_at(unseen, moved)
         # Wide patches, since any small one finds its like somewhere by chance.
         return moved, kept, kept & (klt.likeness(klt.patches(first, some, 3), klt.patches(second, moved, 3)) > 0.85)
 
-    moved, kept, sure = followed(points, at(dense_flow(first, second, rough=rough), points))
-    for shift in _common_shifts(first, second, points[~sure & ~at(unseen, moved)]):
+    moved, kept, sure = followed(points, values_at(dense_flow(first, second, rough=rough), points))
+    for shift in _common_shifts(first, second, points[~sure & ~values_at(unseen, moved)]):
         again, _, found = followed(points[~sure], shift)
         regained = np.flatnonzero(~sure)[found]
         moved[regained] = again[found]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
+from twinplate.core.fitting import robust_least_squares
 from twinplate.core.geometry import translation
 from twinplate.core.motion.camera import evenly_spread
 from twinplate.core.motion.tracks import Tracks, groups
@@ -71,16 +73,13 @@ def fit_step(before: np.ndarray, after: np.ndarray, model: Model) -> tuple[np.nd
     one = np.ones_like(x)
     zero = np.zeros_like(x)
     design = np.array([[one, zero, x, -y, x, y, -x * u, -y * u], [zero, one, y, x, -y, x, -x * v, -y * v]])
-    design = design[:, :count].swapaxes(0, 1)
+    fit = partial(robust_least_squares, design[:, :count].transpose(2, 0, 1), moves.T, tolerance=0.1, leniency=2)
     terms = np.zeros(8)
     terms[:2] = np.median(moves, axis=1)
-    for rounds_left in reversed(range(6)):
-        miss = np.hypot(*(moves - np.tensordot(terms[:count], design, 1)))
-        noise = float(np.median(miss))
-        weighted = (design / (1 + (miss / (2 * noise + 0.1)) ** 2)).reshape(count, -1)
-        # Only at the end does the miss say how noisy the tracks are, and not how poor the first guess was.
-        stiffness = np.diag(_STIFFNESS[:count] * (1e-3 if rounds_left else min(noise / 0.2, 10) ** 2) + 1e-9)
-        terms[:count] = np.linalg.solve(weighted @ design.reshape(count, -1).T + stiffness, weighted @ moves.ravel())
+    rough, noise = fit(start=terms[:count], stiffness=1e-3 * _STIFFNESS[:count] + 1e-9, rounds=5)
+    # Only now does the miss say how noisy the tracks are, and not how poor the first guess was.
+    firmness = min(noise / 0.2, 10) ** 2
+    terms[:count] = fit(start=rough, stiffness=firmness * _STIFFNESS[:count] + 1e-9, rounds=1).terms
     right, down, zoom, turn, stretch, shear, *keystone = terms / radius
     local = np.array(
         [[1 + zoom + stretch, shear - turn, right], [shear + turn, 1 + zoom - stretch, down], [*keystone, 1]]

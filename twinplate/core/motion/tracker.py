@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from twinplate.core.geometry import Box, at, transform
+from twinplate.core.geometry import Box, transform, values_at
 from twinplate.core.motion import klt
 from twinplate.core.motion.camera import dominant_plane
 from twinplate.core.motion.flow import dense_flow
@@ -52,12 +52,12 @@ def _match(
     first: np.ndarray, second: np.ndarray, flow: np.ndarray, points: np.ndarray, memory: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Start from the dense flow, which copes with speed; where that fails, from rest, as it may miss small things."""
-    moved, kept = klt.follow(first, second, points, points + at(flow, points))
+    moved, kept = klt.follow(first, second, points, points + values_at(flow, points))
     kept &= klt.likeness(klt.patches(second, moved), memory) > SAME_THING
     lost = np.flatnonzero(~kept)
     again, found = klt.follow(first, second, points[lost])
     found &= klt.likeness(klt.patches(second, again), memory[lost]) > (1 + SAME_THING) / 2
-    moved[lost] = np.where(found[:, None], again, points[lost] + at(flow, points[lost]))
+    moved[lost] = np.where(found[:, None], again, points[lost] + values_at(flow, points[lost]))
     kept[lost] = found
     return moved, kept
 
@@ -119,7 +119,7 @@ def advance(last: Sighting | None, beside: np.ndarray, rgb: np.ndarray, others: 
         before = before[kept]
         velocity = velocity[kept]
         dragged = _dragged(beside, rgb, before, points, plane)
-        misses = at(backward, points[:, None] + _AROUND) - (before - points)[:, None]
+        misses = values_at(backward, points[:, None] + _AROUND) - (before - points)[:, None]
         stray = np.linalg.norm(misses, axis=2).min(axis=1)
         memory = MEMORY * last.memory[kept] + (1 - MEMORY) * klt.patches(grey, points)
     seeds = _seeds(grey, points, departure, 1 if last else 4)
@@ -129,7 +129,7 @@ def advance(last: Sighting | None, beside: np.ndarray, rgb: np.ndarray, others: 
     matched = np.ones(len(points), bool)
     for other in map(_grey, others):  # In two dimensions, since few rigs are perfectly aligned.
         there, matched = _match(grey, other, dense_flow(grey, other), points, klt.patches(grey, points))
-    colour = np.vstack([at(cv2.blur(rgb, (5, 5)), points), np.zeros((1, 3), np.uint8)])
+    colour = np.vstack([values_at(cv2.blur(rgb, (5, 5)), points), np.zeros((1, 3), np.uint8)])
     return Sighting(
         np.concatenate([ids, first_id + np.arange(len(seeds))]),
         np.column_stack([points, there[:, 0] - points[:, 0]]).astype(np.float32),

@@ -55,7 +55,7 @@ class Crop(Struct, frozen=True):
 
     def slid(self, by: np.ndarray, frame: Box) -> Crop:
         """As far as the frame allows."""
-        shift = np.rint(by).clip(np.subtract(frame[:2], self.box[:2]), np.subtract(frame[2:], self.box[2:]))
+        shift = np.rint(by).clip(np.subtract(frame[:2], self.box.origin), np.subtract(frame[2:], self.box[2:]))
         return Crop(self.box.moved(*shift.astype(int).tolist()), self.size)
 
     def of(self, matte: Matte) -> np.ndarray:

@@ -130,7 +130,9 @@ def advanced(trail: Trail, start: Start, before: Plate, after: Plate) -> Trail:
         return replace(trail, whole=coasted, area=FADE * trail.area, habit=habit, to_key=to_key)
     if not shape.any():  # It has left the frame, and is awaited where it went.
         return replace(trail, habit=habit, velocity=np.zeros(2))
-    velocity = np.median((step.grid - step.origin)[shape], axis=0) * crop.scale + np.subtract(crop.box[:2], old.box[:2])
+    velocity = np.median((step.grid - step.origin)[shape], axis=0) * crop.scale + np.subtract(
+        crop.box.origin, old.box.origin
+    )
     return replace(
         trail,
         whole=trail.seen,

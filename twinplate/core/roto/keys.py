@@ -22,7 +22,7 @@ class Key(Struct, frozen=True, forbid_unknown_fields=True):
     def of(cls, view: str, frame: int, matte: Matte | None) -> Key:
         if not matte:
             return cls(view, frame)
-        return cls(view, frame, *matte.box[:2], cv2.imencode(".png", matte.alpha)[1].tobytes())
+        return cls(view, frame, *matte.box.origin, cv2.imencode(".png", matte.alpha)[1].tobytes())
 
     @property
     def is_sound(self) -> bool:

@@ -24,13 +24,13 @@ def _warped(matte: Matte, matrix: np.ndarray, limit: Box) -> Matte | None:
     box = Box.around(transform(matrix, matte.box.grown(1).corners).clip(-1e6, 1e6)) & limit
     if box.empty:
         return None
-    local = translation(-box.x0, -box.y0) @ matrix @ translation(*matte.box[:2])
+    local = translation(-box.x0, -box.y0) @ matrix @ translation(*matte.box.origin)
     return Matte.trimmed(cv2.warpPerspective(matte.alpha, local, box.size), box.x0, box.y0)
 
 
 def _centre(matte: Matte) -> np.ndarray:
     moments = cv2.moments(matte.alpha)
-    return np.array([moments["m10"], moments["m01"]]) / moments["m00"] + matte.box[:2]
+    return np.array([moments["m10"], moments["m01"]]) / moments["m00"] + matte.box.origin
 
 
 def _moved(matte: Matte, by: np.ndarray) -> Matte:
@@ -56,7 +56,7 @@ def blended(first: Matte, second: Matte, share: float) -> Matte | None:
     return Matte.trimmed(np.rint(255 * (distance + 0.5).clip(0, 1)).astype(np.uint8), box.x0, box.y0)
 
 
-def render(carried: tuple[Carried, ...], frame: Box) -> Matte | None:
+def carried_matte(carried: tuple[Carried, ...], frame: Box) -> Matte | None:
     """The matte that up to two keys give. It may reach past the frame, so that what leaves can return."""
     limit = frame.grown(max(frame.size) // 2)
     mattes = [matte and _warped(matte, one.matrix, limit) for one in carried for matte in [one.key.matte()]]

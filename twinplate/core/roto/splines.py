@@ -16,8 +16,8 @@ _FINE = 4
 _T = np.arange(STEPS)[:, None] / STEPS
 _BERNSTEIN = np.hstack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
 
-Place = tuple[Annotated[float, Meta(ge=-1e6, le=1e6)], Annotated[float, Meta(ge=-1e6, le=1e6)]]
-Knot = tuple[Place, Place, Place]
+Point = tuple[Annotated[float, Meta(ge=-1e6, le=1e6)], Annotated[float, Meta(ge=-1e6, le=1e6)]]
+Knot = tuple[Point, Point, Point]
 """The handle that leads in, the point, and the handle that leads out. Arrays of them are (knots, 3, 2)."""
 
 
@@ -67,5 +67,5 @@ def matte_of(knots: np.ndarray, limit: Box) -> Matte | None:
     if (box := Box.around(points).grown(1) & limit).empty:
         return None
     fine = np.zeros((_FINE * box.size[1], _FINE * box.size[0]), np.uint8)
-    cv2.fillPoly(fine, [np.rint(((points - box[:2] + 0.5) * _FINE - 0.5) * 16).astype(np.int32)], 255, cv2.LINE_8, 4)
+    cv2.fillPoly(fine, [np.rint(((points - box.origin + 0.5) * _FINE - 0.5) * 16).astype(np.int32)], 255, cv2.LINE_8, 4)
     return Matte.trimmed(cv2.resize(fine, box.size, interpolation=cv2.INTER_AREA), box.x0, box.y0)

@@ -52,7 +52,7 @@ class Stroke(NamedTuple):
         if box.empty:
             return None
         alpha = np.zeros(box.shape, np.uint8)
-        points = np.rint((self.outline - box[:2]) * 2**_FRACTION_BITS).astype(np.int32)
+        points = np.rint((self.outline - box.origin) * 2**_FRACTION_BITS).astype(np.int32)
         if self.shape == "brush":
             widths = np.broadcast_to(2 * self.radius * (1 if self.pressures is None else self.pressures), len(points))
             for start, end, width in zip([points[0], *points], points, widths, strict=False):

@@ -6,8 +6,8 @@ import numpy as np
 from msgspec.structs import astuple
 
 from twinplate.core.geometry import Box, Size, transform, translation
-from twinplate.core.project.model import Stabilisation
 from twinplate.core.stabilise import optimal, shutter
+from twinplate.core.stabilise.settings import Stabilisation
 from twinplate.core.stabilise.warps import Corrections
 
 

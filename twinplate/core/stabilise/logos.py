@@ -40,7 +40,7 @@ def objects(edges: np.ndarray, reach: int) -> Iterator[Matte]:
         0
     ]:
         box = Box.around(contour[:, 0])
-        yield Matte(box, cv2.fillPoly(np.zeros(box.shape, np.uint8), [contour - box[:2]], 255))
+        yield Matte(box, cv2.fillPoly(np.zeros(box.shape, np.uint8), [contour - box.origin], 255))
 
 
 def graphics_in(greys: np.ndarray, steps: np.ndarray) -> list[Graphic]:

@@ -10,7 +10,7 @@ import numpy as np
 from twinplate.core.geometry import Box, Size, translation
 from twinplate.core.motion.camera import dominant_motion
 from twinplate.core.motion.flow import dense_flow
-from twinplate.core.project.model import Stabilisation
+from twinplate.core.stabilise.settings import Stabilisation
 from twinplate.core.stabilise.steps import by_scan_line
 from twinplate.core.stabilise.warps import KNOTS, Corrections
 

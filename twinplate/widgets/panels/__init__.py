@@ -1,1 +1,1 @@
-"""The dockable panels."""
+"""The dockable panels, and the bars and pages around the viewer."""

@@ -8,8 +8,8 @@ from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
 from twinplate.core.media import display
 from twinplate.widgets.fields import Choice, Form, Number
-from twinplate.widgets.pictures import FEWEST_MEGABYTES
 from twinplate.widgets.state import State
+from twinplate.widgets.viewer.frame_cache import FEWEST_MEGABYTES
 
 _AUTOMATIC: dict[str | None, str] = {None: "Automatic"}
 

@@ -6,8 +6,8 @@ from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
-from twinplate.core.project.model import ImportedMask, MoverMask
-from twinplate.core.roto.masks import MOST_GROW, Mask
+from twinplate.core.document.masks import MOST_GROW, Mask
+from twinplate.core.document.model import ImportedMask, MoverMask
 from twinplate.core.roto.sam import hub
 from twinplate.widgets.fields import Choice, Form, Number, Span, Tick, buttons
 from twinplate.widgets.state import State

@@ -7,8 +7,8 @@ from PyQt6.QtCore import QLineF, QRectF, Qt
 from PyQt6.QtGui import QAction, QMouseEvent, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
-from twinplate.core.project.model import Stabilisation
-from twinplate.core.stabilise.report import Report
+from twinplate.core.pipeline.shake_report import Report
+from twinplate.core.stabilise.settings import Stabilisation
 from twinplate.widgets.fields import Choice, Form, Number, Tick, buttons
 from twinplate.widgets.overlays import pen, polygon
 from twinplate.widgets.results import Results

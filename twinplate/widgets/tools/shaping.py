@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from PyQt6.QtCore import QLineF, Qt
 
+from twinplate.core.document.masks import Mask
 from twinplate.core.geometry import Box, covers
 from twinplate.core.roto import splines
-from twinplate.core.roto.masks import Mask
 from twinplate.widgets.overlays import draw_knots, pen
 from twinplate.widgets.style import ACCENT
 from twinplate.widgets.tools.tool import Canvas, Tool, Touch

@@ -9,14 +9,14 @@ from __future__ import annotations
 import numpy as np
 from msgspec.structs import replace
 
-from twinplate.core.fill.auto.paths import HIDDEN, LOST, RING, Hop, fates, field, hole
-from twinplate.core.fill.completion import UNSEEN, Field
-from twinplate.core.fill.site import source_frames
-from twinplate.core.fill.window import Window
+from twinplate.core.fill.analysis_window import AnalysisWindow
+from twinplate.core.fill.auto.visibility import HIDDEN, LOST, RING, Hop, fates, field, hole
+from twinplate.core.fill.flow_completion import UNSEEN, MotionField
+from twinplate.core.fill.sources import source_frames
 from twinplate.core.geometry import dilated
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.kernels import kernel
-from twinplate.core.project.scene import Scene, extent
+from twinplate.core.pipeline.scene import Scene, extent
 
 STEADY = 2
 """Frames on either side, over which guessed disparity is averaged."""
@@ -24,7 +24,7 @@ MARGIN = 12
 """Around a hole, the first step is kept for all that it brings into view: that shows a source's grain and sharpness."""
 
 
-def _steady_disparity(work: Work[Scene], view: str, frame: int, to_view: str, across: Field) -> Field:
+def _steady_disparity(work: Work[Scene], view: str, frame: int, to_view: str, across: MotionField) -> MotionField:
     """Disparity under a hole is a guess, and the mean of a few frames' guesses is a better and calmer one."""
     grid = across.window.grid()
     pairs = []
@@ -36,8 +36,8 @@ def _steady_disparity(work: Work[Scene], view: str, frame: int, to_view: str, ac
             here = frame + way * distance
             onward = here in extent(work).frames and field(work, view, last, view, here)
             if onward and not onward.cut and (beside := field(work, view, here, to_view, here)) and not beside.cut:
-                ends[way] = places = places + onward.window.at(onward.flow, places)
-                found.append(beside.window.at(beside.flow, places))
+                ends[way] = places = places + onward.window.values_at(onward.flow, places)
+                found.append(beside.window.values_at(beside.flow, places))
         if len(found) < 2:  # From one side alone, what comes nearer would lag.
             break
         pairs += found
@@ -57,7 +57,7 @@ def link(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: int) 
         return None
     box = start.box.grown(MARGIN) & extent(work).box
     # No finer than the motion is known, and no coarser than the ring around a source's hole forgives.
-    window = Window.over(box, min(motion.window.step, RING, *box.size))
+    window = AnalysisWindow.over(box, min(motion.window.step, RING, *box.size))
     places = (motion if view == to_view else _steady_disparity(work, view, frame, to_view, motion)).places(window)
     steps = fates(work, to_view, to_frame, places)
     # Pixels just outside the hole are followed too, as a chain of several hops may land a little wide.

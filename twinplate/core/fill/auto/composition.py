@@ -9,26 +9,26 @@ from functools import partial
 import numpy as np
 from msgspec.structs import astuple
 
+from twinplate.core.document.clean_frames import first_eye, is_painted, source_picture
+from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.auto import fusion
 from twinplate.core.fill.auto.chains import MARGIN, chain, hop, link, stride_at
 from twinplate.core.fill.auto.exposure import exposures
 from twinplate.core.fill.auto.fusion import Candidate, Canvas
 from twinplate.core.fill.auto.layers import along_layers, impostors
 from twinplate.core.fill.auto.momentum import with_momentum
-from twinplate.core.fill.auto.paths import HIDDEN, LOST, RING, Hop, Reach
+from twinplate.core.fill.auto.visibility import HIDDEN, LOST, RING, Hop, Reach
 from twinplate.core.fill.blending import copy_where
 from twinplate.core.fill.matching import like_this_eye
-from twinplate.core.fill.patches import invent
+from twinplate.core.fill.patch_match import invent
 from twinplate.core.fill.sampling import REACH, sample
-from twinplate.core.fill.site import crop, invented, look_of, pieces
-from twinplate.core.fill.window import Window
-from twinplate.core.geometry import Box, at, dilated, reframe
+from twinplate.core.fill.sources import crop, invented, look_of, pieces
+from twinplate.core.geometry import Box, dilated, reframe, values_at
 from twinplate.core.jobs.tasks import Work, task
-from twinplate.core.media.patch import Origin, Patch, Record
+from twinplate.core.media.patch import Origin, Patch, Provenance
 from twinplate.core.motion.tracks import groups
-from twinplate.core.project.clean_frames import first_eye, is_painted, source_picture
-from twinplate.core.project.mattes import hidden, matte
-from twinplate.core.project.scene import Scene, extent
+from twinplate.core.pipeline.mattes import hidden, matte
+from twinplate.core.pipeline.scene import Scene, extent
 
 TWIN = 0.5
 """How much the first eye's fill counts in the second, so that both show one thing at one depth."""
@@ -127,17 +127,19 @@ def _inherited(work: Work[Scene], reach: Reach, view: str, frame: int, later: in
     box = Box.around(reach.places[waiting]).grown(REACH) & extent(work).box
     patch = composed(work, view, frame)
     plate, known = crop(work, view, frame, box, patch)
-    places = reach.places[waiting] - box[:2]
+    places = reach.places[waiting] - box.origin
     values = np.zeros((*waiting.shape, plate.shape[2]), np.float32)
-    record = Record.invented(waiting.shape)
+    provenance = Provenance.invented(waiting.shape)
     values[waiting] = sample(plate, places)
     if patch:
-        frames, origin = (at(reframe(x, patch.box, box), places) for x in (patch.record.frames, patch.record.origin))
-        record.took(
+        frames, origin = (
+            values_at(reframe(x, patch.box, box), places) for x in (patch.provenance.frames, patch.provenance.origin)
+        )
+        provenance.took(
             waiting, frames + later, np.where((origin == Origin.THIS_EYE) & (not later), Origin.OTHER_EYE, origin), 0
         )
-    waiting[waiting] = at(~dilated(~known, REACH), places)
-    return Candidate(values, waiting.astype(np.float32), record.frames, record.origin, 0)
+    waiting[waiting] = values_at(~dilated(~known, REACH), places)
+    return Candidate(values, waiting.astype(np.float32), provenance.frames, provenance.origin, 0)
 
 
 def _twin(work: Work[Scene], view: str, frame: int, box: Box, seen: list[Candidate]) -> list[Candidate]:
@@ -152,14 +154,14 @@ def _twin(work: Work[Scene], view: str, frame: int, box: Box, seen: list[Candida
 
 def _piece(
     work: Work[Scene], view: str, frame: int, box: Box, hole: np.ndarray, chains: dict[int, Hop]
-) -> tuple[np.ndarray, Record]:
-    canvas = Canvas(*crop(work, view, frame, box), Window.over(box), partial(look_of, work))
-    record = Record.invented(box.shape)
+) -> tuple[np.ndarray, Provenance]:
+    canvas = Canvas(*crop(work, view, frame, box), AnalysisWindow.over(box), partial(look_of, work))
+    provenance = Provenance.invented(box.shape)
 
     def take(candidates: list[Candidate]) -> None:
         values, found, sources = fusion.fused(candidates, canvas)
         new = hole & found & ~canvas.known
-        parts = (values, new, *astuple(sources)), (canvas.plate, canvas.known, *astuple(record))
+        parts = (values, new, *astuple(sources)), (canvas.plate, canvas.known, *astuple(provenance))
         for source, target in zip(*parts, strict=True):
             if target.ndim == 2:
                 np.copyto(target, source, where=new)
@@ -173,10 +175,10 @@ def _piece(
         way, elder_view, elder_frame = elder
         if way and ((reach := way.over(box)).steps[missing] == HIDDEN).any():
             take([_inherited(work, reach, elder_view, elder_frame, elder_frame - frame)])
-    record.confidence[record.origin == Origin.INVENTED] = 0
+    provenance.confidence[provenance.origin == Origin.INVENTED] = 0
     if missing.any():
-        return invented(work, view, frame, box, canvas.plate, canvas.known, invent), record
-    return canvas.plate, record
+        return invented(work, view, frame, box, canvas.plate, canvas.known, invent), provenance
+    return canvas.plate, provenance
 
 
 @task
@@ -184,9 +186,9 @@ def composed(work: Work[Scene], view: str, frame: int) -> Patch | None:
     if not (removed := matte(work, view, frame)):
         return None
     if is_painted(work, view, frame):
-        record = Record.invented(removed.box.shape)
-        record.took(removed.alpha > 0, 0, Origin.CLEAN_FRAME, 1)
-        return Patch(removed, source_picture(work, view, frame)[removed.box.slices], record)
+        provenance = Provenance.invented(removed.box.shape)
+        provenance.took(removed.alpha > 0, 0, Origin.CLEAN_FRAME, 1)
+        return Patch(removed, source_picture(work, view, frame)[removed.box.slices], provenance)
     chains = {way: reach for way in (-1, 1) if (reach := chain(work, view, frame, way))}
     parts = []
     for piece in pieces(removed, MARGIN):

@@ -5,18 +5,18 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from twinplate.core.fill.auto.calming import calm
+from twinplate.core.document.clean_frames import is_painted
 from twinplate.core.fill.auto.chains import link
 from twinplate.core.fill.auto.composition import composed
-from twinplate.core.fill.auto.paths import LOST
+from twinplate.core.fill.auto.temporal_smoothing import calm
+from twinplate.core.fill.auto.visibility import LOST
 from twinplate.core.fill.matching import grain_of, regrained
-from twinplate.core.fill.site import crop
+from twinplate.core.fill.sources import crop
 from twinplate.core.geometry import Box, offset
 from twinplate.core.jobs.tasks import Work
 from twinplate.core.media.patch import Patch
 from twinplate.core.media.pixels import colour_of
-from twinplate.core.project.clean_frames import is_painted
-from twinplate.core.project.scene import Scene, extent, tone
+from twinplate.core.pipeline.scene import Scene, extent, tone
 
 GRAIN_PIXELS = 80_000
 """Grain is measured on a band of at most so many pixels, through the middle of a hole."""
@@ -60,4 +60,4 @@ def fill(work: Work[Scene], view: str, frame: int) -> Patch | None:
     if grain := _grain(work, view, frame):
         colour = regrained(colour, *grain, [frame, extent(work).views.index(view)])
     colour_of(values)[:] = tone(work).from_working(colour)
-    return Patch(patch.matte, values[patch.box.within(box)], patch.record)
+    return Patch(patch.matte, values[patch.box.within(box)], patch.provenance)

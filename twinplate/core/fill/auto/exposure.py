@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from twinplate.core.fill.auto.paths import fates, field, hole
+from twinplate.core.fill.auto.visibility import fates, field, hole
 from twinplate.core.fill.sampling import sample
 from twinplate.core.geometry import covers
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.media.pixels import colour_of
-from twinplate.core.project.mattes import hidden
-from twinplate.core.project.scene import Scene, picture
+from twinplate.core.pipeline.mattes import hidden
+from twinplate.core.pipeline.scene import Scene, picture
 
 LONGEST = 64
 """Frames. Errors add up, so beyond this the correction on the ring must do alone."""

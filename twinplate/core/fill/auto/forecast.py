@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twinplate.core.document.clean_frames import is_painted
 from twinplate.core.fill.auto.chains import chain, link
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Work, task
-from twinplate.core.project.clean_frames import is_painted
-from twinplate.core.project.mattes import matte
-from twinplate.core.project.scene import Scene, extent
+from twinplate.core.pipeline.mattes import matte
+from twinplate.core.pipeline.scene import Scene, extent
 
 SAMPLES = 16
 

@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 from msgspec.structs import astuple
 
+from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.blending import add_weighted, chosen, copy_where
 from twinplate.core.fill.matching import blurred
-from twinplate.core.fill.smoothing import spread
-from twinplate.core.fill.window import Window
+from twinplate.core.fill.membrane import spread
 from twinplate.core.geometry import Box, dilated
 from twinplate.core.kernels import kernel
-from twinplate.core.media.patch import Origin, Record
+from twinplate.core.media.patch import Origin, Provenance
 from twinplate.core.media.pixels import luma
 from twinplate.core.motion.masked_flow import masked_flow
 
@@ -56,12 +56,12 @@ class Canvas(NamedTuple):
 
     plate: np.ndarray
     known: np.ndarray
-    window: Window
+    window: AnalysisWindow
     look: Callable[[np.ndarray], np.ndarray]
 
     @property
     def box(self) -> Box:
-        return Box.of(self.known.shape[::-1], *self.window.box[:2])
+        return Box.of(self.known.shape[::-1], *self.window.box.origin)
 
     def small(self, values: np.ndarray) -> np.ndarray:
         return self.look(self.window.reduced(values))
@@ -144,7 +144,7 @@ def _misses(values: np.ndarray, ring: np.ndarray, canvas: Canvas) -> np.ndarray:
 
 
 def _from_ring(
-    samples: np.ndarray, trust: np.ndarray | float, ring: np.ndarray, box: Box, window: Window, fade: float
+    samples: np.ndarray, trust: np.ndarray | float, ring: np.ndarray, box: Box, window: AnalysisWindow, fade: float
 ) -> np.ndarray:
     """Values on the ring of a box, spread smoothly over a window."""
     sums = np.zeros((*window.shape, samples.shape[1] + 1), np.float32)
@@ -170,7 +170,7 @@ def _light(values: np.ndarray, ring: np.ndarray, canvas: Canvas) -> np.ndarray:
 def _judged(candidates: list[Candidate], ring: np.ndarray, canvas: Canvas) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Over the window, how sure each candidate is from 0 to 1, and how much it counts."""
     hole = canvas.window.any_of(~canvas.known)
-    coarse = Window.over(canvas.box, min(ROUGH * canvas.window.step, *canvas.box.size))
+    coarse = AnalysisWindow.over(canvas.box, min(ROUGH * canvas.window.step, *canvas.box.size))
     # How a candidate meets the ring says the most near the ring.
     strictness = 0.55 + 0.7 / (1 + cv2.distanceTransform(hole.view(np.uint8), cv2.DIST_L2, 3) / 6)
     for candidate, disagreement in zip(candidates, _disagreements(candidates, canvas), strict=True):
@@ -216,16 +216,16 @@ def expected_error(confidence: np.ndarray) -> np.ndarray:
     return cv2.LUT(confidence, (NOISE**2 / sureness).astype(np.float32))
 
 
-def fused(candidates: list[Candidate], canvas: Canvas) -> tuple[np.ndarray, np.ndarray, Record]:
+def fused(candidates: list[Candidate], canvas: Canvas) -> tuple[np.ndarray, np.ndarray, Provenance]:
     """The candidates as one, lit to meet the ring; where that exists; and each pixel's main source.
 
     Each counts by how well it meets the ring and how well another side bears it out. Their mean
     gives the coarse picture, and the best of them the fine detail, which a mean would blur.
     """
     ring = np.flatnonzero(canvas.known & dilated(~canvas.known, 2))
-    record = Record.invented(canvas.known.shape)
+    provenance = Provenance.invented(canvas.known.shape)
     if not candidates:
-        return canvas.plate, np.zeros_like(canvas.known), record
+        return canvas.plate, np.zeros_like(canvas.known), provenance
     surenesses, trusts = zip(*_judged(candidates, ring, canvas), strict=True)
     shares = np.array([c.weight * canvas.enlarged(t) for c, t in zip(candidates, trusts, strict=True)], np.float32)
     extras, leader = _shares(shares)
@@ -235,11 +235,11 @@ def fused(candidates: list[Candidate], canvas: Canvas) -> tuple[np.ndarray, np.n
     for index, (candidate, share, sure) in enumerate(zip(candidates, shares, surenesses, strict=True)):
         add_weighted(mean, share, candidate.values)
         own = candidate.origin, candidate.frames, canvas.enlarged(cv2.convertScaleAbs(sure**CANDOUR, alpha=255))
-        for source, target in zip(own, astuple(record), strict=True):
+        for source, target in zip(own, astuple(provenance), strict=True):
             copy_where(leader == index, source, target)
     result = copy_where(~found, canvas.plate, mean).copy()
     for candidate, extra in zip(candidates, extras, strict=True):
         values = chosen(candidate.weight > 0, candidate.values, mean)
         add_weighted(result, extra, values - blurred(values, canvas.window.step))
     ring = ring[found.ravel()[ring]]
-    return result + _light(result, ring, canvas) if len(ring) else result, found, record
+    return result + _light(result, ring, canvas) if len(ring) else result, found, provenance

@@ -9,14 +9,14 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from twinplate.core.fill.auto.paths import HIDDEN, LOST, Reach, fates, field, hole
-from twinplate.core.fill.completion import Field
-from twinplate.core.fill.window import Window
-from twinplate.core.geometry import Box, at, covers, offset
+from twinplate.core.fill.analysis_window import AnalysisWindow
+from twinplate.core.fill.auto.visibility import HIDDEN, LOST, Reach, fates, field, hole
+from twinplate.core.fill.flow_completion import MotionField
+from twinplate.core.geometry import Box, covers, offset, values_at
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.motion.layers import NONE
 from twinplate.core.motion.tracks import groups
-from twinplate.core.project.scene import Scene, extent
+from twinplate.core.pipeline.scene import Scene, extent
 
 LONGEST = 48
 """Frames. Beyond that, small errors of the planes have grown too large."""
@@ -26,7 +26,7 @@ JOLT = 5
 """In tolerances a frame."""
 
 
-def _step(work: Work[Scene], view: str, frame: int, way: int) -> Field | None:
+def _step(work: Work[Scene], view: str, frame: int, way: int) -> MotionField | None:
     motion = field(work, view, frame, view, frame + way) if frame + way in extent(work).frames else None
     return motion if motion and not motion.cut else None
 
@@ -75,7 +75,7 @@ def _followed(
 
 def along_layers(work: Work[Scene], view: str, frame: int, way: int, box: Box) -> tuple[Reach, np.ndarray]:
     """`way` points to the sources. Also says, from 0 to 1, where a layer lies in front of the background."""
-    window = Window.over(box)
+    window = AnalysisWindow.over(box)
     motion = _step(work, view, frame, way)
     grid = window.grid()
     in_front = np.zeros(window.shape, bool)
@@ -92,9 +92,9 @@ def along_layers(work: Work[Scene], view: str, frame: int, way: int, box: Box) -
 
 def impostors(work: Work[Scene], view: str, frame: int, way: int, reach: Reach) -> np.ndarray:
     """Where a source moves quite unlike the path that led to it, and so is something else that was passing."""
-    window = Window.over(reach.box)
+    window = AnalysisWindow.over(reach.box)
     start = window.grid()
-    steps, ends = (at(part, offset(start, -reach.box.x0, -reach.box.y0)) for part in (reach.steps, reach.places))
+    steps, ends = (values_at(part, offset(start, -reach.box.x0, -reach.box.y0)) for part in (reach.steps, reach.places))
     start = np.rint(start).reshape(-1, 2)
     found = np.zeros(steps.size, np.uint8)
     ground = np.eye(3)

@@ -8,12 +8,12 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from twinplate.core.fill.auto.paths import LOST, Reach, field, hole
-from twinplate.core.fill.window import Window
+from twinplate.core.fill.analysis_window import AnalysisWindow
+from twinplate.core.fill.auto.visibility import LOST, Reach, field, hole
 from twinplate.core.geometry import Box, Matte, covers
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.kernels import frozen, kernel
-from twinplate.core.project.scene import Scene, extent
+from twinplate.core.pipeline.scene import Scene, extent
 
 LONGEST = 24
 """Frames. Beyond that, small errors of velocity have grown too large."""
@@ -28,8 +28,8 @@ def _acceleration(work: Work[Scene], view: str, frame: int, way: int) -> np.ndar
     if not (came and goes) or came.cut or goes.cut:
         return None
     points, velocity = (x[::4, ::4].reshape(-1, 2) for x in (came.window.grid(), -came.flow))
-    after = goes.window.at(goes.flow, points)
-    miss = came.miss[::4, ::4].ravel() + goes.window.at(goes.miss, points)
+    after = goes.window.values_at(goes.flow, points)
+    miss = came.miss[::4, ::4].ravel() + goes.window.values_at(goes.miss, points)
     trust = 1 / (1 + (miss / 6) ** 4)
     centre = points.mean(axis=0)
     size = max(came.window.box.size)
@@ -72,7 +72,7 @@ def _advanced(particles: np.ndarray, acceleration: np.ndarray | None, into: Matt
     """
     if acceleration is None or not into:
         return particles[:0]
-    return _advance(particles, frozen(acceleration), frozen(into.alpha), *into.box[:2])
+    return _advance(particles, frozen(acceleration), frozen(into.alpha), *into.box.origin)
 
 
 @task
@@ -121,7 +121,7 @@ def with_momentum(work: Work[Scene], view: str, frame: int, way: int, box: Box, 
         particles = np.vstack([moved, _entrants(work, view, here, -way)])
         if came := field(work, view, here, view, here + way):
             spacing = came.window.step
-    window = Window.over(box, min(spacing, *box.size))
+    window = AnalysisWindow.over(box, min(spacing, *box.size))
     places = window.grid()
     steps = np.full(window.shape, LOST, np.int32)
     left, top = window.to_frame[:2, 2]

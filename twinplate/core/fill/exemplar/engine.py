@@ -7,17 +7,17 @@ import numpy as np
 from msgspec import Struct
 
 from twinplate.core.errors import NothingToCopy
-from twinplate.core.fill.completion import completed_motion
+from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.exemplar.search import FLOW_STEP, RADIUS, Volume, fill_first
+from twinplate.core.fill.flow_completion import completed_motion
 from twinplate.core.fill.matching import colour_match
-from twinplate.core.fill.site import crop, earlier, holed, is_source, pieces
-from twinplate.core.fill.window import Window
-from twinplate.core.geometry import Box, at, dilated, reframe
+from twinplate.core.fill.sources import crop, earlier, holed, is_source, pieces
+from twinplate.core.geometry import Box, dilated, reframe, values_at
 from twinplate.core.jobs.tasks import Work, task
-from twinplate.core.media.patch import Origin, Patch, Record
+from twinplate.core.media.patch import Origin, Patch, Provenance
 from twinplate.core.media.pixels import colour_of, luma
-from twinplate.core.project.mattes import matte
-from twinplate.core.project.scene import Scene, extent, tone
+from twinplate.core.pipeline.mattes import matte
+from twinplate.core.pipeline.scene import Scene, extent, tone
 
 MOST_REACH = 50
 """Frames on each side."""
@@ -48,7 +48,7 @@ def _repaired(work: Work[Scene], view: str, frame: int, to_view: str, to_frame: 
     """Motion or disparity over the whole frame, completed under the hole (6.1.3), every FLOW_STEP pixels."""
     box = extent(work).box
     pictures = holed(work, view, frame), holed(work, to_view, to_frame)
-    places = completed_motion(*pictures, box, tone(work), stereo=view != to_view).places(Window(box, 1))
+    places = completed_motion(*pictures, box, tone(work), stereo=view != to_view).places(AnalysisWindow(box, 1))
     return (places - box.grid())[::FLOW_STEP, ::FLOW_STEP]
 
 
@@ -70,8 +70,10 @@ def _eye_match(work: Work[Scene], view: str, frame: int, other: str) -> np.ndarr
     places = points + _motion(work, (view, frame), (other, frame), points)
     own, own_known = crop(work, view, frame, box)
     theirs, their_known = crop(work, other, frame, box)
-    both = at(own_known, points) & at(np.pad(their_known, 1), places + 1)
-    source, target = (tone(work).working(colour_of(v))[both] for v in (at(theirs, places), at(own, points)))
+    both = values_at(own_known, points) & values_at(np.pad(their_known, 1), places + 1)
+    source, target = (
+        tone(work).working(colour_of(v))[both] for v in (values_at(theirs, places), values_at(own, points))
+    )
     return colour_match(source, target)
 
 
@@ -121,7 +123,7 @@ def _volume(work: Work[Scene], crops: dict[Picture, Box], finished: dict[Picture
         origin=np.full((4, *shape, 3), -1, np.float32),
         colours=colours,
     )
-    corners = np.array([box[:2] for box in crops.values()])
+    corners = np.array([box.origin for box in crops.values()])
     for n, (picture, box) in enumerate(crops.items()):
         done = finished.get(picture)
         values, v.known[n] = crop(work, *picture, box, done.patch if done else None)
@@ -137,7 +139,7 @@ def _volume(work: Work[Scene], crops: dict[Picture, Box], finished: dict[Picture
         )
         for link, other in enumerate(_linked(work, *picture), 1):
             if other in crops:
-                v.flows[n, link] = _motion(work, picture, other, grid + box[:2]) + corners[n] - corners[index[other]]
+                v.flows[n, link] = _motion(work, picture, other, grid + box.origin) + corners[n] - corners[index[other]]
     for link, beside in enumerate((start, *_linked(work, *start))):
         if beside and beside in crops:
             v.reliability[link] = v.source[index[beside]]
@@ -149,7 +151,7 @@ def _volume(work: Work[Scene], crops: dict[Picture, Box], finished: dict[Picture
 def _recall(v: Volume, link: int, done: Exemplars, box: Box, corners: np.ndarray) -> None:
     """Put a finished neighbour's reliabilities and origins into the volume's terms."""
     filled = done.patch.matte.over(box) > 0
-    v.reliability[link][filled] = reframe(done.patch.record.confidence, done.patch.box, box)[filled] / 255
+    v.reliability[link][filled] = reframe(done.patch.provenance.confidence, done.patch.box, box)[filled] / 255
     origin = reframe(done.origin, done.patch.box, box)
     for n, (frame, eye) in enumerate(v.place):
         taken = filled & (origin[..., 0] == eye) & (origin[..., 1] == frame)
@@ -175,19 +177,19 @@ def _exemplars(work: Work[Scene], view: str, frame: int) -> Exemplars | None:
         source = v.origin[0, ..., 0].astype(int)
         corners = np.array([one[:2] for one in crops.values()])
         frames, eyes = np.moveaxis(v.place[source], 2, 0)
-        record = Record.invented(box.shape)
-        record.took(
+        provenance = Provenance.invented(box.shape)
+        provenance.took(
             revealed,
             (frames - frame)[revealed],
             np.where(eyes == v.place[0, 1], Origin.THIS_EYE, Origin.OTHER_EYE)[revealed],
             0,
         )
-        record.confidence[:] = np.rint(255 * v.reliability[0].clip(0, 1))
+        provenance.confidence[:] = np.rint(255 * v.reliability[0].clip(0, 1))
         inside = piece.within(box)
         place = piece.within(removed.box)
         origin[place] = np.dstack([eyes, frames, v.origin[0, ..., 1:] + corners[source]])[inside]
         edges[place] = v.edges[0][inside]
-        parts.append((piece, box, tone(work).from_working(v.image[0] / 255), record))
+        parts.append((piece, box, tone(work).from_working(v.image[0] / 255), provenance))
     return Exemplars(Patch.assembled(removed, parts), origin, edges & (removed.alpha > 0))
 
 

@@ -9,18 +9,18 @@ import numpy as np
 from msgspec import Struct
 
 from twinplate.core.fill.labelling import FORBIDDEN, best_labels
+from twinplate.core.fill.membrane import relit, smoothed_over
 from twinplate.core.fill.offsets import stitched
 from twinplate.core.fill.planar import energy, registration
-from twinplate.core.fill.site import crop, earlier, invented, is_source, look_of, pieces
-from twinplate.core.fill.smoothing import relit, smoothed_over
-from twinplate.core.geometry import Box, at, coverage, dilated, reframe, scaling, transform, translation
+from twinplate.core.fill.sources import crop, earlier, invented, is_source, look_of, pieces
+from twinplate.core.geometry import Box, coverage, dilated, reframe, scaling, transform, translation, values_at
 from twinplate.core.jobs.tasks import Work, fact, task
-from twinplate.core.media.patch import Origin, Patch, Record
+from twinplate.core.media.patch import Origin, Patch, Provenance
 from twinplate.core.media.pixels import luma, to_float
 from twinplate.core.motion import features
 from twinplate.core.motion.masked_flow import masked_flow
-from twinplate.core.project.mattes import hidden, matte
-from twinplate.core.project.scene import Scene, extent, small_picture
+from twinplate.core.pipeline.mattes import hidden, matte
+from twinplate.core.pipeline.scene import Scene, extent, small_picture
 
 REACH = 10
 """M: the window holds so many frames on each side."""
@@ -86,7 +86,7 @@ def _alignment(work: Work[Scene], view: str, frame: int, from_view: str, from_fr
     known = np.zeros(grid.shape[:2], bool)
     for region, plane in planes.items():
         places = cv2.perspectiveTransform(grid, plane).clip(-9, 1e4)
-        own = (at(source.regions, places) == region) & at(np.pad(source.known, 1), places + 1)
+        own = (values_at(source.regions, places) == region) & values_at(np.pad(source.known, 1), places + 1)
         aligned[own] = cv2.remap(source.rgb, places, None, cv2.INTER_LINEAR)[own]
         known[own] = True
     error = energy.alignment_error(to_float(target.rgb[::4, ::4]), to_float(aligned), known & target.known[::4, ::4])
@@ -121,9 +121,9 @@ def _aligned(
             continue
         values, known = crop(work, *source, reach, patch)
         places = cv2.perspectiveTransform(grid, translation(-reach.x0, -reach.y0) @ plane).clip(-9, 1e5)
-        usable = at(np.pad(~dilated(~known, 2), 1), places + 1)
-        usable &= at(regions, (places + reach[:2] + 0.5) / shot.reduction - 0.5) == region
-        real |= usable & ~(at(reframe(patch.invented, patch.box, reach), places) if patch else np.False_)
+        usable = values_at(np.pad(~dilated(~known, 2), 1), places + 1)
+        usable &= values_at(regions, (places + reach[:2] + 0.5) / shot.reduction - 0.5) == region
+        real |= usable & ~(values_at(reframe(patch.invented, patch.box, reach), places) if patch else np.False_)
         warped = cv2.remap(values, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         total = total + warped.reshape(*shape, -1) * usable[..., None]
         count = count + usable
@@ -194,15 +194,15 @@ def _iteration(work: Work[Scene], view: str, frame: int, iteration: int) -> Patc
         stack = _stack(work, view, frame, box, hole, finished)
         labels = _chosen(work, stack, guess, dilated(hole, 1))
         values = guess.copy()
-        record = Record.invented(box.shape)
+        provenance = Provenance.invented(box.shape)
         for label in np.unique(labels[labels >= 0]):
             giver = stack[label]
             taken = labels == label
             values[taken] = giver.values[taken]
             origin = Origin.THIS_EYE if giver.view == view else Origin.OTHER_EYE
-            record.took(taken, giver.frame - frame, origin, 1 / (1 + np.expm1(giver.error) / 200))
-        record.origin[~np.any([one.real for one in stack], axis=0)] = Origin.INVENTED
-        parts.append((piece, box, relit(values, plate, known & (dilated(hole, 1))), record))
+            provenance.took(taken, giver.frame - frame, origin, 1 / (1 + np.expm1(giver.error) / 200))
+        provenance.origin[~np.any([one.real for one in stack], axis=0)] = Origin.INVENTED
+        parts.append((piece, box, relit(values, plate, known & (dilated(hole, 1))), provenance))
     return Patch.assembled(removed, parts)
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from twinplate.core.geometry import at, transform
+from twinplate.core.fitting import robust_least_squares
+from twinplate.core.geometry import transform, values_at
 from twinplate.core.motion import features, klt
 
 SMALLEST_REGION = 0.25
@@ -54,7 +55,7 @@ def is_plausible(homography: np.ndarray) -> bool:
 
 def region_planes(labels: np.ndarray, source: np.ndarray, target: np.ndarray) -> dict[int, np.ndarray]:
     """From matched (N, 2) positions, the homography to the target of each region that has a plausible one."""
-    owner = at(labels, source)
+    owner = values_at(labels, source)
     planes = {n: features.plane_between(source[owner == n], target[owner == n]) for n in range(labels.max() + 1)}
     return {region: plane for region, plane in planes.items() if plane is not None and is_plausible(plane)}
 
@@ -92,8 +93,15 @@ def polished(
             miss = cv2.remap(target, places, None, cv2.INTER_LINEAR, borderValue=np.nan)[0] - source.flat[own]
             if (seen := np.isfinite(miss)).sum() < 50:
                 break
-            weighted = design[seen].T / (1 + (miss[seen] / (2 * np.median(np.abs(miss[seen])) + 1)) ** 2)
-            step = np.linalg.solve(weighted @ design[seen] + 1e4 * np.eye(8), weighted @ miss[seen])
+            step, _ = robust_least_squares(
+                design[seen],
+                miss[seen],
+                stiffness=np.full(8, 1e4),
+                tolerance=1,
+                rounds=1,
+                start=np.zeros(8),
+                leniency=2,
+            )
             unit = np.diag([max(size), max(size), 1])
             plane = plane @ unit @ np.linalg.inv(np.eye(3) + np.append(step, 0).reshape(3, 3)) @ np.linalg.inv(unit)
         if is_plausible(plane):

@@ -1,0 +1,339 @@
+"""The `twinplate` command. Each subcommand loads what it needs, and only the window loads Qt."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from twinplate.app.cli.options import (
+    engine_option,
+    eye_options,
+    farm_option,
+    files_by_frame,
+    mask_eye_option,
+    takes_runner,
+    takes_shot,
+    writes_frames,
+)
+
+if TYPE_CHECKING:
+    from twinplate.api import Runner
+    from twinplate.core.media.shot import Shot
+
+
+class _Commands(click.Group):
+    """What is not a command's name is a shot or a project for the window."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        word = args[0] if args else ""
+        typo = re.fullmatch(r"[a-z]+", word) and not Path(word).exists()
+        known = word in (*self.commands, "-h", "--help", "--version")
+        return super().parse_args(ctx, args if known or typo else ["open", *args])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from twinplate.app.cli.console import reporting
+
+        with reporting() as ctx.obj:
+            return super().invoke(ctx)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="twinplate")
+def main() -> None:
+    """Rotoscoping and clean plates for stereo and mono footage.
+
+    `twinplate [SHOT | PROJECT]` opens the window.
+
+    SHOT, MASKS and OUT are a movie, a still, a folder, or a pattern with #### or %04d for the frame
+    and %V (left, right) or %v (l, r) for the eye.
+    """
+    # Workers fill the cores, so libraries must not start threads of their own.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def _has_display() -> bool:
+    return sys.platform != "linux" or any(
+        os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    )
+
+
+def _show_window(**opening: Any) -> None:
+    from twinplate.app.shell.system_libraries import require_qt
+
+    if not _has_display():
+        raise click.ClickException(
+            "There is no display to open the window on. `twinplate --help` lists what works without one."
+        )
+    require_qt()
+    from twinplate.app.shell.launch import launch
+
+    launch(**opening)
+
+
+@main.command("open", hidden=True)
+@click.argument("path", required=False)
+@eye_options
+@farm_option
+def open_window(path: str | None, scheduler: str | None, **eyes: Any) -> None:
+    """Open a shot or a project in the window."""
+    from twinplate.core.document.storage import SUFFIX, load_project
+    from twinplate.core.media.shot import Footage, Shot
+
+    if path and path.lower().endswith(SUFFIX):
+        load_project(path)  # A bad file is named on the terminal, where it was typed.
+        _show_window(project=Path(path), farm=scheduler)
+    else:
+        _show_window(shot=Shot(Footage.find(path, **eyes)) if path else None, farm=scheduler)
+
+
+@main.command()
+@click.option(
+    "-o",
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Do the whole job into this folder, with no window.",
+)
+@takes_runner
+def demo(out: Path | None, runner: Runner) -> None:
+    """Try Twinplate on a shot that it renders itself."""
+    if not out and _has_display():
+        _show_window(demo=True, farm=runner.scheduler)
+        return
+    from twinplate.app.cli.demo import run_demo
+
+    run_demo(out or Path("twinplate-demo"), runner, click.get_current_context().obj.say)
+
+
+@main.command()
+@takes_shot
+@click.option("--json", "as_json", is_flag=True, help="For programs.")
+def info(shot: Shot, as_json: bool) -> None:
+    """Say what a shot is."""
+    facts = {
+        "views": list(shot.views),
+        "first": shot.frames[0],
+        "last": shot.frames[-1],
+        "width": shot.size[0],
+        "height": shot.size[1],
+        "bit_depth": shot.format.bit_depth,
+        "fps": shot.format.fps and float(shot.format.fps),
+        "channels": shot.format.channels,
+        "pixel_aspect": shot.pixel_aspect,
+        "layout": shot.layout,
+        "encoding": shot.format.encoding,
+    }
+    lines = (
+        f"{key:13}{', '.join(value) if isinstance(value, list) else value}"
+        for key, value in facts.items()
+        if value is not None
+    )
+    click.echo(json.dumps(facts) if as_json else "\n".join(lines))
+
+
+@main.command()
+@takes_shot
+@click.option("--mask", required=True, metavar="MASKS", help="White means remove.")
+@click.option("-o", "--out", required=True, metavar="OUT")
+@mask_eye_option
+@click.option("--invert", is_flag=True, help="Black means remove.")
+@click.option(
+    "--grow", default=0, type=click.IntRange(-500, 500), metavar="PIXELS", help="Grow the mask, or shrink it."
+)
+@click.option("--feather", default=0, type=click.IntRange(0, 500), metavar="PIXELS", help="Add a soft edge outside it.")
+@click.option("--keep", metavar="MASKS", help="What is in front: it stays, and is never copied.")
+@click.option("--avoid", metavar="MASKS", help="What is never copied.")
+@click.option("--sources", metavar="RANGE", help="Copy only from these frames.")
+@click.option(
+    "--plate", "plates", multiple=True, callback=files_by_frame, metavar="FRAME=FILE", help="A frame painted clean."
+)
+@engine_option
+@click.option(
+    "--iterations", type=click.IntRange(1, 2), default=1, help="2 runs the planar engine again on its result."
+)
+@writes_frames
+def clean(shot: Shot, mask: str, out: str, out_layout: Any, codec: Any, **options: Any) -> None:
+    """Remove what a mask covers."""
+    from twinplate import api
+
+    api.clean(shot, mask, api.Output(out, layout=out_layout, codec=codec), **options)
+
+
+@main.command()
+@takes_shot
+@click.option("-o", "--out", required=True, metavar="OUT")
+@click.option("--grow", default=0, type=click.IntRange(-500, 500), metavar="PIXELS", help="Grow what is found.")
+@engine_option
+@writes_frames
+def background(shot: Shot, out: str, out_layout: Any, codec: Any, **options: Any) -> None:
+    """Remove whatever moves, with no mask."""
+    from twinplate import api
+
+    api.background(shot, api.Output(out, layout=out_layout, codec=codec), **options)
+
+
+@main.command()
+@takes_shot
+@click.option("-o", "--out", required=True, metavar="OUT")
+@click.option("--method", type=click.Choice(["auto", "thesis"]), default="auto", show_default=True)
+@click.option("--crop", type=click.IntRange(1, 50), default=15, show_default=True, help="At most, in % of the width.")
+@click.option("--borders", type=click.Choice(["crop", "fill"]), default="crop", show_default=True)
+@click.option("--shutter/--no-shutter", default=True, show_default=True, help="Undo a rolling shutter.")
+@click.option("--logos/--no-logos", default=True, show_default=True, help="Hold on-screen graphics still.")
+@writes_frames
+def stabilise(shot: Shot, out: str, out_layout: Any, codec: Any, **options: Any) -> None:
+    """Take the shake out."""
+    from twinplate import api
+
+    _, report = api.stabilise(shot, api.Output(out, layout=out_layout, codec=codec), **options)
+    click.get_current_context().obj.say(str(report))
+
+
+@main.command()
+@click.argument("result")
+@click.argument("truth")
+@click.option("--mask", required=True, metavar="MASKS", help="Where to compare.")
+@mask_eye_option
+@click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Also draw it, as .png, .svg or .pdf.")
+@click.option("--json", "as_json", is_flag=True, help="For programs.")
+@takes_runner
+def compare(result: str, truth: str, mask: str, plot: Path | None, as_json: bool, **options: Any) -> None:
+    """Score a result against the truth: PSNR, MSSIM and MSSIM3D."""
+    from twinplate import api
+    from twinplate.app.cli import scores
+
+    by_frame = api.compare(result, truth, mask, **options)
+    click.get_current_context().obj.say(json.dumps(scores.as_json(by_frame)) if as_json else scores.table(by_frame))
+    if plot:
+        scores.plot(by_frame, plot, [result, truth, mask])
+
+
+@main.command()
+@takes_shot
+@click.option("-o", "--out", required=True, metavar="TRACKS.npz")
+@takes_runner
+def track(shot: Shot, out: str, runner: Runner) -> None:
+    """Follow features through each eye."""
+    from twinplate import api
+
+    api.track(shot, out, runner=runner)
+
+
+@main.command()
+@click.argument("files", metavar="TRACKS.npz...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--clusters", required=True, type=click.IntRange(1), metavar="K")
+@click.option(
+    "-o",
+    "--out",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Receives <stem>.npy for each file.",
+)
+@click.option("--affinity", type=click.Choice(["auto", "thesis"]), default="auto", show_default=True)
+@click.pass_obj
+def cluster(progress: Any, files: tuple[Path, ...], clusters: int, out: Path, affinity: Any) -> None:
+    """Label every track with one of K motions."""
+    import numpy as np
+
+    from twinplate import api
+    from twinplate.core.files import atomic
+
+    if len({file.stem for file in files}) < len(set(files)):
+        raise api.Fault(f"Two of the files have the same name, so their labels would collide in {out}.")
+    for done, file in enumerate(files, 1):
+        labels = api.cluster(file, clusters, affinity)
+        with atomic(out / f"{file.stem}.npy") as draft:
+            np.save(draft, labels)
+        progress("Clustering", done, len(files))
+
+
+@main.command()
+@takes_shot
+@click.option(
+    "--key",
+    "keys",
+    required=True,
+    multiple=True,
+    callback=files_by_frame,
+    metavar="FRAME=FILE",
+    help="A mask for one frame of the left eye.",
+)
+@click.option("-o", "--out", required=True, metavar="OUT")
+@click.option(
+    "--method",
+    type=click.Choice(["auto", "affine", "sam"]),
+    default="auto",
+    show_default=True,
+    help="Follow the object's edges, move the keys rigidly, or ask SAM 2.1.",
+)
+@click.option("--model", metavar="NAME|FOLDER", help="For sam.  [default: facebook/sam2.1-hiera-tiny]")
+@click.option("--download", is_flag=True, help="Fetch that model if need be, without asking.")
+@click.option("--hard", is_flag=True, help="No soft edges.")
+@writes_frames
+def roto(shot: Shot, keys: dict[int, str], out: str, out_layout: Any, codec: Any, hard: bool, **options: Any) -> None:
+    """Carry masks drawn on a few frames through the shot."""
+    from twinplate import api
+    from twinplate.core.roto.sam import hub
+
+    model = options.pop("model") or hub.DEFAULT_MODEL
+    agreed = options.pop("download")
+    if options["method"] == "sam" and not hub.folder_of(model):
+        if not (agreed or sys.stdin.isatty()):
+            raise api.Fault(f"The model {model} is not on this machine. Add --download to fetch it.")
+        if agreed or click.confirm(hub.question(model), abort=True, err=True):
+            hub.download(model)
+    api.roto(shot, keys, api.Output(out, "matte", out_layout, codec, hard), model=model, **options)
+
+
+@main.command()
+@click.argument("project", type=click.Path(path_type=Path))
+@click.option("-o", "--out", "plate", metavar="OUT", help="The clean plate.")
+@click.option("--matte", metavar="OUT", help="The masks alone; no fill is run for them.")
+@click.option("--patch", metavar="OUT", help="The fill alone, with alpha.")
+@click.option("--invented", metavar="OUT", help="A matte of the pixels that no frame showed.")
+@click.option("--stabilised", metavar="OUT", help="The clean plate, without its shake.")
+@click.option("--preview", metavar="FILE", help="A small animated .gif or .webp.")
+@click.option("--motion", metavar="CLUSTER=FILE", multiple=True, help="A cluster's motion, as .nk or .csv.")
+@click.option("--shapes", metavar="FILE", help="The Bézier shapes, for Nuke (.py) or Silhouette (.fxs).")
+@click.option("--hard", is_flag=True, help="Mattes without soft edges.")
+@click.option("--separate", is_flag=True, help="A matte for each mask: files of their own, or the layers of an EXR.")
+@click.option("--footage", metavar="PATH", help="Where the footage is now, if it has moved.")
+@writes_frames
+def render(
+    project: Path,
+    motion: tuple[str, ...],
+    shapes: str | None,
+    footage: str | None,
+    hard: bool,
+    separate: bool,
+    out_layout: Any,
+    codec: Any,
+    frames: str | None,
+    runner: Runner,
+    **paths: str | None,
+) -> None:
+    """Write a project's outputs, or those named here."""
+    from twinplate import api
+    from twinplate.core.document.edits import relinked
+    from twinplate.core.media.naming import is_still
+
+    opened = relinked(api.load_project(project), footage) if footage else api.load_project(project)
+    wanted: dict[Any, str] = {what: path for what, path in paths.items() if path}
+    if not wanted and (hard or separate or out_layout or codec):
+        raise click.UsageError("Those options describe an output, so name one too, such as with -o.")
+    outputs = [
+        api.Output(path, what, out_layout, None if is_still(path) else codec, hard, separate)
+        for what, path in wanted.items()
+    ]
+    for text in motion:
+        name, _, file = text.partition("=")
+        api.export_motion(opened, name, file)
+    if shapes:
+        api.export_shapes(opened, shapes)
+    if outputs or not (motion or shapes):
+        api.render(opened, *outputs, frames=frames, runner=runner)

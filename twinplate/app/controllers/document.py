@@ -1,0 +1,114 @@
+"""The open project, its undo stack and its file."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+from PyQt6.QtCore import QObject, pyqtSignal
+from PyQt6.QtGui import QUndoCommand, QUndoStack
+
+from twinplate.app.shell.preferences import data_folder
+from twinplate.core.document.locks import gathered
+from twinplate.core.document.model import Project
+from twinplate.core.document.storage import save_project
+from twinplate.core.export.targets import refuse_to_replace_sources
+from twinplate.core.files import stamp
+from twinplate.core.media.shot import Shot
+from twinplate.widgets.state import State
+
+
+def _own_folder(project: Path | None) -> Path:
+    """For locked frames and the clean frames that the clone brush makes. They are work, and no cache."""
+    return project.with_name(f"{project.stem}-frames") if project else data_folder() / "frames"
+
+
+class _Edit(QUndoCommand):
+    """Projects are immutable and share what did not change, so an edit simply keeps both."""
+
+    def __init__(self, name: str, state: State, after: Project, continued: bool) -> None:
+        super().__init__(name)
+        self._state = state
+        self._before = state.project
+        self._after = after
+        self._continued = continued
+
+    def id(self) -> int:
+        return 1
+
+    def mergeWith(self, other: QUndoCommand | None) -> bool:
+        """One drag is one step."""
+        if not (isinstance(other, _Edit) and other._continued and other.text() == self.text()):
+            return False
+        self._after = other._after
+        return True
+
+    def redo(self) -> None:
+        self._state.show(self._after)
+
+    def undo(self) -> None:
+        self._state.show(self._before)
+
+
+class Document(QObject):
+    renamed = pyqtSignal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.state = State()
+        self.history = QUndoStack(self)
+        self.path: Path | None = None
+        self._stamp: str | None = None
+
+    def open(self, project: Project, shot: Shot, path: Path | None = None, *, saved: bool = True) -> None:
+        self.history.clear()
+        if not saved:
+            self.history.resetClean()
+        self._remember(path)
+        self.state.open(project, shot)
+        self.renamed.emit()
+
+    def edit(self, name: str, project: Project, continued: bool = False) -> None:
+        if project != self.state.project:
+            self.history.push(_Edit(name, self.state, project, continued))
+
+    def change(self, name: str, **fields: Any) -> None:
+        self.edit(name, replace(self.state.project, **fields))
+
+    def save(self, path: Path) -> None:
+        refuse_to_replace_sources([path], self.state.project, self.state.shot)
+        save_project(gathered(self.state.project, _own_folder(path), _own_folder(None)), path)
+        self._remember(path)
+        self.history.setClean()
+        self.renamed.emit()
+
+    def _remember(self, path: Path | None) -> None:
+        self.path = path
+        self._stamp = stamp(path) if path and path.exists() else None
+
+    def distrust_file(self) -> None:
+        """The file holds later work than this, so saving must ask."""
+        self._stamp = None
+
+    @property
+    def is_changed_on_disk(self) -> bool:
+        """Whether something else has written the project's file since it was opened or saved here."""
+        return bool(self.path and self.path.exists() and stamp(self.path) != self._stamp)
+
+    @property
+    def modified(self) -> bool:
+        return not self.history.isClean()
+
+    @property
+    def stem(self) -> Path:
+        """Where this project's own files go by default: beside it, or else in the home folder."""
+        return self.path.with_suffix("") if self.path else Path.home() / self.name
+
+    @property
+    def own_folder(self) -> Path:
+        return _own_folder(self.path)
+
+    @property
+    def name(self) -> str:
+        return self.path.stem if self.path else self.state.shot.name

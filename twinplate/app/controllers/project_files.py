@@ -1,0 +1,185 @@
+"""Opening, saving, recovering and exporting, with the questions that they ask."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+from PyQt6.QtWidgets import QFileDialog, QInputDialog, QMainWindow
+
+from twinplate.app.controllers.autosave import Autosave, Orphan, orphans
+from twinplate.app.controllers.background_jobs import Errands
+from twinplate.app.controllers.document import Document
+from twinplate.app.controllers.masking import Masking
+from twinplate.app.shell.preferences import data_folder
+from twinplate.core.document.edits import imported_mask, relinked
+from twinplate.core.document.model import Output, Project
+from twinplate.core.document.storage import SUFFIX, load_project
+from twinplate.core.errors import Fault, WhichEye
+from twinplate.core.export.corner_pin import write_motion
+from twinplate.core.export.render import render
+from twinplate.core.export.shapes import write_shapes
+from twinplate.core.jobs.scheduler import Job
+from twinplate.core.media.shot import Footage, Shot
+from twinplate.core.pipeline.scene import Scene
+from twinplate.widgets.dialogs.export import ExportDialog
+from twinplate.widgets.dialogs.open_shot import OpenDialog
+from twinplate.widgets.dialogs.path_field import ask_for_footage
+from twinplate.widgets.dialogs.questions import ask
+
+PROJECT_FILTER = f"Twinplate projects (*{SUFFIX})"
+
+
+def _demo_shot(job: Job) -> Shot:
+    from twinplate.resources.demo import Demo
+
+    folder = data_folder() / "demo"
+    if not (folder / "complete").exists():
+        Demo().write(folder, job.progress)
+        (folder / "complete").touch()
+    return Shot(Footage.find(folder / "shot"))
+
+
+class Filing:
+    def __init__(self, window: QMainWindow, document: Document, errands: Errands, say: Callable[[str], None]) -> None:
+        self._window = window
+        self._document = document
+        self._state = document.state
+        self._errands = errands
+        self._say = say
+        self.autosave = Autosave(document)
+        self.exported: Project | None = None
+        """As it was when it was last exported."""
+
+    def may_close(self) -> bool:
+        """Ask about unsaved work, and about an export that would be cut short."""
+        if "Exporting" in self._errands and not ask(self._window, "An export is running.", "Stop it"):
+            return False
+        if not self._document.modified:
+            return True
+        answer = ask(self._window, f"Save the changes to {self._document.name}?", "Save", "Discard")
+        return self.save() if answer == "Save" else answer == "Discard"
+
+    def _adopt(self, project: Project, shot: Shot, path: Path | None = None, *, saved: bool = True) -> bool:
+        """Everything has been read by now, so a bad file has left the open project as it was."""
+        if agreed := self.may_close():
+            self._errands.cancel()
+            self._document.open(project, shot, path, saved=saved)
+        return agreed
+
+    def open_shot(self, shot: Shot) -> None:
+        self._adopt(Project(shot.footage), shot)
+
+    def choose_shot(self, path: str = "") -> None:
+        dialog = OpenDialog(self._window, path)
+        dialog.chosen.connect(self.open_shot)
+        dialog.open()
+
+    def open_demo(self) -> None:
+        self._errands.start("Rendering the demo shot", None, _demo_shot, self.open_shot)
+
+    def open_path(self, path: str) -> None:
+        if path.lower().endswith(SUFFIX):
+            self.open_project(Path(path))
+        else:
+            self.choose_shot(path)
+
+    def choose_project(self) -> None:
+        if path := QFileDialog.getOpenFileName(self._window, "Open a project", "", PROJECT_FILTER)[0]:
+            self.open_project(Path(path))
+
+    def open_project(self, path: Path, orphan: Orphan | None = None) -> None:
+        project = stored = load_project(path)
+        while True:
+            try:
+                shot = Shot(project.footage)
+                break
+            except Fault as fault:
+                located = ask(self._window, f"{fault}\n\nHas the footage moved?", "Locate it")
+                if not (located and (place := ask_for_footage(self._window, "Locate the footage", str(path.parent)))):
+                    return
+                project = relinked(stored, place)
+        if self._adopt(project, shot, orphan.origin if orphan else path, saved=project is stored and not orphan):
+            if (
+                orphan
+                and (origin := orphan.origin)
+                and origin.exists()
+                and origin.stat().st_mtime > path.stat().st_mtime
+            ):
+                self._document.distrust_file()
+            self.autosave.update(replaces=orphan)
+
+    def offer_recovery(self) -> None:
+        for orphan in orphans()[:1]:
+            answer = ask(
+                self._window,
+                f"Twinplate stopped with unsaved work on {orphan.origin or 'a new project'}.",
+                "Recover",
+                "Discard",
+            )
+            if answer == "Recover":
+                self.open_project(orphan.file, orphan)
+            elif answer == "Discard":
+                orphan.discard()
+
+    def save(self) -> bool:
+        if not self._document.path:
+            return self.save_as()
+        if self._document.is_changed_on_disk:
+            question = f"{self._document.path} has been changed by another window or program."
+            if (answer := ask(self._window, question, "Save under another name", "Replace it")) != "Replace it":
+                return bool(answer) and self.save_as()
+        self._document.save(self._document.path)
+        return True
+
+    def save_as(self) -> bool:
+        dialog = QFileDialog(self._window, "Save the project", f"{self._document.stem}{SUFFIX}", PROJECT_FILTER)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(SUFFIX)
+        if not dialog.exec():
+            return False
+        path = Path(dialog.selectedFiles()[0])
+        if path.suffix.lower() != SUFFIX:  # Qt takes the ".v2" of "shot.v2" for a suffix.
+            path = path.with_name(path.name + SUFFIX)
+            if path.exists() and not ask(self._window, f"{path} exists.", "Replace it"):
+                return False
+        self._document.save(path)
+        return True
+
+    def import_mask(self, masking: Masking) -> None:
+        if not (path := ask_for_footage(self._window, "Import a mask")):
+            return
+        try:
+            masking.add("Import mask", imported_mask(path, self._state.shot))
+        except WhichEye:
+            eye, chosen = QInputDialog.getItem(
+                self._window, "Import a mask", "Which eye is it for?", ["left", "right", "both"], editable=False
+            )
+            if chosen:
+                masking.add("Import mask", imported_mask(path, self._state.shot, eye))
+
+    def choose_export(self) -> None:
+        dialog = ExportDialog(self._window, self._state, Path(f"{self._document.stem}-export"))
+        dialog.chosen.connect(self._export)
+        dialog.open()
+
+    def _export(self, outputs: tuple[Output, ...], frames: list[int], motion: str, shapes: str) -> None:
+        clusters = self._state.project.clusters
+        selected = self._state.view.cluster
+        if motion and clusters and selected is not None:
+            write_motion(clusters, selected, self._state.shot, Path(motion).expanduser())
+            self._say(f"Wrote {motion}.")
+        if shapes:
+            write_shapes(self._state.project.masks, self._state.shot, Path(shapes).expanduser())
+            self._say(f"Wrote {shapes}.")
+        if outputs:
+            self._document.edit("Choose outputs", replace(self._state.project, outputs=outputs))
+            scene = Scene(self._state.project)
+            self._errands.start(
+                "Exporting", scene, lambda job: render(job, scene, frames), lambda _: self._end_export(scene.project)
+            )
+
+    def _end_export(self, project: Project) -> None:
+        self.exported = project
+        self._say(f"Exported to {', '.join(output.path for output in project.outputs)}.")

@@ -1,0 +1,1 @@
+"""The main window: its action table, menus, docks and preferences."""

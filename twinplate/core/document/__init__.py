@@ -1,0 +1,1 @@
+"""The saved project, its edits and its file."""

@@ -1,0 +1,108 @@
+"""Changes to a project that the window, the command line and scripts all make."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from twinplate.core.document.clean_frames import read_clean_frame
+from twinplate.core.document.masks import Mask
+from twinplate.core.document.model import CleanFrame, Fill, ImportedMask, Project
+from twinplate.core.document.storage import with_paths
+from twinplate.core.errors import Fault
+from twinplate.core.geometry import Matte, values_at
+from twinplate.core.media import naming
+from twinplate.core.media.mask_files import find_masks
+from twinplate.core.media.shot import Footage, Shot
+from twinplate.core.motion.tracks import Tracks
+from twinplate.core.roto.keys import Key
+from twinplate.core.segment.clusters import Clusters
+
+T = TypeVar("T")
+
+
+def imported_mask(path: str | Path, shot: Shot, eye: str | None = None) -> ImportedMask:
+    files = find_masks(path, shot, valid(eye, Literal["left", "right", "both"] | None, "The eye of a mask"))
+    return ImportedMask(name=naming.short_name(files[0].path), files=files)
+
+
+def clean_frame(frame: int, path: str, shot: Shot, view: str | None = None) -> CleanFrame:
+    """A painted picture, for the first eye unless its name says otherwise."""
+    path = naming.absolute(path)
+    if frame not in shot.frames:
+        raise Fault(f"{path} is for frame {frame}, but the shot has {shot.frames[0]}-{shot.frames[-1]}.")
+    named = naming.eye_named_in(path)
+    painted = CleanFrame(view or (named if named and named in shot.views else shot.views[0]), frame, path)
+    read_clean_frame(painted, shot)
+    return painted
+
+
+def valid(value: T, kind: Any, what: str) -> T:
+    """What a script gave, or a `Fault` if it is not of this kind."""
+    try:
+        msgspec.convert(msgspec.to_builtins(value), kind)
+    except (msgspec.ValidationError, TypeError) as error:
+        raise Fault(f"{what} is not valid: {error}.") from error
+    return value
+
+
+def checked(fill: Fill) -> Fill:
+    valid(fill, Fill, "A setting of the fill")
+    if fill.clean_frames and fill.engine != "auto":
+        raise Fault(f"Clean frames need the auto engine, not {fill.engine}.")
+    return fill
+
+
+def tracks_under(tracks: Tracks, matte: Matte | None, view: int, frame: int, *, across: bool = False) -> np.ndarray:
+    """The tracks of one picture that a matte covers; with `across`, a matte in the other eye."""
+    alive, points = tracks.at(view, frame)
+    if not matte:
+        return alive[:0]
+    places = tracks.points[points, :2] + np.outer(tracks.points[points, 2], (across, 0))
+    return alive[values_at(matte.over(box := matte.box.grown(1)), places - box.origin) > 127]
+
+
+def tracks_caught(clusters: Clusters, matte: Matte | None, view: int, frame: int) -> np.ndarray:
+    """The tracks under a lasso in one eye, and the other eye's tracks of the same things."""
+    own = tracks_under(clusters.tracks, matte, view, frame)
+    twins = tracks_under(clusters.tracks, matte, 1 - view, frame, across=True)
+    return np.concatenate([own, twins[np.isin(clusters.labels[twins], clusters.labels[own])]])
+
+
+def keyed_mask(mattes: Mapping[int, Matte | None], shot: Shot) -> Mask:
+    """A mask with these keys in the first eye."""
+    mask = Mask(name="Mask")
+    for frame, matte in mattes.items():
+        if frame not in shot.frames:
+            raise Fault(f"There is a key for frame {frame}, but the shot has {shot.frames[0]}-{shot.frames[-1]}.")
+        mask = mask.with_key(Key.of(shot.views[0], frame, matte))
+    return mask
+
+
+def relinked(project: Project, place: str | Path) -> Project:
+    """The project with its footage found again. Masks that moved along with it are found too."""
+    old = project.footage
+    found = Footage.find(place, layout=old.layout if len(old.paths) == 1 else None).paths
+    if len(found) == 2 and len(old.paths) == 1:
+        found = (found[naming.eye_named_in(old.paths[0]) == naming.RIGHT],)
+    before = Path(old.paths[0])
+    after = Path(found[0])
+    while before.name and before.name == after.name:
+        before = before.parent
+        after = after.parent
+
+    def follow(path: str) -> str:
+        for root, new in zip((before, *before.parents), (after, *after.parents), strict=False):
+            if Path(path).is_relative_to(root) and not naming.exists(path):
+                moved = os.path.normpath(new / Path(path).relative_to(root))
+                return moved if naming.exists(moved) else path
+        return path
+
+    moved = replace(with_paths(project, follow), outputs=project.outputs)
+    return replace(moved, footage=replace(old, paths=found + moved.footage.paths[len(found) :]))

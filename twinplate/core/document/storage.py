@@ -1,0 +1,123 @@
+"""The project file: one versioned JSON document, with paths relative to itself."""
+
+from __future__ import annotations
+
+import math
+import os
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from twinplate.core.document.masks import Mask
+from twinplate.core.document.model import ImportedMask, Project
+from twinplate.core.errors import Fault
+from twinplate.core.files import atomic, reporting, sweep
+
+SUFFIX = ".twinplate"
+VERSION = 2
+MOST_ARRAY_BYTES = 2**31
+_MALFORMED = AttributeError, KeyError, TypeError
+"""What an upgrade raises on a project that does not have the shape of its version."""
+
+
+def _with_anchors_and_eyes(project: dict[str, Any]) -> dict[str, Any]:
+    for mask in project.get("masks", ()):
+        if mask["kind"] == "painted":
+            mask["eyes"] = "both" if mask.pop("both_eyes", True) else "each"
+            mask["anchor"] = "cluster" if mask.get("follows") else "hand"
+    return project
+
+
+UPGRADES: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _with_anchors_and_eyes}
+"""Each turns the raw project of one version into that of the next."""
+
+
+class _File(msgspec.Struct):
+    format: Literal["twinplate"]
+    version: Annotated[int, msgspec.Meta(ge=1)]
+    project: Any = None
+
+
+class _Array(msgspec.Struct):
+    dtype: Literal["uint8", "int32", "int64", "float32", "float64"]
+    shape: tuple[Annotated[int, msgspec.Meta(ge=0)], ...]
+    zlib: bytes
+    """Little-endian, in C order."""
+
+
+def _packed(array: np.ndarray) -> object:
+    return _Array(array.dtype.name, array.shape, zlib.compress(np.ascontiguousarray(array), 1))  # type: ignore[arg-type]
+
+
+def _unpacked(_: type, raw: object) -> np.ndarray:
+    array = msgspec.convert(raw, _Array)
+    size = math.prod(array.shape) * np.dtype(array.dtype).itemsize
+    if size > MOST_ARRAY_BYTES:
+        raise ValueError("an array is larger than 2 GB")
+    inflater = zlib.decompressobj()
+    data = inflater.decompress(array.zlib, size + 1)
+    if not inflater.eof:
+        raise ValueError("an array is damaged")
+    return np.frombuffer(data, array.dtype).reshape(array.shape)
+
+
+def with_paths(project: Project, change: Callable[[str], str]) -> Project:
+    """The project with every path in it changed."""
+    return replace(
+        project,
+        footage=replace(project.footage, paths=tuple(map(change, project.footage.paths))),
+        outputs=tuple(replace(output, path=change(output.path)) for output in project.outputs),
+        locks=tuple(replace(lock, folder=change(lock.folder)) for lock in project.locks),
+        fill=replace(
+            project.fill, clean_frames=tuple(replace(one, path=change(one.path)) for one in project.fill.clean_frames)
+        ),
+        masks=tuple(
+            replace(mask, files=tuple(replace(file, path=change(file.path)) for file in mask.files))
+            if isinstance(mask, ImportedMask)
+            else mask
+            for mask in project.masks
+        ),
+    )
+
+
+def encode(project: Project) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(_File("twinplate", VERSION, project), enc_hook=_packed)) + b"\n"
+
+
+def save_project(project: Project, path: str | Path, *, relative: bool = True) -> None:
+    path = Path(path).resolve()  # A link to a project stays a link.
+
+    def shorten(place: str) -> str:
+        whole = Path(place).absolute()
+        real = whole.parent.resolve() / whole.name
+        return Path(os.path.relpath(real, path.parent) if relative and real.drive == path.drive else whole).as_posix()
+
+    data = encode(with_paths(project, shorten))
+    with atomic(path, durable=True) as draft:
+        draft.write_bytes(data)
+    sweep(path.parent)
+
+
+def load_project(path: str | Path) -> Project:
+    """Read a project, without opening its footage."""
+    path = Path(path)
+    try:
+        with reporting("read", path):
+            file = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_File)
+        if file.version > VERSION:
+            raise Fault(
+                f"{path} has format version {file.version}, and this Twinplate reads up to {VERSION}. Upgrade it."
+            )
+        for version in range(file.version, VERSION):
+            file.project = UPGRADES[version](file.project)
+        project = msgspec.convert(file.project, Project, dec_hook=_unpacked)
+        if not all(key.is_sound for mask in project.masks if isinstance(mask, Mask) for key in mask.keys):
+            raise ValueError("a key's picture is damaged")
+    except (msgspec.DecodeError, ValueError, zlib.error, RecursionError, *_MALFORMED) as error:
+        raise Fault(f"{path} is not a Twinplate project, or is damaged: {error}.") from error
+    return with_paths(project, lambda place: os.path.normpath(path.resolve().parent / place))

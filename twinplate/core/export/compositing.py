@@ -1,0 +1,157 @@
+"""Making one frame of a deliverable."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from twinplate.core.export.targets import Target, safe_names
+from twinplate.core.fill.engines import filled
+from twinplate.core.geometry import Matte, coverage
+from twinplate.core.jobs.tasks import Work
+from twinplate.core.media.clip import Picture
+from twinplate.core.media.layouts import PACKINGS, anaglyph, rescaled
+from twinplate.core.media.naming import MONO
+from twinplate.core.media.patch import Patch, Provenance
+from twinplate.core.media.pixels import colour_of, convert, from_float, to_float
+from twinplate.core.media.shot import Eye, Shot
+from twinplate.core.media.still_writer import holds_views
+from twinplate.core.media.stills import Still
+from twinplate.core.pipeline.mattes import exported, layer
+from twinplate.core.pipeline.scene import Scene
+from twinplate.core.pipeline.scene import picture as cached_picture
+from twinplate.core.pipeline.stabilised_plates import Steadied, steadied
+
+Making = Patch | Steadied | list[Matte | None] | None
+Makings = dict[str, Making]
+"""For each view, the small things from which a frame is made."""
+
+
+def makings(work: Work[Scene], target: Target, frame: int) -> Makings:
+    """The costly part of a frame, for workers."""
+    if target.output.what == "stabilised":
+        return {view: steadied(work, view, frame) for view in target.views}
+    if target.output.what != "matte":
+        return {view: filled(work, view, frame) for view in target.views}
+    return {
+        view: [layer(work, index, view, frame) for index in target.masks] or [exported(work, view, frame)]
+        for view in target.views
+    }
+
+
+def as_still(picture: Picture) -> Still:
+    return picture if isinstance(picture, Still) else Still.of(picture.pixels())
+
+
+def keeps_arrangement(target: Target, shot: Shot) -> bool:
+    """Whether a frame of the target is one whole picture of the source, with its eyes where they were."""
+    eyes = [shot.eyes[view] for view in target.views]
+    if len(eyes) == 1:
+        return eyes[0].view == MONO and not shot.layout
+    return eyes[0].clip is eyes[1].clip and not shot.footage.slip and target.layout == shot.layout
+
+
+def _matte_picture(target: Target, scene: Scene, mattes: list[Matte | None]) -> Still:
+    alpha = np.dstack([coverage(one, scene.shot.box) for one in mattes])
+    alpha = (alpha > 127) * np.uint8(255) if target.output.hard else alpha
+    if not holds_views(target.path):
+        return Still.of(alpha)
+    layers = safe_names([mask.name for mask in scene.project.masks])
+    names = tuple(f"{layers[index]}.alpha" for index in target.masks)
+    # Compositors look for a lone matte in the alpha, and viewers in the colour.
+    return Still.of(convert(alpha if names else alpha.repeat(4, axis=2), np.float16), names=names)
+
+
+def _patch_picture(target: Target, shot: Shot, patch: Patch | None) -> Still:
+    linear = shot.format.encoding == "linear"
+    dtype = np.float32 if linear else np.uint16 if shot.format.bit_depth > 8 else np.uint8
+    pixels = np.zeros((*shot.box.shape, 4), np.float16 if linear and shot.format.bit_depth == 16 else dtype)
+    if patch:
+        alpha = to_float(patch.matte.alpha)[..., None]
+        premultiplied = Path(target.path).suffix.lower() in (".exr", ".tif", ".tiff")  # As each format defines.
+        colour = colour_of(patch.values) * (alpha if premultiplied else alpha > 0)
+        pixels[patch.box.slices][..., :3], pixels[patch.box.slices][..., 3:] = (
+            from_float(v, pixels.dtype) for v in (colour, alpha)
+        )
+    return Still.of(pixels)
+
+
+def changes_nothing(making: Making) -> bool:
+    return not making.fill and making.warp.is_identity if isinstance(making, Steadied) else not making
+
+
+def _retouch(picture: Picture, eye: Eye, making: Making) -> None:
+    if isinstance(making, Patch):
+        eye.paste(making, picture)
+    elif isinstance(making, Steadied):
+        _retouch(picture, eye, making.fill)
+        held = None
+        if logo := making.logo:
+            values = to_float(picture.values(eye.view)[eye.box.slices][logo.box.slices])
+            held = Patch(logo, values, Provenance.invented(logo.box.shape))
+        if not making.warp.is_identity:
+            picture.resample(making.warp.apply, eye.view, eye.box)
+        for patch in (making.gaps, held):
+            _retouch(picture, eye, patch)
+
+
+def _eye_picture(target: Target, scene: Scene, view: str, frame: int, making: Making) -> Picture:
+    patch = making if isinstance(making, Patch) else None
+    if isinstance(making, list):
+        return _matte_picture(target, scene, making)
+    if target.output.what == "patch":
+        return _patch_picture(target, scene.shot, patch)
+    if target.output.what == "invented":
+        return _matte_picture(target, scene, [Matte(patch.box, patch.invented * np.uint8(255)) if patch else None])
+    eye = scene.shot.eyes[view]
+    _retouch(picture := eye.load(frame), eye, making)
+    return picture.part(eye.view, eye.box)
+
+
+def scale_of(target: Target, shot: Shot) -> tuple[float, float]:
+    """By how much each eye is scaled across and down, on its way from the source's layout to the target's."""
+    scale = [1.0, 1.0]
+    for layout, factor in ((shot.layout, 2), (target.layout, 0.5)):
+        packing = PACKINGS.get(layout or "")
+        if target.layout and packing and packing.squeezed:
+            scale[1 - packing.axis] *= factor
+    return scale[0], scale[1]
+
+
+def _joined(eyes: dict[str, Picture], target: Target, shot: Shot) -> Picture:
+    if not target.layout:
+        return Still.multiview({view: as_still(picture) for view, picture in eyes.items()})
+    first = next(iter(eyes.values()))
+    scale = scale_of(target, shot)
+    if not isinstance(first, Still) and target.layout in PACKINGS and scale == (1, 1):
+        from twinplate.core.media.yuv import YuvPicture
+
+        planar = [eye for eye in eyes.values() if isinstance(eye, YuvPicture)]
+        if len(planar) == 2 and (packed := YuvPicture.packed(planar, PACKINGS[target.layout].axis)):
+            return packed
+    spec = first.colour[MONO][0].spec if isinstance(first, Still) else None
+    names = tuple(spec.channelnames) if spec and target.masks else ()
+    pair = [as_still(eye).parts[0].data if names else eye.pixels() for eye in eyes.values()]
+    pair = [convert(eye if scale == (1, 1) else rescaled(eye, *scale), pair[0].dtype) for eye in pair]
+    if target.layout == "anaglyph":
+        return Still.of(anaglyph(*pair), spec)
+    return Still.of(np.concatenate(pair, PACKINGS[target.layout].axis), spec, names)
+
+
+def compose(scene: Scene, target: Target, frame: int, made: Makings, work: Work[Scene] | None = None) -> Picture:
+    """A frame of the target. A plate starts from the source's own picture, and changes only what is patched.
+
+    With `work`, a picture that a fill has put in the cache is not decoded again.
+    """
+    shot = scene.shot
+    if target.output.is_plate and keeps_arrangement(target, shot):
+        picture = shot.eyes[target.views[0]].load(frame)
+        if work and isinstance(picture, Still) and len(made) == 1 and isinstance(made[target.views[0]], Patch):
+            picture.reuse(lambda: cached_picture(work, target.views[0], frame))
+        for view, making in made.items():
+            _retouch(picture, shot.eyes[view], making)
+        if len(made) == 1 or shot.layout or holds_views(shot.clips[0].path):
+            return picture
+    eyes = {view: _eye_picture(target, scene, view, frame, making) for view, making in made.items()}
+    return _joined(eyes, target, shot) if len(eyes) == 2 else eyes[target.views[0]]

@@ -1,0 +1,113 @@
+"""The tasks that give each frame its correction and its logos."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from twinplate.core.geometry import Box, Matte, Size, transform
+from twinplate.core.jobs.tasks import Work, fact, task
+from twinplate.core.pipeline import shake
+from twinplate.core.pipeline.scene import Scene, extent, small_picture
+from twinplate.core.pipeline.shake import RUN, small_size
+from twinplate.core.stabilise import thesis, thesis_logos
+from twinplate.core.stabilise.settings import Stabilisation
+from twinplate.core.stabilise.steps import Steps
+from twinplate.core.stabilise.warps import Corrections, Warp, stretching
+
+STEADY = 0.15
+"""In pixels of a glimpse, a frame squared. A scene that shakes less is left as it is."""
+
+
+@fact
+def settings_of(work: Work[Scene]) -> Stabilisation:
+    return work.world.project.stabilisation or Stabilisation()
+
+
+@fact
+def _aspect(work: Work[Scene]) -> float:
+    return work.world.shot.pixel_aspect
+
+
+def corner_shake(steps: np.ndarray, size: Size) -> float:
+    """The RMS acceleration of the frame's corners."""
+    corners = Box.of(size).corners
+    changes = np.diff([transform(step, corners) for step in steps], axis=0)
+    return float(np.sqrt((changes**2).sum(axis=2).mean())) if len(steps) > 1 else 0.0
+
+
+def all_steps(work: Work[Scene]) -> Steps:
+    """Of the camera, or of what it is to be locked to."""
+    shot = extent(work)
+    lock = settings_of(work).lock
+    steps = Steps.joined([shake.steps(work, start) for start in shot.frames[::RUN]])
+    if not lock:
+        return steps
+    into = stretching(shot.box.size, small_size(shot.box.size))
+    own = np.array([lock.between((0, frame), (0, frame - 1)) for frame in shot.frames])
+    return Steps(into @ own @ np.linalg.inv(into), 0 * steps.wobbles, steps.cuts)
+
+
+@task
+def corrections(work: Work[Scene]) -> Corrections:
+    """In pixels of a glimpse."""
+    shot = extent(work)
+    settings = settings_of(work)
+    steps = all_steps(work)
+    parts = []
+    size = small_size(shot.box.size)
+    for scene in steps.scenes():
+        work.check()
+        own = steps.matrices[scene]
+        if len(own) < 2 or (corner_shake(own[1:], size) < STEADY and not settings.lock):
+            parts.append(Corrections.none(len(own)))
+        elif settings.method == "thesis" and not settings.lock:
+            fields = (shake.block_motion(work, frame) for frame in shot.frames[scene])
+            parts.append(thesis.corrections(thesis.dominant_vectors(fields, slices=settings.shutter), size, settings))
+        else:
+            from twinplate.core.stabilise import auto  # scipy is slow to load.
+
+            stereo = len(shot.views) > 1
+            parts.append(auto.corrections(own, steps.wobbles[scene], size, _aspect(work), settings, stereo=stereo))
+    return Corrections.joined(parts)
+
+
+def warp_of(work: Work[Scene], frame: int) -> Warp:
+    shot = extent(work)
+    return corrections(work).warp(frame - shot.first, small_size(shot.box.size)).resized(shot.box.size)
+
+
+@task
+def _watched(work: Work[Scene], view: str, start: int) -> list[Matte | None]:
+    """The thesis's logo maps for a run. It first watches the two runs before, or at the shot's start those after."""
+    shot = extent(work)
+    run = shot.frames[start - shot.first :][:RUN]
+    before = range(max(start - 2 * RUN, shot.first), start) if start >= shot.first + 2 * RUN else shot.frames[: 2 * RUN]
+    finer = shot.box.size[0] / shot.reduction / small_size(shot.box.size)[0]
+
+    def look(frame: int) -> thesis_logos.Look:
+        field = shake.block_motion(work, frame)
+        dominant = thesis.dominant_vectors([field], slices=False)[0, 0]
+        return thesis_logos.Look(
+            small_picture(work, view, frame), finer * field, finer * dominant, warp_of(work, frame)
+        )
+
+    return list(thesis_logos.logo_maps(map(look, [*before, *run])))[len(before) :]
+
+
+@task
+def logo(work: Work[Scene], view: str, frame: int) -> Matte | None:
+    """The graphics in one picture."""
+    shot = extent(work)
+    settings = settings_of(work)
+    if not settings.logos:
+        return None
+    if settings.method == "thesis":
+        start, place = shake.run_of(work, frame)
+        found = _watched(work, view, start)[place]
+        size = small_picture(work, view, frame).shape[1::-1]
+    else:
+        shown = (one.area for one in shake.graphics(work, view) if one.is_in(shake.glimpse(work, view, frame)))
+        found = Matte.union(shown)
+        size = small_size(shot.box.size)
+    return found and Matte.trimmed(cv2.resize(found.over(Box.of(size)), shot.box.size))

@@ -1,1 +1,0 @@
-"""The saved document, and the tasks that read it."""

@@ -1,0 +1,1 @@
+"""Opening, exporting, finding a command, and plain questions."""

@@ -1,0 +1,128 @@
+"""Choosing a shot and how its eyes are laid out, with a preview."""
+
+from __future__ import annotations
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import get_args
+
+import cv2
+import numpy as np
+from PyQt6.QtCore import Qt, QTimer, pyqtSignal
+from PyQt6.QtGui import QImage, QPixmap
+from PyQt6.QtWidgets import QCheckBox, QComboBox, QDialog, QDialogButtonBox, QFormLayout, QSpinBox, QWidget
+from pyqtgraph.functions import ndarray_to_qimage
+
+from twinplate.core.errors import Fault
+from twinplate.core.media.display import to_screen
+from twinplate.core.media.layouts import Layout
+from twinplate.core.media.shot import Footage, Shot
+from twinplate.widgets.dialogs.path_field import PathField, ask_for_footage
+from twinplate.widgets.style import label
+
+PREVIEW = 640, 220
+
+
+def describe(shot: Shot) -> str:
+    eyes = "Stereo" if len(shot.views) == 2 else "Mono"
+    rate = f", {float(shot.format.fps):.5g} fps" if shot.format.fps else ""
+    frames = f"frames {shot.frames[0]}-{shot.frames[-1]}"
+    return f"{eyes}, {shot.size[0]}x{shot.size[1]}, {shot.format.bit_depth}-bit, {frames}{rate}"
+
+
+def _peek(path: str, right: str, layout: Layout | None, swap: bool, slip: int) -> tuple[Shot, np.ndarray]:
+    shot = Shot(Footage.find(path, right, layout, swap, slip))
+    eyes = np.hstack([to_screen(shot.read(view, shot.frames[0]), shot.format.encoding) for view in shot.views])
+    scale = min(PREVIEW[0] / eyes.shape[1] / shot.pixel_aspect, PREVIEW[1] / eyes.shape[0])
+    size = max(round(eyes.shape[1] * scale * shot.pixel_aspect), 1), max(round(eyes.shape[0] * scale), 1)
+    return shot, cv2.resize(eyes, size, interpolation=cv2.INTER_AREA)
+
+
+class OpenDialog(QDialog):
+    chosen = pyqtSignal(Shot)
+    _peeked = pyqtSignal(Future)
+
+    def __init__(self, parent: QWidget, path: str = "") -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Open a shot")
+        self.path = PathField("A movie, any frame of a sequence, or a folder", ask_for_footage)
+        self.right = PathField("Only if the right eye is not found by itself", ask_for_footage)
+        self.eyes = QComboBox()
+        self.swap = QCheckBox("Swap the eyes")
+        self.slip = QSpinBox()
+        self.eyes.addItem("As the files say", None)
+        for layout in get_args(Layout):
+            self.eyes.addItem(layout.replace("-", " ").capitalize(), layout)
+        self.slip.setRange(-200_000, 200_000)
+        self.slip.setSuffix(" frames")
+        self.preview = label(role="preview")
+        self.verdict = label(wrap=True)
+        self.preview.setMinimumSize(*PREVIEW)
+        self.preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.verdict.setMinimumHeight(40)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.open_button = buttons.addButton("Open", QDialogButtonBox.ButtonRole.AcceptRole)
+        form = QFormLayout(self)
+        for name, field in (
+            ("Shot", self.path),
+            ("Right eye", self.right),
+            ("Layout", self.eyes),
+            ("Slip the right eye", self.slip),
+            ("", self.swap),
+        ):
+            form.addRow(name, field)
+        for widget in (self.preview, self.verdict, buttons):
+            form.addRow(widget)
+        self._reader = ThreadPoolExecutor(1)
+        self._pause = QTimer(self)
+        self._latest: Future[tuple[Shot, np.ndarray]] | None = None
+        self._pause.setSingleShot(True)
+        self._pause.timeout.connect(self._start_peek)
+        self._peeked.connect(self._show)
+        for signal in (
+            self.path.textChanged,
+            self.right.textChanged,
+            self.eyes.activated,
+            self.swap.toggled,
+            self.slip.valueChanged,
+        ):
+            signal.connect(self._outdate)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.accepted.connect(lambda: self.chosen.emit(self._latest.result()[0]) if self._latest else None)
+        self.finished.connect(self._finish)
+        self.path.setText(path)
+        self._outdate()
+
+    def _finish(self) -> None:
+        self._pause.stop()
+        self._reader.shutdown(cancel_futures=True)
+        self.deleteLater()
+
+    def _outdate(self) -> None:
+        self._latest = None
+        self._allow(False)
+        self._pause.start(200)
+
+    def _allow(self, allowed: bool) -> None:
+        if self.open_button:
+            self.open_button.setEnabled(allowed)
+            self.open_button.setDefault(allowed)
+
+    def _start_peek(self) -> None:
+        if self.path.path:
+            choices = self.eyes.currentData(), self.swap.isChecked(), self.slip.value()
+            self._latest = self._reader.submit(_peek, self.path.path, self.right.path, *choices)
+            self._latest.add_done_callback(self._peeked.emit)
+
+    def _show(self, peek: Future[tuple[Shot, np.ndarray]]) -> None:
+        if peek is not self._latest:
+            return
+        try:
+            shot, rgb = peek.result()
+        except (Fault, OSError) as fault:
+            self.preview.clear()
+            self.verdict.setText(str(fault))
+            return
+        self.preview.setPixmap(QPixmap.fromImage(ndarray_to_qimage(rgb, QImage.Format.Format_RGB888)))
+        self.verdict.setText(describe(shot))
+        self._allow(True)

@@ -1,0 +1,1 @@
+"""Frames, keys and progress, along time."""

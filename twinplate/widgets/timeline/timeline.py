@@ -1,0 +1,228 @@
+"""The timeline: real frame numbers, each mask's lifetime and keys, and how far each frame has got."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+import numpy as np
+from PyQt6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
+from PyQt6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap
+from PyQt6.QtWidgets import QToolTip, QWidget
+
+from twinplate.core.document.masks import Mask
+from twinplate.core.document.model import AnyMask
+from twinplate.widgets.delay import Delay
+from twinplate.widgets.overlays import pen, polygon
+from twinplate.widgets.results import Results
+from twinplate.widgets.state import State, View
+from twinplate.widgets.style import (
+    ACCENT,
+    BACKDROP,
+    DIM,
+    DOUBT,
+    KEY,
+    PANEL,
+    ROLE_COLOURS,
+    STATE_COLOURS,
+    TEXT,
+    translucent,
+)
+
+T = TypeVar("T")
+NAMES = 96
+MARGIN = 22
+RULER = 24
+ROW = 18
+MOST_ROWS = 5
+_DRAWN = ("span", "mask", "tracks")
+_CACHED = QColor("#7c8fa6")
+_DIAMOND = np.array([(-4.5, 0), (0, -4.5), (4.5, 0), (0, 4.5)])
+_NOTCH = np.array([(-3.5, 0), (3.5, 0), (0, 6)])
+
+
+class Timeline(QWidget):
+    def __init__(self, state: State, results: Results, cached: Callable[[range], list[bool]]) -> None:
+        super().__init__()
+        self._state = state
+        self._results = results
+        self._cached = cached
+        self._errors: tuple[np.ndarray, QColor] | None = None
+        self._backing: QPixmap | None = None
+        self.redraw_soon = Delay(self, 150, self._redraw)
+        self.setMinimumWidth(300)
+        state.edited.connect(self._redraw)
+        state.viewed.connect(self._follow_view)
+        results.changed.connect(self.redraw_soon.ask)
+
+    def _redraw(self) -> None:
+        if self._state.is_open:
+            self._backing = None
+            self.setFixedHeight(RULER + ROW * (1 + max(len(self._rows), 1)) + 6)
+            self.update()
+
+    def _follow_view(self, before: View) -> None:
+        view = self._state.view
+        if any(getattr(before, name) != getattr(view, name) for name in _DRAWN):
+            self._redraw()
+        else:
+            self.update()
+
+    def plot(self, errors: np.ndarray | None, colour: QColor) -> None:
+        """Show a cluster's fit error in each frame, where NaN marks a frame that is bridged."""
+        self._errors = None if errors is None else (errors, colour)
+        self._redraw()
+
+    @property
+    def _rows(self) -> range:
+        """The masks that have a row: all of a few, or those around the current one."""
+        count = len(self._state.project.masks)
+        first = max(min(self._state.view.mask - MOST_ROWS // 2, count - MOST_ROWS), 0)
+        return range(first, min(first + MOST_ROWS, count))
+
+    @property
+    def _step(self) -> float:
+        return (self.width() - NAMES - MARGIN) / len(self._state.shot.frames)
+
+    def x_of(self, frame: float) -> float:
+        """The middle of a frame's slot."""
+        return NAMES + (frame - self._state.shot.frames[0] + 0.5) * self._step
+
+    def _frame_at(self, x: float) -> int:
+        return self._state.shot.frames[0] + int((x - NAMES) // self._step)
+
+    def _bar(self, first: float, last: float, y: float, height: float) -> QRectF:
+        return QRectF(self.x_of(first - 0.5), y, max((last - first + 1) * self._step, 1), height)
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        assert event
+        if 0 <= (row := int((event.position().y() - RULER) // ROW) - 1) < len(self._rows):
+            self._state.change(mask=self._rows[row])
+        if event.position().x() >= NAMES:
+            self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
+        assert event
+        self._state.go_to(self._frame_at(event.position().x()))
+
+    def event(self, event: QEvent | None) -> bool:
+        if isinstance(event, QHelpEvent) and (frame := self._frame_at(event.x())) in self._state.shot.frames:
+            words = [self._results.state_of(frame).replace("none", "not filled")]
+            words += ["cached"] * self._cached(range(frame, frame + 1))[0]
+            QToolTip.showText(event.globalPos(), f"{frame}: {', '.join(words)}", self)
+            return True
+        return super().event(event)
+
+    def _runs(self, frames: range, values: Iterable[T]) -> Iterator[tuple[T, int, int]]:
+        for value, run in itertools.groupby(zip(frames, values, strict=True), lambda pair: pair[1]):
+            numbers = [frame for frame, _ in run]
+            yield value, numbers[0], min(numbers[-1] + frames.step, frames.stop) - 1
+
+    def _draw_name(self, painter: QPainter, y: float, text: str, colour: QColor) -> None:
+        painter.setPen(colour)
+        text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, NAMES - 18)
+        painter.drawText(
+            QRectF(0, y, NAMES - 10, ROW), Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, text
+        )
+
+    def _draw_notches(self, painter: QPainter, frames: list[int], y: float) -> None:
+        painter.setPen(pen(BACKDROP))
+        painter.setBrush(DOUBT)
+        for frame in frames:
+            painter.drawPolygon(polygon(_NOTCH + np.array((self.x_of(frame), y))))
+
+    def _draw_ruler(self, painter: QPainter) -> None:
+        frames = self._state.shot.frames
+        step = self._step
+        painter.setPen(DIM)
+        every = next(n * 10**power for power in itertools.count() for n in (1, 2, 5) if n * 10**power * step > 55)
+        for frame in frames if step > 5 else ():
+            painter.drawLine(QLineF(self.x_of(frame), RULER - 5, self.x_of(frame), RULER - 3))
+        for frame in frames[-frames[0] % every :: every]:
+            painter.drawLine(QLineF(self.x_of(frame), RULER - 8, self.x_of(frame), RULER - 3))
+            painter.drawText(QRectF(self.x_of(frame) - 30, 1, 60, 15), Qt.AlignmentFlag.AlignCenter, str(frame))
+
+    def _draw_states(self, painter: QPainter) -> None:
+        sampled = self._state.shot.frames[:: max(1, int(3 / self._step))]
+        for cached, first, last in self._runs(sampled, self._cached(sampled)):
+            painter.fillRect(self._bar(first, last, RULER - 1, 2), _CACHED if cached else PANEL)
+        for state, first, last in self._runs(sampled, map(self._results.state_of, sampled)):
+            painter.fillRect(self._bar(first, last, RULER + 5, ROW - 10), STATE_COLOURS[state])
+        self._draw_name(painter, RULER, "Fill", DIM)
+
+    def _draw_mask(self, painter: QPainter, mask: AnyMask, y: float, *, current: bool) -> None:
+        frames = self._state.shot.frames
+        first, last = np.clip(mask.lifetime or (frames[0], frames[-1]), frames[0], frames[-1]).tolist()
+        self._draw_name(painter, y, mask.name, TEXT if current else DIM)
+        painter.fillRect(
+            self._bar(first, last, y + 3, ROW - 6), translucent(ROLE_COLOURS[mask.role], 95 if current else 45)
+        )
+        self._draw_notches(painter, self._results.doubtful_mattes(mask), y + 2)
+        for mark in mask.marks if isinstance(mask, Mask) else ():
+            # The second eye's own keys are blue, and a blank key is hollow.
+            colour = KEY if isinstance(mask, Mask) and mark.view == mask.hero else STATE_COLOURS["locked"]
+            painter.setPen(pen(colour))
+            painter.setBrush(colour if getattr(mark, "png", True) else BACKDROP)
+            painter.drawPolygon(polygon(_DIAMOND + np.array((self.x_of(mark.frame), y + ROW / 2))))
+
+    def _draw_errors(self, painter: QPainter, errors: np.ndarray, colour: QColor) -> None:
+        x = self.x_of(self._state.shot.frames[0]) + self._step * np.arange(len(errors))
+        bridged = np.isnan(errors)
+        top = max(float(np.nan_to_num(errors).max()), 1.0)
+        points = np.column_stack([x, RULER + 2 * ROW - 2 - (2 * ROW - 4) * np.nan_to_num(errors) / top])
+        edges = np.flatnonzero(np.diff(bridged)) + 1
+        for run, gap in zip(np.split(points, edges), np.split(bridged, edges), strict=True):
+            painter.setPen(pen(DIM, 1, Qt.PenStyle.DotLine) if gap[0] else pen(colour, 1.2))
+            painter.drawPolyline(polygon(run))
+        self._draw_name(painter, 2, f"Fit: {top:.1f} px", colour)
+
+    def _painter(self, device: QWidget | QPixmap) -> QPainter:
+        painter = QPainter(device)
+        font = self.font()
+        font.setPixelSize(11)
+        painter.setFont(font)
+        return painter
+
+    def _composed(self) -> QPixmap:
+        backing = QPixmap(self.size() * self.devicePixelRatioF())
+        view = self._state.view
+        frames = self._state.shot.frames
+        backing.setDevicePixelRatio(self.devicePixelRatioF())
+        backing.fill(PANEL)
+        with self._painter(backing) as painter:
+            painter.fillRect(self._bar(frames[0], frames[-1], RULER, self.height() - RULER - 4), QColor("#1b1b1b"))
+            self._draw_ruler(painter)
+            self._draw_states(painter)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self._draw_notches(painter, self._results.doubtful_fills(), RULER + 3)
+            for row, index in enumerate(self._rows, 1):
+                self._draw_mask(
+                    painter, self._state.project.masks[index], RULER + row * ROW, current=index == view.mask
+                )
+            if self._errors and view.tracks:
+                self._draw_errors(painter, *self._errors)
+            for first, last, edge in (
+                (frames[0], view.span[0] - 1, view.span[0]),
+                (view.span[-1] + 1, frames[-1], view.span[-1] + 1),
+            ):
+                if first <= last:
+                    painter.fillRect(self._bar(first, last, 0, self.height()), translucent(PANEL, 160))
+                    painter.fillRect(QRectF(self.x_of(edge - 0.5) - 1, 8, 2, self.height() - 12), TEXT)
+        return backing
+
+    def paintEvent(self, _: QPaintEvent | None) -> None:
+        if not self._state.is_open:
+            return
+        if not self._backing or self._backing.size() != self.size() * self.devicePixelRatioF():
+            self._backing = self._composed()
+        with self._painter(self) as painter:
+            painter.drawPixmap(0, 0, self._backing)
+            x = self.x_of(self._state.view.frame)
+            number = str(self._state.view.frame)
+            tag = QRectF(0, 0, painter.fontMetrics().horizontalAdvance(number) + 12, 15)
+            tag.moveCenter(QPointF(x, 9))
+            painter.fillRect(QRectF(x - 0.5, 10, 1.5, self.height() - 14), ACCENT)
+            painter.fillRect(tag, ACCENT)
+            painter.setPen(BACKDROP)
+            painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, number)

@@ -1,0 +1,296 @@
+"""The viewer: a pane for each eye, with overlays, and the tool that works in it."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+from PyQt6.QtCore import QPointF, pyqtSignal
+from PyQt6.QtGui import QMouseEvent, QPainter, QTransform
+from PyQt6.QtWidgets import QHBoxLayout, QWidget
+
+from twinplate.core.geometry import Box, transform
+from twinplate.core.media.naming import RIGHT
+from twinplate.widgets import overlays
+from twinplate.widgets.results import Results
+from twinplate.widgets.state import State, View
+from twinplate.widgets.style import STATE_COLOURS, TEXT
+from twinplate.widgets.tools.brushes import Brush, CloneBrush
+from twinplate.widgets.tools.picking import Picking
+from twinplate.widgets.tools.pointing import Pointing
+from twinplate.widgets.tools.shaping import Adjusting, Pen
+from twinplate.widgets.tools.tool import Canvas, Intents, Tool, Touch
+from twinplate.widgets.viewer.frame_cache import Pictures
+from twinplate.widgets.viewer.pane import Camera, Pane, image_of
+from twinplate.widgets.viewer.pane_contents import Outlook, Sight, draw_masks, draw_picture
+
+READ_AHEAD = 8
+MOST_TRAILS = 3000
+"""While playing, more tracks than this are drawn as points alone."""
+TOOLS: dict[str, type[Tool]] = {"point": Pointing, "pen": Pen, "adjust": Adjusting, "clone": CloneBrush}
+TOOLS |= dict.fromkeys(("select", "split", "merge", "gather"), Picking)
+TOOLS |= dict.fromkeys(("brush", "eraser", "rectangle", "lasso"), Brush)
+
+
+class _Shown(NamedTuple):
+    sight: Sight
+    pictures: list[np.ndarray]
+
+
+class Viewer(QWidget):
+    """It keeps a frame on screen, with that frame's own overlays, until the next is ready."""
+
+    probed = pyqtSignal(str)
+    """The pixel under the pointer, in words."""
+
+    def __init__(self, state: State, results: Results, pictures: Pictures) -> None:
+        super().__init__()
+        self._state = state
+        self._results = results
+        self._pictures = pictures
+        self.camera = Camera()
+        self.intents = Intents()
+        self.panes = [Pane(self.camera), Pane(self.camera)]
+        self.tool: Tool = Picking(state, self.intents)
+        self._shown: dict[Pane, _Shown] = {}
+        self._markers: dict[Pane, dict[int, QPointF]] = {}
+        self._pointer: tuple[Pane, Touch] | None = None
+        self._wiping = False
+        self.is_current = False
+        self._badged = ""
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(2)
+        for pane in self.panes:
+            layout.addWidget(pane, 1)
+            pane.composing.connect(self._compose)
+            pane.painting.connect(self._paint)
+            pane.pressed.connect(self._press)
+            pane.dragged.connect(self._move)
+            pane.released.connect(self._release)
+            pane.left.connect(self._leave)
+        state.opened.connect(self._open)
+        state.viewed.connect(self._follow_view)
+        state.edited.connect(self._redraw)
+        self.camera.moved.connect(self._redraw)
+        results.changed.connect(self._follow_results)
+        pictures.arrived.connect(lambda: self._probe() if self.is_current else self._catch_up())
+
+    def _open(self) -> None:
+        self._shown.clear()
+        self._pointer = None
+        self._badged = ""
+        self.drop_gesture()
+        self.camera.reset(self._state.shot.size, self._state.shot.pixel_aspect)
+
+    def drop_gesture(self) -> bool:
+        """Whether there was one."""
+        old = self.tool
+        self.tool = TOOLS[self._state.view.tool](self._state, self.intents)
+        for pane in self.panes:
+            pane.setCursor(self.tool.cursor)
+            pane.update()
+        return old.is_busy
+
+    def _follow_view(self, before: View) -> None:
+        if before.tool != self._state.view.tool:
+            old = self.tool
+            self.drop_gesture()
+            old.finish()
+        self._redraw()
+
+    def _follow_results(self) -> None:
+        if self._state.is_open:
+            if self._badged != self._results.state_of(self._state.view.frame):
+                self._redraw()
+            else:
+                self._catch_up()
+
+    def _redraw(self) -> None:
+        if self._state.is_open:
+            self._markers.clear()
+            self._catch_up()
+            for pane in self.panes:
+                pane.recompose()
+
+    def _outlook(self) -> Outlook:
+        """A picture is halved for as long as it still has a pixel for each of the screen's."""
+        density = self.panes[0].zoom * self.devicePixelRatioF() * max(self.camera.pixel_aspect, 1)
+        return Outlook(self._state, self._results, 2 ** int(np.clip(-math.log2(density), 0, 3)))
+
+    def cached(self, frames: range) -> list[bool]:
+        outlook = self._outlook()
+        return [all(screen in self._pictures.held for screen in outlook.pictures(frame)) for frame in frames]
+
+    def _catch_up(self) -> None:
+        self._pictures.turn_to(self._state.shot)
+        outlook = self._outlook()
+        view = self._state.view
+        sights = outlook.sights(view.frame)
+        self.panes[1].setVisible(len(sights) == 2)
+        pictures = [[self._pictures.get(screen) for screen in sight.screens] for sight in sights]
+        self.is_current = all(picture is not None for some in pictures for picture in some)
+        if self.is_current and sights != [shown.sight for shown in self._shown.values()]:
+            self._shown = {
+                pane: _Shown(*one) for pane, one in zip(self.panes, zip(sights, pictures, strict=True), strict=False)
+            }
+            self._markers.clear()
+            for pane in self._shown:
+                pane.recompose()
+        for pane, (sight, _) in self._shown.items():
+            pane.steadying = self._steadying(sight)
+            pane.playing = bool(view.playing)
+        # Half of the room, or reading ahead would push out the frame on screen.
+        size = sum(picture.nbytes for shown in self._shown.values() for picture in shown.pictures)
+        room = int(self._pictures.held.maxsize) // (2 * size) if size and self.is_current else 1
+        probed = [self._shown[self._pointer[0]].sight.eye] if self._is_probing and self._pointer else []
+        count = max(min(room, READ_AHEAD if view.playing else len(view.span)), 1)
+        self._pictures.want(itertools.chain(probed * self.is_current, outlook.wishes(count)))
+        self._probe()
+
+    def _steadying(self, sight: Sight) -> QTransform:
+        """From the footage's pixels, in which overlays and tools work, to where they are shown."""
+        if sight.eye.steadying:
+            matrix = np.linalg.inv(sight.eye.steadying[0].matrix)
+        elif steady := self._state.view.steady:
+            eye = sight.eye.view == RIGHT
+            matrix = steady[0].between((eye, sight.eye.frame), (eye, steady[1]))
+        else:
+            return QTransform()
+        return QTransform(*(matrix / matrix[2, 2]).T.ravel().tolist())
+
+    @property
+    def _is_probing(self) -> bool:
+        return bool(self._pointer and self._pointer[0] in self._shown and not self._state.view.playing)
+
+    def _probe(self) -> None:
+        words = ""
+        if self._is_probing and self._pointer:
+            eye = self._shown[self._pointer[0]].sight.eye
+            place = self._pointer[1].place
+            place = transform(np.linalg.inv(eye.steadying[0].matrix), place) if eye.steadying else place
+            x, y = np.rint(place).astype(int).tolist()
+            if not (Box.of((1, 1), x, y) & self._state.shot.box).empty:
+                values = self._pictures.get(eye)
+                words = f"x {x}  y {y}   " + "  ".join(
+                    f"{v:.5g}" for v in (() if values is None else values[y, x].tolist())
+                )
+        self.probed.emit(words)
+
+    def markers(self, pane: Pane) -> dict[int, QPointF]:
+        """Where each cluster's marker is on the screen."""
+        state = self._state
+        clusters = self._state.project.clusters
+        if not (clusters and pane in self._shown and self._shows_tracks):
+            return {}
+        if pane not in self._markers:
+            eye = self._shown[pane].sight.eye
+            placed = self._markers.setdefault(pane, {})
+            for number, centroid in overlays.centroids(clusters, state.shot.views.index(eye.view), eye.frame).items():
+                spot = pane.to_screen.map(QPointF(*centroid.tolist()))
+                while any((spot - other).manhattanLength() < 2 * overlays.MARKER_RADIUS for other in placed.values()):
+                    spot += QPointF(overlays.MARKER_RADIUS, 0)  # So that every marker can be clicked.
+                placed[number] = spot
+        return self._markers[pane]
+
+    @property
+    def _shows_tracks(self) -> bool:
+        view = self._state.view
+        return view.overlays and view.tracks and view.mode != "matte"
+
+    def _compose(self, pane: Pane, painter: QPainter) -> None:
+        if pane not in self._shown:
+            return
+        state = self._state
+        view = self._state.view
+        clusters = self._state.project.clusters
+        sight, pictures = self._shown[pane]
+        eye, frame = sight.eye[:2]
+        painter.setTransform(pane.lens if sight.eye.steadying else pane.to_screen)
+        draw_picture(painter, self.camera.frame, pictures, view)
+        painter.setTransform(pane.to_screen)
+        draw_masks(painter, sight, self._pictures, view)
+        if clusters and self._shows_tracks:
+            # Hovering with the split tool shows the split as it would be.
+            preview = view.tool == "split" and view.hovered in clusters.numbers
+            shown = clusters.split(view.hovered) if preview and view.hovered is not None else clusters
+            bright = {view.hovered, clusters.spare_number} if preview else {view.cluster} - {None}
+            trails = not view.playing or len(clusters.tracks.points) < MOST_TRAILS * len(state.shot.frames)
+            overlays.draw_tracks(painter, shown, state.shot.views.index(eye), frame, bright, trails=trails)
+            overlays.draw_markers(painter, self.markers(pane), dict(clusters.names), view.cluster, view.hovered)
+        self._draw_badges(pane, painter, sight)
+
+    def _draw_badges(self, pane: Pane, painter: QPainter, sight: Sight) -> None:
+        """Even with overlays off, a fill that is not final says so."""
+        eye, frame, fill = sight.eye[:3]
+        self._badged = self._results.state_of(frame)
+        result = self._results.fills.get((eye, frame))
+        quality: str = (
+            (result.quality if result.digest == fill else "stale") if result and (fill or not result.digest) else ""
+        )
+        quality = "locked" if quality and self._badged == "locked" else quality
+        named = self._state.view.overlays and len(self._state.shot.views) > 1 and len(sight.screens[0].eyes) == 1
+        badges = [(eye.upper(), TEXT)] * named
+        badges += [(quality.upper(), STATE_COLOURS[quality].lighter(150))] if quality not in ("", "done") else []
+        if self._state.view.mode == "stabilised" and not sight.eye.steadying:
+            badges.append(("NOT YET STABILISED", STATE_COLOURS["draft"]))
+        corner = pane.lens.mapRect(self.camera.frame).topLeft()
+        overlays.draw_badges(painter, QPointF(max(corner.x(), 0) + 6, max(corner.y() - 24, 6)), badges)
+
+    def _paint(self, pane: Pane, painter: QPainter) -> None:
+        if shown := self._shown.get(pane):
+            pointer = self._pointer[1] if self._pointer and self._pointer[0] is pane else None
+            self.tool.draw(Canvas(painter, *shown.sight.eye[:2], image_of(shown.pictures[0]), pointer))
+
+    def _touch(self, pane: Pane, event: QMouseEvent) -> Touch:
+        def place(position: QPointF) -> np.ndarray:
+            return np.array(((point := pane.to_picture(position)).x(), point.y()))
+
+        markers = (
+            {number: place(spot) for number, spot in self.markers(pane).items()}
+            if isinstance(self.tool, Picking)
+            else {}
+        )
+        eye = self._shown[pane].sight.eye
+        return Touch(eye.view, eye.frame, place(event.position()), pane.zoom, event.modifiers(), pane.pressure, markers)
+
+    def _press(self, pane: Pane, event: QMouseEvent) -> None:
+        if pane in self._shown:
+            touch = self._touch(pane, event)
+            view = self._state.view
+            self._wiping = view.mode == "wipe" and abs(touch.place[0] - view.wipe * self.camera.size[0]) * pane.zoom < 8
+            if not self._wiping:
+                self.tool.press(touch)
+            self._move(pane, event)
+
+    def _move(self, pane: Pane, event: QMouseEvent) -> None:
+        if pane not in self._shown:
+            return
+        entered = not self._pointer or self._pointer[0] is not pane
+        touch = self._touch(pane, event)
+        self._pointer = pane, touch
+        if self._wiping:
+            self._state.change(wipe=float(np.clip(touch.place[0] / self.camera.size[0], 0, 1)))
+        else:
+            self.tool.move(touch)
+        if entered:
+            self._catch_up()
+        else:
+            self._probe()
+        pane.update()
+
+    def _release(self, pane: Pane, event: QMouseEvent) -> None:
+        self._move(pane, event)
+        if pane in self._shown and not self._wiping:
+            self.tool.release(self._touch(pane, event))
+        self._wiping = False
+
+    def _leave(self) -> None:
+        self._pointer = None
+        if self._state.is_open:
+            self._state.change(hovered=None)
+        self.probed.emit("")
+        for pane in self.panes:
+            pane.update()
