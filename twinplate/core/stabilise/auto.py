@@ -1,9 +1,10 @@
-"""The default method: undo each frame's distortion, then take the calmest path that the crop allows."""
+"""The default method: undo each frame's distortion, then take the smoothest path that the crop allows."""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
-from msgspec.structs import astuple
 
 from twinplate.core.geometry import Box, Size, transform, translation
 from twinplate.core.stabilise import optimal, shutter
@@ -11,15 +12,19 @@ from twinplate.core.stabilise.settings import Stabilisation
 from twinplate.core.stabilise.warps import Corrections
 
 
-def _similarities(steps: np.ndarray, corners: np.ndarray) -> np.ndarray:
-    """The nearest to each step at the frame's corners, which must be centred."""
-    points = corners.view(complex)[:, 0]
-    moved = np.array([transform(step, corners) for step in steps]).view(complex)[..., 0]
-    return np.column_stack([moved @ points.conj() / np.vdot(points, points), moved.mean(axis=1)])
+class CropBudget(NamedTuple):
+    parts: int = 3
+    """Distortion and wobble may each use one of so many parts of the crop, so that one is always left for the path."""
 
 
-def _matrices(similarities: np.ndarray) -> np.ndarray:
-    return np.array([[(a.real, -a.imag, b.real), (a.imag, a.real, b.imag), (0, 0, 1)] for a, b in similarities])
+TUNING = CropBudget()
+
+
+def _nearest_similarities(steps: np.ndarray, corners: np.ndarray) -> optimal.Similarities:
+    """By least squares at the frame's corners, which must be centred."""
+    points = corners.view(complex).ravel()
+    moved = np.array([transform(step, corners) for step in steps]).view(complex).squeeze(-1)
+    return optimal.Similarities(factors=moved @ points.conj() / np.vdot(points, points), shifts=moved.mean(axis=1))
 
 
 def _share_allowed(shifts: np.ndarray, room: np.ndarray) -> np.ndarray:
@@ -27,30 +32,46 @@ def _share_allowed(shifts: np.ndarray, room: np.ndarray) -> np.ndarray:
     return 1 / np.maximum((np.abs(shifts) / room).max(axis=(1, 2), keepdims=True), 1)
 
 
+def _within_room(distortions: np.ndarray, corners: np.ndarray, room: np.ndarray) -> np.ndarray:
+    """Each distortion, weakened until it moves no corner farther than there is room for."""
+    corner_shifts = np.array([transform(distortion, corners) - corners for distortion in distortions])
+    return np.eye(3) + _share_allowed(corner_shifts, room) * (distortions - np.eye(3))
+
+
 def corrections(
-    steps: np.ndarray, strays: np.ndarray, size: Size, aspect: float, settings: Stabilisation, *, stereo: bool
+    steps: np.ndarray, residuals: np.ndarray, size: Size, aspect: float, settings: Stabilisation, *, stereo: bool
 ) -> Corrections:
-    """For one scene, from the matrices and wobbles of its steps."""
-    centred = np.diag([aspect, 1, 1]) @ translation(*(1 - np.array(size)) / 2)
-    steps = centred @ steps @ np.linalg.inv(centred)
-    corners = transform(centred, Box.of(size).corners)
+    """For one scene, in pixels of a picture of this size, whose pixels are `aspect` times as wide as high.
+
+    `steps` and `residuals` are the (frames, 3, 3) matrices and (frames, 2, KNOTS, 2) wobbles of its `Steps`.
+    """
+    # The work is done in square pixels, counted from the frame's centre.
+    pixel_size = (aspect, 1)
+    centring = np.diag([*pixel_size, 1]) @ translation(*(1 - np.array(size)) / 2)
+    steps = centring @ steps @ np.linalg.inv(centring)
     steps[0] = np.eye(3)
-    half = corners[2]
-    bent, wobbles = astuple(Corrections.none(len(steps)))
+    corners = transform(centring, Box.of(size).corners)
+    half_size = corners.max(axis=0)
+
+    nothing = Corrections.none(len(steps))
+    distortions = nothing.matrices
+    wobbles = nothing.wobbles
     if settings.shutter:
-        room = half * settings.crop / 100 / 3  # So a third is always left for the path.
-        bent = shutter.distortions(steps, keystone=not stereo)
-        wobbles = shutter.wobbles(strays)
-        share = _share_allowed(np.array([transform(one, corners) - corners for one in bent]), room)
-        bent = np.eye(3) + share * (bent - np.eye(3))
-        wobbles = wobbles * _share_allowed(wobbles, room / (aspect, 1))
-    steps[1:] = np.linalg.inv(bent[:-1]) @ steps[1:] @ bent[1:]
-    reach = half - np.abs(wobbles).max(axis=1) * (aspect, 1)
-    edges = np.array([[(1, 0, x), (-1, 0, x), (0, 1, y), (0, -1, y)] for x, y in reach]) @ bent
-    similar = _similarities(steps, corners)
-    costs = optimal.LOCKED if settings.lock else optimal.SMOOTH
-    similar[:, 0] = 1 if stereo else similar[:, 0]
-    path = optimal.calmest(similar, edges, optimal.Problem(complex(*half), 1 - settings.crop / 100, costs, stereo))
-    if settings.borders == "fill":
-        path[:, 0] /= np.abs(path[:, 0]).mean()
-    return Corrections(np.linalg.inv(centred) @ bent @ _matrices(path) @ centred, wobbles)
+        room = half_size * settings.crop / 100 / TUNING.parts
+        distortions = _within_room(shutter.distortions(steps, keystone=not stereo), corners, room)
+        wobbles = shutter.wobbles(residuals)
+        wobbles = wobbles * _share_allowed(wobbles, room / pixel_size)
+    steps[1:] = np.linalg.inv(distortions[:-1]) @ steps[1:] @ distortions[1:]
+
+    usable = half_size - np.abs(wobbles).max(axis=1) * pixel_size
+    edges = np.array([[(1, 0, x), (-1, 0, x), (0, 1, y), (0, -1, y)] for x, y in usable]) @ distortions
+    motion = _nearest_similarities(steps, corners)
+    if stereo:
+        motion.factors[:] = 1
+    problem = optimal.PathProblem(
+        corner=complex(*half_size), least_zoom=1 - settings.crop / 100, locked=bool(settings.lock), level=stereo
+    )
+    path = optimal.smoothest_path(motion, edges, problem)
+    if settings.borders == "fill":  # Nothing need be cropped, so the mean zoom is taken out again.
+        path.factors[:] /= np.abs(path.factors).mean()
+    return Corrections(np.linalg.inv(centring) @ distortions @ path.matrices() @ centring, wobbles)

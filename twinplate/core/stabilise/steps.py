@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from msgspec import Struct
 
@@ -12,21 +14,30 @@ from twinplate.core.motion.pairs import paired
 from twinplate.core.motion.poses import fit_step
 from twinplate.core.stabilise.warps import KNOTS
 
-FEWEST_CORNERS = 8
-ROUGH = 200_000
-"""Pixels."""
-NEAR = 2.5
-"""Pixels by which a corner may miss the background's plane and still count, since a rolling shutter bends that."""
+
+class StepFitting(NamedTuple):
+    fewest_corners: int = 8
+    """With fewer, a fit is mostly noise, and the camera is taken to rest."""
+    rough_above: int = 200_000
+    """Pictures of more pixels are matched roughly, since only one corner in each cell of a grid is kept."""
+    plane_tolerance: float = 2.5
+    """Pixels by which a corner may miss the background's plane and still count, since a rolling shutter bends that."""
+    wobble_spread: float = 0.06
+    """The share of the height over which residuals are averaged: about the gap between two knots."""
+
+
+TUNING = StepFitting()
 
 
 class Steps(Struct, frozen=True, eq=False):
     """One row for each frame."""
 
     matrices: np.ndarray
+    """(frames, 3, 3): from each frame's pixels to those of the one before."""
     wobbles: np.ndarray
     """(frames, 2, KNOTS, 2): how much farther than that each scan line moved, by its left and its right half."""
     cuts: np.ndarray
-    """Whether the frame has nothing in common with the one before."""
+    """(frames,): whether the frame has nothing in common with the one before."""
 
     @classmethod
     def joined(cls, parts: list[Steps]) -> Steps:
@@ -39,27 +50,40 @@ class Steps(Struct, frozen=True, eq=False):
 
 
 def by_scan_line(rows: np.ndarray, vectors: np.ndarray, weights: np.ndarray, spread: float) -> np.ndarray:
-    """Equation A.14: (KNOTS, 2) Gaussian mixtures of vectors, whose rows and spread are shares of the height."""
-    shares = weights * np.exp(-0.5 * ((np.linspace(0, 1, KNOTS)[:, None] - rows) / spread) ** 2)
+    """Equation A.14: (KNOTS, 2) Gaussian mixtures of (N, 2) vectors, whose rows and spread are shares of the height."""
+    gaps = np.linspace(0, 1, KNOTS)[:, None] - rows
+    shares = weights * np.exp(-0.5 * (gaps / spread) ** 2)
     return shares @ vectors / (shares.sum(axis=1, keepdims=True) + 1e-12)
 
 
+def _on_background(points: np.ndarray, moved: np.ndarray, frame: Box) -> np.ndarray:
+    """Indices of evenly spread corners on the plane that lies all around, so that a large mover cannot take over."""
+    spread = evenly_spread(points)
+    background = layers_of(points[spread], moved[spread], frame, 1).planes[0]
+    misses = np.hypot(*(transform(background, points[spread]) - moved[spread]).T)
+    return spread[misses < TUNING.plane_tolerance]
+
+
+def _wobble(points: np.ndarray, residuals: np.ndarray, frame: Box) -> np.ndarray:
+    x, y = points.T
+    trust = 1 / (1 + (residuals**2).sum(axis=1))
+    left = x < frame.x1 / 2
+    halves = [by_scan_line(y / frame.y1, residuals, trust * half, TUNING.wobble_spread) for half in (left, ~left)]
+    return np.array(halves)
+
+
 def step_between(grey: np.ndarray, previous: np.ndarray) -> Steps:
-    """By the plane that lies all around, so that a large mover cannot take over."""
+    """The one step from an 8-bit (height, width) picture to the one before."""
     nothing = np.zeros(grey.shape, bool)
-    box = Box.of(grey.shape[::-1])
-    points, moved, cut = paired(grey, nothing, previous, nothing, rough=grey.size > ROUGH)
+    frame = Box.of(grey.shape[::-1])
+    points, moved, cut = paired(grey, nothing, previous, nothing, rough=grey.size > TUNING.rough_above)
     matrix = np.eye(3)
     wobble = np.zeros((2, KNOTS, 2))
-    if not cut and len(points) >= FEWEST_CORNERS:
-        points, moved = (places[evenly_spread(points)] for places in (points, moved))
-        behind = np.hypot(*(transform(layers_of(points, moved, box, 1).planes[0], points) - moved).T) < NEAR
-        if behind.sum() >= FEWEST_CORNERS:
-            points = points[behind]
-            moved = moved[behind]
-            matrix = fit_step(points, moved, "homography")[0]
-            misses = moved - transform(matrix, points)
-            trust = 1 / (1 + (misses**2).sum(axis=1))
-            left = points[:, 0] < box.x1 / 2
-            wobble[:] = [by_scan_line(points[:, 1] / box.y1, misses, trust * half, 0.06) for half in (left, ~left)]
+    if not cut and len(points) >= TUNING.fewest_corners:
+        chosen = _on_background(points, moved, frame)
+        points = points[chosen]
+        moved = moved[chosen]
+        if len(points) >= TUNING.fewest_corners:
+            matrix, _ = fit_step(points, moved, "homography")
+            wobble = _wobble(points, moved - transform(matrix, points), frame)
     return Steps(matrix[None], wobble[None], np.array([cut]))

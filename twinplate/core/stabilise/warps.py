@@ -15,7 +15,7 @@ KNOTS = 16
 
 
 def stretching(size: Size, onto: Size) -> np.ndarray:
-    """From the pixels of a picture to those of a copy at another size."""
+    """The 3x3 map from the pixels of a picture to those of a copy at another size."""
     return translation(-0.5, -0.5) @ np.diag([*np.divide(onto, size), 1]) @ translation(0.5, 0.5)
 
 
@@ -24,8 +24,9 @@ class Warp(NamedTuple):
 
     size: Size
     terms: tuple[float, ...]
+    """The homography, row by row. Tuples let a warp be compared and hashed."""
     wobble: tuple[float, ...]
-    """x and y at each knot."""
+    """x and y at each knot, in pixels."""
 
     @property
     def matrix(self) -> np.ndarray:
@@ -42,51 +43,60 @@ class Warp(NamedTuple):
         return Warp(size, tuple((into @ self.matrix @ np.linalg.inv(into)).ravel()), tuple(wobble.ravel()))
 
     def sources(self, points: np.ndarray) -> np.ndarray:
-        """For (N, 2) positions."""
-        return transform(self.matrix, points) + self._shifts(points[:, 1])
+        """Where (N, 2) positions in the steady frame lie in the source."""
+        _, rows = points.T
+        return transform(self.matrix, points) + self._shifts(rows)
 
     def _shifts(self, rows: np.ndarray) -> np.ndarray:
-        knots = np.linspace(0, self.size[1] - 1, KNOTS)
-        return np.column_stack([np.interp(rows, knots, self.wobble[axis::2]) for axis in (0, 1)]).astype(np.float32)
+        _, height = self.size
+        knots = np.linspace(0, height - 1, KNOTS)
+        by_axis = np.reshape(self.wobble, (KNOTS, 2)).T
+        return np.column_stack([np.interp(rows, knots, shifts) for shifts in by_axis]).astype(np.float32)
 
-    def _resampled(self, plane: np.ndarray, how: int, border: int) -> np.ndarray:
+    def _resampled(self, plane: np.ndarray, interpolation: int, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
         if not any(self.wobble):
-            return cv2.warpPerspective(plane, self.matrix, self.size, None, how | cv2.WARP_INVERSE_MAP, border)
+            flags = interpolation | cv2.WARP_INVERSE_MAP
+            return cv2.warpPerspective(plane, self.matrix, self.size, flags=flags, borderMode=border)
         places = cv2.perspectiveTransform(Box.of(self.size).grid(), self.matrix)
-        places.view(np.complex64)[..., 0] += self._shifts(np.arange(self.size[1])).view(np.complex64)
-        return cv2.remap(plane, places, None, how, None, border)
+        shifts = self._shifts(np.arange(len(places)))
+        places.view(np.complex64)[..., 0] += shifts.view(np.complex64)  # numpy is slow on a short last axis.
+        return cv2.remap(plane, places, None, interpolation, borderMode=border)
 
-    def apply(self, plane: np.ndarray, how: int = cv2.INTER_CUBIC) -> np.ndarray:
-        """One channel, or up to four, of any size and depth. Reduced chroma is too soft to gain from cubics."""
-        how = how if plane.shape[1::-1] == self.size else cv2.INTER_LINEAR
-        warp = self.resized(plane.shape[1::-1])
-        edge = cv2.BORDER_REPLICATE
+    def _clamped(self, plane: np.ndarray, interpolation: int) -> np.ndarray:
+        """Resampled within the range of each pixel's neighbours, or a bright highlight would ring below black."""
+        low = self._resampled(cv2.erode(plane, None), cv2.INTER_NEAREST)
+        high = self._resampled(cv2.dilate(plane, None), cv2.INTER_NEAREST)
+        return np.fmin(np.fmax(self._resampled(plane, interpolation), low), high)
+
+    def apply(self, plane: np.ndarray, interpolation: int = cv2.INTER_CUBIC) -> np.ndarray:
+        """The steady copy of a picture of any size and depth, with one channel or up to four."""
+        size = plane.shape[1::-1]
+        if size != self.size:  # Reduced chroma is too soft to gain from cubics.
+            interpolation = cv2.INTER_LINEAR
+        warp = self.resized(size)
         if plane.dtype in (np.uint8, np.uint16):
-            return warp._resampled(plane, how, edge).reshape(plane.shape)
-        if plane.dtype.kind != "f":  # Labels must not be blended.
-            return (
-                warp._resampled(plane.astype(float), cv2.INTER_NEAREST, edge).astype(plane.dtype).reshape(plane.shape)
-            )
-        values = plane.astype(np.float32)
-        # Unclamped, a bright highlight rings below black.
-        low, high = (warp._resampled(f(values, None), cv2.INTER_NEAREST, edge) for f in (cv2.erode, cv2.dilate))
-        return np.fmin(np.fmax(warp._resampled(values, how, edge), low), high).astype(plane.dtype).reshape(plane.shape)
+            steady = warp._resampled(plane, interpolation)
+        elif plane.dtype.kind == "f":
+            steady = warp._clamped(plane.astype(np.float32), interpolation)
+        else:  # Labels must not be blended.
+            steady = warp._resampled(plane.astype(float), cv2.INTER_NEAREST)
+        return steady.astype(plane.dtype, copy=False).reshape(plane.shape)
 
     def gaps(self, hidden: Matte | None) -> Matte | None:
         """Where the steady frame shows nothing: beyond the source's edge, or under a matte of the source."""
         box = Box.of(self.size)
         shown = 255 - hidden.over(box) if hidden else np.full(box.shape, 255, np.uint8)
-        return Matte.trimmed(
-            cv2.compare(self._resampled(shown, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT), 255, cv2.CMP_LT)
-        )
+        steady = self._resampled(shown, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
+        return Matte.trimmed(cv2.compare(steady, 255, cv2.CMP_LT))
 
 
 class Corrections(Struct, frozen=True, eq=False):
     """Of every frame, in pixels of some size of picture."""
 
     matrices: np.ndarray
+    """(frames, 3, 3): from each steady frame into its source."""
     wobbles: np.ndarray
-    """(frames, KNOTS, 2)."""
+    """(frames, KNOTS, 2): the shift of each scan line, after that."""
 
     @classmethod
     def none(cls, count: int) -> Corrections:
