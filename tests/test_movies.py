@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import twinplate
 from twinplate import Fault, Output, open_shot
 from twinplate.core.media import movies
-from twinplate.core.media.sound import later_timecode
+from twinplate.core.media.movie.timecode import later_timecode
 from twinplate.core.media.yuv import planes_of
 
 BLANK = np.zeros((48, 64), bool)

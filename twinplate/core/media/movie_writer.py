@@ -21,10 +21,11 @@ from twinplate.core.media import yuv
 from twinplate.core.media.clip import Picture
 from twinplate.core.media.encoders import CONTAINERS, ENCODERS, codec_for, options_for, pixel_format_for
 from twinplate.core.media.layouts import PACKINGS
+from twinplate.core.media.movie.timecode import later_timecode
 from twinplate.core.media.movies import RGB_FORMATS, Movie, movie_errors, open_movie, side_data
 from twinplate.core.media.naming import MONO
 from twinplate.core.media.pixels import convert, to_rgb
-from twinplate.core.media.sound import Sound, later_timecode
+from twinplate.core.media.sound import Sound
 
 STILLS_FPS = Fraction(24)
 PROGRESSIVE = 1  # AV_FIELD_PROGRESSIVE

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import threading
 from bisect import bisect_right
-from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ import av
 import av.container
 import numpy as np
 from av.sidedata.sidedata import Type as SideData
+from cachetools import LRUCache
 
 from twinplate.core.errors import Fault
 from twinplate.core.files import stamp
@@ -29,6 +29,7 @@ from twinplate.core.media.stills import Still
 from twinplate.core.media.yuv import YuvPicture, depth_of, is_yuv
 
 RECENT_BYTES = 96 * 2**20
+RECENT_FRAMES = 64
 """Of frames decoded on the way to another, kept because stepping backwards asks for them next."""
 
 _MULTILAYER = 1 << 21  # AV_DISPOSITION_MULTILAYER
@@ -162,6 +163,12 @@ def _packing(tags: dict[str, str], frame: av.VideoFrame) -> tuple[Layout | None,
     return layouts.get(kind), kind in layouts and bool(flags & 1)
 
 
+def _room_for(views: Views) -> int:
+    """How many decoded frames like these to keep."""
+    size = sum(plane.buffer_size for frame in views.values() for plane in frame.planes)
+    return max(1, min(RECENT_FRAMES, RECENT_BYTES // size))
+
+
 class Movie:
     """A `Clip` whose frames are numbered from 1. Threads may share it."""
 
@@ -176,8 +183,10 @@ class Movie:
             self._container = open_movie(path)
             self._decoder = _decode(self._container)
             self._next = 0
-            self._recent: OrderedDict[int, Views] = OrderedDict()
+            self._recent: LRUCache[int, Views] = LRUCache(1)
             views = self._views(0)
+        self._recent = LRUCache(_room_for(views))
+        self._recent[0] = views
         self.sample = frame = _first(views)
         """The first frame, for its pixel format, colour tags and side data."""
         stream = self._container.streams.video[0]
@@ -271,9 +280,6 @@ class Movie:
                 clean = clean or frame.key_frame or not reached
                 if clean and not frame.is_corrupt:
                     self._recent[reached] = views
-                    size = sum(plane.buffer_size for plane in frame.planes) * len(views)
-                    while len(self._recent) > max(1, min(64, RECENT_BYTES // size)):
-                        self._recent.popitem(last=False)
                 if reached >= position:
                     return position in self._recent
         self._next = len(times)

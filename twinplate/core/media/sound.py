@@ -1,4 +1,4 @@
-"""Carrying a movie's sound, subtitles and timecode into an export."""
+"""Carrying a movie's sound and subtitles into an export."""
 
 from __future__ import annotations
 
@@ -108,18 +108,3 @@ class Sound:
         else:
             packet.stream = copy
             self._output.mux(packet)
-
-
-def later_timecode(timecode: str, frames: int, fps: Fraction) -> str:
-    """An SMPTE timecode so many frames on. A semicolon marks drop-frame counting."""
-    if not (parts := re.fullmatch(r"(\d+):(\d+):(\d+)([:;.])(\d+)", timecode)):
-        return timecode
-    hours, minutes, seconds, frame = map(int, parts.group(1, 2, 3, 5))
-    rate = round(fps)
-    dropped = 0 if parts[4] == ":" else round(rate / 15)  # At the start of nine minutes in ten.
-    minutes += 60 * hours
-    count = (60 * minutes + seconds) * rate + frame - dropped * (minutes - minutes // 10) + frames
-    tens, rest = divmod(count, 600 * rate - 9 * dropped)
-    count += dropped * (9 * tens + max(rest - dropped, 0) // (60 * rate - dropped))
-    seconds, frame = divmod(count, rate)
-    return f"{seconds // 3600 % 24:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{parts[4]}{frame:02}"
