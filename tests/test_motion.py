@@ -16,7 +16,7 @@ from twinplate.core.motion.poses import fit_motion
 
 def steps(tracks):
     moved = np.flatnonzero(tracks.age > 0)
-    return tracks.owner[moved], (tracks.points[moved] - tracks.points[moved - 1])[:, :2]
+    return tracks.owner[moved], tracks.xy[moved] - tracks.xy[moved - 1]
 
 
 @pytest.mark.parametrize(("disparity", "drop"), [(-9, 0), (7, 3)])
@@ -25,7 +25,7 @@ def test_tracks_have_the_true_motion_and_disparity_of_either_sign(disparity, dro
     tracks = twinplate.track(np.array([left[:, drop : drop + 120], right[:, :120]]))
     assert np.percentile(np.abs(steps(tracks)[1] - (-3, 0)), 98) < 0.2
     expected = np.where(tracks.view[tracks.owner], -disparity, disparity)
-    assert np.percentile(np.abs(tracks.points[:, 2] - expected), 90) < 0.2
+    assert np.percentile(np.abs(tracks.disparity - expected), 90) < 0.2
     assert (tracks.start > 0).any()  # What the pan brings in is tracked too.
 
 
@@ -72,8 +72,8 @@ def test_shake_is_taken_out_of_velocities_and_spikes_out_of_disparity():
     velocity = velocities(tracks).reshape(100, 30, 3)
     assert np.abs(velocity[5:]).max() < 0.3
     assert velocity[:5, :, 0] == pytest.approx(6, abs=0.3)
-    tracks.points[10, 2] = 9
-    assert not with_steady_disparity(tracks).points[:, 2].any()
+    tracks.disparity[10] = 9
+    assert not with_steady_disparity(tracks).disparity.any()
 
 
 STEPS = {

@@ -14,6 +14,10 @@ import numpy as np
 from msgspec import Struct
 
 Size = tuple[int, int]
+X, Y = 0, 1
+"""Places along the last axis of an array of positions or vectors."""
+LONGEST_REMAP = 30_000
+"""OpenCV's `remap` refuses a map with a side much longer than this."""
 
 
 class Box(NamedTuple):
@@ -26,12 +30,13 @@ class Box(NamedTuple):
 
     @classmethod
     def of(cls, size: Size, x: int = 0, y: int = 0) -> Box:
-        return cls(x, y, x + size[0], y + size[1])
+        width, height = size
+        return cls(x, y, x + width, y + height)
 
     @classmethod
     def around(cls, points: np.ndarray) -> Box:
         """The box that holds (N, 2) positions."""
-        x, y = points[:, 0], points[:, 1]  # Reducing along an axis of a narrow array is ten times slower.
+        x, y = points.T  # Reducing along an axis of a narrow array is ten times slower.
         return cls(math.floor(x.min()), math.floor(y.min()), math.ceil(x.max()) + 1, math.ceil(y.max()) + 1)
 
     @property
@@ -58,11 +63,12 @@ class Box(NamedTuple):
 
     @property
     def slices(self) -> tuple[slice, slice]:
-        return slice(self.y0, self.y0 + self.size[1]), slice(self.x0, self.x0 + self.size[0])
+        width, height = self.size
+        return slice(self.y0, self.y0 + height), slice(self.x0, self.x0 + width)
 
     @property
     def corners(self) -> np.ndarray:
-        """The centres of the corner pixels, clockwise from the top left."""
+        """(4, 2): the centres of the corner pixels, clockwise from the top left."""
         x0 = self.x0
         y0 = self.y0
         x1 = self.x1 - 1
@@ -71,7 +77,8 @@ class Box(NamedTuple):
 
     def grid(self) -> np.ndarray:
         """Every pixel's own position, as (height, width, 2) float32."""
-        x, y = np.arange(self.x0, self.x1).astype(np.complex64), 1j * np.arange(self.y0, self.y1).astype(np.complex64)
+        x = np.arange(self.x0, self.x1).astype(np.complex64)
+        y = 1j * np.arange(self.y0, self.y1).astype(np.complex64)
         return (x + y[:, None])[..., None].view(np.float32)
 
     def grown(self, by: int) -> Box:
@@ -101,8 +108,8 @@ def reframe(array: np.ndarray, box: Box, onto: Box, outside: float = 0) -> np.nd
 
 def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Carry (..., 2) positions through a 3x3 homography."""
-    carried = points @ matrix[:, :2].T + matrix[:, 2]
-    return carried[..., :2] / carried[..., 2:]
+    homogeneous = points @ matrix[:, :-1].T + matrix[:, -1]
+    return homogeneous[..., :-1] / homogeneous[..., -1:]
 
 
 def offset(points: np.ndarray, x: float, y: float) -> np.ndarray:
@@ -111,23 +118,30 @@ def offset(points: np.ndarray, x: float, y: float) -> np.ndarray:
 
 
 def values_at(field: np.ndarray, points: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
-    """A field's values at the pixels nearest to (..., 2) positions."""
-    # OpenCV takes no more than 32,767 in a row.
+    """A (height, width[, channels]) field's values at the pixels nearest to (..., 2) positions."""
     count = points.size // 2
-    row = 1024
+    row = 1024  # The positions are laid out as a picture, to keep both its sides below LONGEST_REMAP.
     places = np.zeros(((count // row + 1) * row, 2), np.float32)
     places[:count] = points.reshape(-1, 2)
     source = field.view(np.uint8) if field.dtype == bool else field
-    found = cv2.remap(source, places.reshape(-1, row, 2), None, cv2.INTER_NEAREST, None, border)
-    return (
-        found.reshape(len(places), -1)[:count]
-        .astype(field.dtype, copy=False)
-        .reshape((*points.shape[:-1], *field.shape[2:]))
-    )
+    found = cv2.remap(source, places.reshape(-1, row, 2), None, cv2.INTER_NEAREST, borderMode=border)
+    values = found.reshape(len(places), -1)[:count].astype(field.dtype, copy=False)
+    return values.reshape((*points.shape[:-1], *field.shape[2:]))
+
+
+def gradients(grey: np.ndarray) -> list[np.ndarray]:
+    """A (height, width) picture's float32 slopes across and down, by central differences, in levels a pixel."""
+    return [cv2.Sobel(grey, cv2.CV_32F, dx, dy, ksize=1, scale=0.5) for dx, dy in ((1, 0), (0, 1))]
 
 
 def translation(x: float, y: float) -> np.ndarray:
+    """The 3x3 map that shifts by so many pixels."""
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], float)
+
+
+def square(radius: int) -> np.ndarray:
+    """A square structuring element."""
+    return np.ones((2 * radius + 1, 2 * radius + 1), np.uint8)
 
 
 def disc(radius: int) -> np.ndarray:
@@ -137,16 +151,17 @@ def disc(radius: int) -> np.ndarray:
 
 
 def scaling(factor: float) -> np.ndarray:
-    """From the pixels of a reduced picture to those of one `factor` times as large."""
+    """The 3x3 map from the pixels of a reduced picture to those of one `factor` times as large."""
     return np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])
 
 
 def dilated(flags: np.ndarray, by: int) -> np.ndarray:
+    """A boolean picture, grown by so many pixels."""
     return cv2.dilate(flags.view(np.uint8), disc(by)) > 0
 
 
 def signed_distance(inside: np.ndarray) -> np.ndarray:
-    """Pixels from the edge of a shape: positive within it."""
+    """Pixels from the edge of a boolean shape: positive within it."""
     depth, gap = (cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 5) for side in (inside, ~inside))
     return np.where(inside, depth - 0.5, 0.5 - gap).clip(-1e4, 1e4)
 
@@ -160,7 +175,9 @@ class Matte(Struct, frozen=True, eq=False):
     @classmethod
     def trimmed(cls, alpha: np.ndarray, x: int = 0, y: int = 0) -> Matte | None:
         """The matte of an array whose corner lies at (x, y), or None if it is all black."""
-        left, top, width, height = cv2.boundingRect(np.ascontiguousarray(alpha)) if alpha.size else (0,) * 4
+        if not alpha.size:
+            return None
+        left, top, width, height = cv2.boundingRect(np.ascontiguousarray(alpha))
         box = Box.of((width, height), left, top)
         return None if box.empty else cls(box.moved(x, y), alpha[box.slices].copy())
 
@@ -168,33 +185,40 @@ class Matte(Struct, frozen=True, eq=False):
     def union(cls, mattes: Iterable[Matte | None]) -> Matte | None:
         result = None
         for matte in filter(None, mattes):
-            box = result.box | matte.box if result else matte.box
-            result = cls(box, np.maximum(result.over(box), matte.over(box))) if result else matte
+            if result is None:
+                result = matte
+            else:
+                box = result.box | matte.box
+                result = cls(box, np.maximum(result.over(box), matte.over(box)))
         return result
 
     def over(self, box: Box) -> np.ndarray:
+        """The uint8 coverage of any box."""
         return reframe(self.alpha, self.box, box)
 
     def less(self, other: Matte | None) -> Matte | None:
         return Matte.trimmed(np.minimum(self.alpha, 255 - other.over(self.box)), *self.box.origin) if other else self
 
     def feathered(self, width: int, limit: Box) -> Matte | None:
+        """With a soft rim of so many pixels around it, kept inside `limit`."""
         if not width:
             return self
         box = self.box.grown(width) & limit
         alpha = self.over(box)
-        near = (1 - cv2.distanceTransform((alpha < 128).view(np.uint8), cv2.DIST_L2, 5) / (width + 1)).clip(0, 1)
-        return Matte.trimmed(
-            np.maximum(alpha, np.rint(255 * near**2 * (3 - 2 * near) * (alpha < 128)).astype(np.uint8)), *box.origin
-        )
+        outside = alpha < 128
+        distance = cv2.distanceTransform(outside.view(np.uint8), cv2.DIST_L2, 5)
+        near = (1 - distance / (width + 1)).clip(0, 1)
+        smoothstep = 255 * near**2 * (3 - 2 * near)
+        rim = np.rint(smoothstep * outside).astype(np.uint8)
+        return Matte.trimmed(np.maximum(alpha, rim), *box.origin)
 
     def grown(self, by: int, limit: Box) -> Matte | None:
         """Grown by so many pixels, or shrunk if that is negative, and kept inside `limit`."""
         box = self.box.grown(abs(by)) & limit
         if box.empty:
             return None
-        alpha = (cv2.dilate if by > 0 else cv2.erode)(self.over(box), disc(abs(by)))
-        return Matte.trimmed(alpha, box.x0, box.y0)
+        morph = cv2.dilate if by > 0 else cv2.erode
+        return Matte.trimmed(morph(self.over(box), disc(abs(by))), *box.origin)
 
 
 def coverage(matte: Matte | None, box: Box) -> np.ndarray:

@@ -29,7 +29,8 @@ def kernel(function: Function) -> Function:
 
         with _lock:
             for plain in _waiting.pop(function.__module__, ()):
-                compiled = function.__globals__[plain.__name__] = numba.njit(nogil=True, error_model="numpy")(plain)
+                compiled = numba.njit(nogil=True, error_model="numpy")(plain)
+                function.__globals__[plain.__name__] = compiled  # So that kernels find each other compiled.
                 with suppress(RuntimeError):  # There is nowhere to keep it, so every run compiles.
                     compiled.enable_caching()
         return function.__globals__[function.__name__](*args)

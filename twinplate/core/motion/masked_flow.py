@@ -12,233 +12,331 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from twinplate.core.geometry import X, Y, gradients
 from twinplate.core.kernels import kernel
 
-PATCH = 8
-STRIDE = 4
-BORDER = 8
-FEWEST_PIXELS = 20
-NOISE = 2.0
-"""In 8-bit levels."""
-EDGE = 20.0
-"""A step of more than so many levels in the guide is taken for the edge of a layer."""
-STRAY = 0.25
-"""A patch whose shift is further than so many pixels from the field counts less."""
-LEAK = 0.02
-SAME = 0.4
-"""A neighbour's shift that differs by less is not worth trying."""
-ROWS = 4
-"""Across a hole, so much more is taken from the sides than from above and below: depth runs in rows."""
-MOST_TRUST = 20.0
-MISMATCH = 28.0
-"""In 8-bit levels. A patch that matches no better shows something that has come or gone."""
-SWEEPS = 32
 
-
-class Fabric(NamedTuple):
+class Regulariser(NamedTuple):
     """How a flow is expected to hold together."""
 
     smoothness: float
-    tear: float
+    step: float
     """Between neighbouring patches, a step of more than so many pixels weakens their tie."""
-    brittleness: float
-    """Above a half, one step costs less than a ramp of the same height."""
+    exponent: float
+    """How quickly. Above a half, one step costs less than a ramp of the same height."""
 
 
-SUPPLE = Fabric(0.2, 0.3, 0.5)
-"""For motion, in which a tear would grow from frame to frame."""
-BRITTLE = Fabric(0.55, 0.1, 0.75)
-"""For disparity, in which what is near must not bend what is far."""
+class MaskedFlow(NamedTuple):
+    """Levels are 8-bit."""
+
+    patch: int = 8
+    """Pixels on a patch's side: small enough to get close to a hole."""
+    stride: int = 4
+    """Pixels between patches, so that each overlaps its neighbours by half."""
+    fewest_pixels: int = 20
+    """A patch that the two pictures share less of would match by chance."""
+    coarse_known: float = 0.6
+    """A pixel of a coarser level is known if more than this share of what it covers is."""
+    noise: float = 2.0
+    """Levels of grain. Differences below it are no evidence."""
+    brightness_weight: float = 0.05
+    """How much a change of a patch's mean counts: little, since the light may flicker."""
+    same_shift: float = 0.4
+    """Pixels. A neighbour's shift that differs by less is not worth trying."""
+    jump_gain: float = 0.8
+    """Another patch's shift must cut the error to this share, or flat patches would wander."""
+    jump_margin: float = 0.2
+    """And by so much more for each level of noise."""
+    descents: int = 5
+    """Gauss-Newton steps for a patch. Most settle in two."""
+    settled: float = 0.01
+    """Pixels. A smaller step is below the noise."""
+    texture_damping: float = 0.01
+    """Of a step, as a share of the patch's texture, so that it does not slide along an edge."""
+    noise_damping: float = 20
+    """And for each level of noise, so that a flat patch stays put."""
+    most_trust: float = 20.0
+    """A patch's weight is at most this over its ratio of texture to error, so that no one patch pins the field."""
+    mismatch: float = 28.0
+    """Levels. A patch that matches no better shows something that has come or gone."""
+    outlier: float = 0.25
+    """A patch whose shift is farther than so many pixels from the field counts less."""
+    edge: float = 20.0
+    """A step of more than so many levels in the first picture is taken for the edge of a layer."""
+    weakest_tie: float = 0.02
+    """What is left of a tie across an edge, so that no patch is cut off."""
+    row_bias: float = 4
+    """Across a hole, so much more is taken from the sides than from above and below: depth runs in rows."""
+    sweeps: int = 32
+    """Of relaxation at each level. The coarser level has done the long range."""
+    reweighting: int = 8
+    """Sweeps between updates of the robust weights, which cost more than a sweep."""
+    over_relaxation: float = 1.7
+    """Speeds the sweeps up, and stays clear of 2, where they diverge."""
+    motion: Regulariser = Regulariser(smoothness=0.2, step=0.3, exponent=0.5)
+    """Supple, since a tear would grow from frame to frame."""
+    disparity: Regulariser = Regulariser(smoothness=0.55, step=0.1, exponent=0.75)
+    """Brittle, since what is near must not bend what is far."""
+
+
+TUNING = MaskedFlow()
+
+_PADDING = 8
+"""Hidden pixels around a picture, so that a patch may hang over its edge."""
+_FIRST_CENTRE = (TUNING.stride - 1) / 2 / TUNING.stride
+"""Of a patch, in strides from the picture's first pixel."""
+_GREY, _KNOWN, _SLOPE_X, _SLOPE_Y = range(4)
+"""The planes of a padded picture."""
+_XX, _XY, _YY = range(3)
+"""The entries of a symmetric 2x2 tensor."""
+
+
+class _Comparison(NamedTuple):
+    """How a patch matches at some shift, and the normal equations of a better shift."""
+
+    error: float
+    """The mean square, with most of the mean taken out."""
+    xx: np.float32
+    xy: np.float32
+    yy: np.float32
+    xe: np.float32
+    ye: np.float32
 
 
 @kernel
-def _compare(first: np.ndarray, second: np.ndarray, x: int, y: int, u: float, v: float, sums: np.ndarray) -> float:
-    """A patch's mean square error, less its mean. `sums` receives the normal equations of a better shift."""
-    column, row = int(np.floor(x + u)), int(np.floor(y + v))
-    if not (0 <= column < second.shape[2] - PATCH and 0 <= row < second.shape[1] - PATCH):
-        return np.inf
+def _compare(first: np.ndarray, second: np.ndarray, x: int, y: int, u: float, v: float) -> _Comparison:
+    """The patch whose corner is at (x, y), shifted by (u, v). The error is infinite if too little is seen."""
+    size = TUNING.patch
+    _, height, width = second.shape
+    column = int(np.floor(x + u))
+    row = int(np.floor(y + v))
+    zero = np.float32(0)
+    unseen = _Comparison(np.inf, zero, zero, zero, zero, zero)
+    if not (0 <= column < width - size and 0 <= row < height - size):
+        return unseen
     right = np.float32(x + u - column)
     down = np.float32(y + v - row)
-    count = e = ee = gx = gy = xx = xy = yy = xe = ye = np.float32(0)
-    for j in range(PATCH):
-        grey = first[0, y + j, x : x + PATCH]
-        known = first[1, y + j, x : x + PATCH]
-        slope_x = first[2, y + j, x : x + PATCH]
-        slope_y = first[3, y + j, x : x + PATCH]
-        upper = second[0, row + j, column:]
-        lower = second[0, row + j + 1, column:]
-        there = second[1, row + j, column:]
-        for i in range(PATCH):
+    # Sums of the error e, the gradient (gx, gy) and their products.
+    count = e = ee = gx = gy = xx = xy = yy = xe = ye = zero
+    for j in range(size):
+        grey = first[_GREY, y + j, x : x + size]
+        known = first[_KNOWN, y + j, x : x + size]
+        slope_x = first[_SLOPE_X, y + j, x : x + size]
+        slope_y = first[_SLOPE_Y, y + j, x : x + size]
+        upper = second[_GREY, row + j, column:]
+        lower = second[_GREY, row + j + 1, column:]
+        known_there = second[_KNOWN, row + j, column:]
+        for i in range(size):
             above = upper[i] + right * (upper[i + 1] - upper[i])
             below = lower[i] + right * (lower[i + 1] - lower[i])
-            weight = known[i] * there[i]
+            weight = known[i] * known_there[i]
             miss = weight * (above + down * (below - above) - grey[i])
             sx = weight * slope_x[i]
             sy = weight * slope_y[i]
-            count = count + weight
-            e = e + miss
-            ee = ee + miss * miss
-            gx = gx + sx
-            gy = gy + sy
-            xx = xx + sx * sx
-            xy = xy + sx * sy
-            yy = yy + sy * sy
-            xe = xe + sx * miss
-            ye = ye + sy * miss
-    if count < FEWEST_PIXELS:
-        return np.inf
-    sums[0] = xx - gx * gx / count
-    sums[1] = xy - gx * gy / count
-    sums[2] = yy - gy * gy / count
-    sums[3] = xe - gx * e / count
-    sums[4] = ye - gy * e / count
-    return float((ee - e * e / count + 0.05 * e * e / count) / count)
+            count += weight
+            e += miss
+            ee += miss * miss
+            gx += sx
+            gy += sy
+            xx += sx * sx
+            xy += sx * sy
+            yy += sy * sy
+            xe += sx * miss
+            ye += sy * miss
+    if count < TUNING.fewest_pixels:
+        return unseen
+    error = ee - e * e / count + TUNING.brightness_weight * e * e / count
+    return _Comparison(
+        float(error / count),
+        xx - gx * gx / count,
+        xy - gx * gy / count,
+        yy - gy * gy / count,
+        xe - gx * e / count,
+        ye - gy * e / count,
+    )
 
 
 @kernel
-def _search(
-    first: np.ndarray, second: np.ndarray, flow: np.ndarray, guesses: np.ndarray, noise: float, most: float
-) -> np.ndarray:
-    """Improve each patch's shift in place, and return how firmly each knows it, as a 2x2 tensor."""
-    rows, columns = flow.shape[:2]
-    sums = np.zeros(5, np.float32)
-    firmness = np.zeros((rows, columns, 3), np.float32)
+def _differs(u: float, v: float, other_u: float, other_v: float, by: float) -> bool:
+    return abs(other_u - u) + abs(other_v - v) >= by
+
+
+@kernel
+def _descent(match: _Comparison) -> tuple[float, float]:
+    """The damped Gauss-Newton step, to be taken off a shift."""
+    damping = TUNING.texture_damping * (match.xx + match.yy) + TUNING.noise_damping * TUNING.noise
+    xx = match.xx + damping
+    yy = match.yy + damping
+    determinant = xx * yy - match.xy * match.xy
+    du = (yy * match.xe - match.xy * match.ye) / determinant
+    dv = (xx * match.ye - match.xy * match.xe) / determinant
+    return float(du), float(dv)
+
+
+@kernel
+def _is_plainly_better(trial: _Comparison, best: _Comparison) -> bool:
+    return trial.error < TUNING.jump_gain * best.error - TUNING.jump_margin * TUNING.noise
+
+
+@kernel
+def _trust(match: _Comparison) -> float:
+    """What turns a match's texture into its confidence. An occluded patch has texture too, and must get none."""
+    squared_error = TUNING.patch**2 * (match.error + TUNING.noise**2)
+    strength = (match.xx + match.yy) / squared_error
+    mismatch = 1 + (match.error / TUNING.mismatch**2) ** 2
+    return float(min(strength, TUNING.most_trust / (strength + 1e-9)) / squared_error / mismatch)
+
+
+@kernel
+def _search(first: np.ndarray, second: np.ndarray, flow: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+    """Improve each patch's shift in place, and return its confidence in each direction, as a tensor.
+
+    A pass from the top left tries the guesses and the earlier neighbours' shifts; a pass back, the later neighbours'.
+    """
+    rows, columns, _ = flow.shape
+    confidence = np.zeros((rows, columns, 3), np.float32)
+    first_corner = _PADDING - (TUNING.patch - TUNING.stride) // 2
     for way in (1, -1):
         for n in range(rows * columns):
             row, column = divmod(n if way > 0 else rows * columns - 1 - n, columns)
-            x, y = BORDER + STRIDE * column - (PATCH - STRIDE) // 2, BORDER + STRIDE * row - (PATCH - STRIDE) // 2
-            u, v = flow[row, column, 0], flow[row, column, 1]
-            below = flow[min(row + 1, rows - 1), column]
-            beside = flow[row, min(column + 1, columns - 1)]
-            if way < 0 and max(abs(below[0] - u) + abs(below[1] - v), abs(beside[0] - u) + abs(beside[1] - v)) < SAME:
-                continue  # On the way back, its neighbours have nothing new for it.
-            best = _compare(first, second, x, y, u, v, sums)
-            if best == np.inf:
+            x = first_corner + TUNING.stride * column
+            y = first_corner + TUNING.stride * row
+            u = flow[row, column, X]
+            v = flow[row, column, Y]
+            last_row = min(max(row - way, 0), rows - 1)
+            last_column = min(max(column - way, 0), columns - 1)
+            in_row = flow[row, last_column, X], flow[row, last_column, Y]
+            in_column = flow[last_row, column, X], flow[last_row, column, Y]
+            has_news = _differs(u, v, *in_row, TUNING.same_shift) or _differs(u, v, *in_column, TUNING.same_shift)
+            if way < 0 and not has_news:
                 continue
-            xx = sums[0]
-            xy = sums[1]
-            yy = sums[2]
-            xe = sums[3]
-            ye = sums[4]
-            for trial in range(-len(guesses) * (way > 0), 7):
-                if trial < 0:
-                    new_u = guesses[trial, row, column, 0]
-                    new_v = guesses[trial, row, column, 1]
-                elif trial < 2:  # A neighbour's shift, and then steps of Gauss and Newton.
-                    j = min(max(row - way * trial, 0), rows - 1)
-                    i = min(max(column - way * (1 - trial), 0), columns - 1)
-                    new_u = flow[j, i, 0]
-                    new_v = flow[j, i, 1]
-                    if abs(new_u - u) + abs(new_v - v) < SAME:
-                        continue
-                else:
-                    damping = 0.01 * (xx + yy) + 20 * noise
-                    determinant = (xx + damping) * (yy + damping) - xy * xy
-                    new_u = u - ((yy + damping) * xe - xy * ye) / determinant
-                    new_v = v - ((xx + damping) * ye - xy * xe) / determinant
-                    if abs(new_u - u) + abs(new_v - v) < 0.01:
-                        break
-                cost = _compare(first, second, x, y, new_u, new_v, sums)
-                if cost < (best if trial >= 2 else 0.8 * best - 0.2 * noise):
-                    best = cost
-                    u = new_u
-                    v = new_v
-                    xx = sums[0]
-                    xy = sums[1]
-                    yy = sums[2]
-                    xe = sums[3]
-                    ye = sums[4]
-                elif trial >= 2:
+            best = _compare(first, second, x, y, u, v)
+            if best.error == np.inf:
+                continue
+            for guess in range(len(guesses) if way > 0 else 0):
+                new_u = guesses[guess, row, column, X]
+                new_v = guesses[guess, row, column, Y]
+                trial = _compare(first, second, x, y, new_u, new_v)
+                if _is_plainly_better(trial, best):
+                    best = trial
+                    u, v = new_u, new_v
+            for new_u, new_v in (in_row, in_column):
+                if _differs(u, v, new_u, new_v, TUNING.same_shift):
+                    trial = _compare(first, second, x, y, new_u, new_v)
+                    if _is_plainly_better(trial, best):
+                        best = trial
+                        u, v = new_u, new_v
+            for _ in range(TUNING.descents):
+                du, dv = _descent(best)
+                if abs(du) + abs(dv) < TUNING.settled:
                     break
-            flow[row, column, 0] = u
-            flow[row, column, 1] = v
-            # Texture over error, squared: a patch that is occluded has both, and must count for nothing.
-            doubt = PATCH * PATCH * (best + noise * noise)
-            strength = (xx + yy) / doubt
-            scale = min(strength, most / (strength + 1e-9)) / doubt / (1 + (best / MISMATCH**2) ** 2)
-            firmness[row, column, 0] = xx * scale
-            firmness[row, column, 1] = xy * scale
-            firmness[row, column, 2] = yy * scale
-    return firmness
+                trial = _compare(first, second, x, y, u - du, v - dv)
+                if trial.error >= best.error:
+                    break
+                best = trial
+                u -= du
+                v -= dv
+            flow[row, column, X] = u
+            flow[row, column, Y] = v
+            trust = _trust(best)
+            confidence[row, column, _XX] = best.xx * trust
+            confidence[row, column, _XY] = best.xy * trust
+            confidence[row, column, _YY] = best.yy * trust
+    return confidence
+
+
+@kernel
+def _weaken_ties(flow: np.ndarray, ties: np.ndarray, regulariser: Regulariser, weakened: np.ndarray) -> None:
+    """Each patch's ties to its left (X) and upper (Y) neighbours, less where the flow steps between them."""
+    rows, columns, _ = flow.shape
+    for row in range(rows):
+        for column in range(columns):
+            for axis, j, i in ((X, row, column - 1), (Y, row - 1, column)):
+                if i >= 0 and j >= 0:
+                    du = flow[j, i, X] - flow[row, column, X]
+                    dv = flow[j, i, Y] - flow[row, column, Y]
+                    jump = (du**2 + dv**2) / regulariser.step**2
+                    weakened[axis, row, column] = ties[axis, row, column] * (1 + jump) ** -regulariser.exponent
+
+
+@kernel
+def _weigh_outliers(flow: np.ndarray, found: np.ndarray, weights: np.ndarray) -> None:
+    rows, columns, _ = flow.shape
+    for row in range(rows):
+        for column in range(columns):
+            du = found[row, column, X] - flow[row, column, X]
+            dv = found[row, column, Y] - flow[row, column, Y]
+            weights[row, column] = 1 / np.sqrt(1 + (du**2 + dv**2) / TUNING.outlier**2)
+
+
+@kernel
+def _sweep(flow: np.ndarray, found: np.ndarray, confidence: np.ndarray, weights: np.ndarray, ties: np.ndarray) -> None:
+    """Over-relax the red squares and then the black: each patch solves its 2x2 system, with its neighbours held."""
+    rows, columns, _ = flow.shape
+    for colour in range(2):
+        for row in range(rows):
+            up = max(row - 1, 0)
+            down = min(row + 1, rows - 1)
+            for column in range((row + colour) & 1, columns, 2):
+                left = max(column - 1, 0)
+                right = min(column + 1, columns - 1)
+                west = ties[X, row, column]
+                east = ties[X, row, column + 1]
+                north = ties[Y, row, column]
+                south = ties[Y, row + 1, column]
+                xx = weights[row, column] * confidence[row, column, _XX]
+                xy = weights[row, column] * confidence[row, column, _XY]
+                yy = weights[row, column] * confidence[row, column, _YY]
+                pull_u = west * flow[row, left, X] + east * flow[row, right, X]
+                pull_u = pull_u + north * flow[up, column, X] + south * flow[down, column, X]
+                pull_u = pull_u + xx * found[row, column, X] + xy * found[row, column, Y]
+                pull_v = west * flow[row, left, Y] + east * flow[row, right, Y]
+                pull_v = pull_v + north * flow[up, column, Y] + south * flow[down, column, Y]
+                pull_v = pull_v + xy * found[row, column, X] + yy * found[row, column, Y]
+                tied = west + east + north + south + 1e-6
+                determinant = (xx + tied) * (yy + tied) - xy * xy
+                u = ((yy + tied) * pull_u - xy * pull_v) / determinant
+                v = ((xx + tied) * pull_v - xy * pull_u) / determinant
+                flow[row, column, X] += TUNING.over_relaxation * (u - flow[row, column, X])
+                flow[row, column, Y] += TUNING.over_relaxation * (v - flow[row, column, Y])
 
 
 @kernel
 def _fit(
-    flow: np.ndarray, found: np.ndarray, firmness: np.ndarray, ties: np.ndarray, tear: float, brittleness: float
+    flow: np.ndarray, found: np.ndarray, confidence: np.ndarray, ties: np.ndarray, regulariser: Regulariser
 ) -> None:
     """Relax `flow` towards the patches' shifts and its own neighbours, forgiving large steps from either."""
-    rows, columns = flow.shape[:2]
-    links = np.zeros((2, rows + 1, columns + 1), np.float32)
-    trust = np.ones((rows, columns), np.float32)
-    for sweep in range(SWEEPS):
-        for row in range(rows if sweep % 8 == 0 else 0):
-            for column in range(columns):
-                u, v = flow[row, column, 0], flow[row, column, 1]
-                for axis in range(2):
-                    j = row - axis
-                    i = column - 1 + axis
-                    if i >= 0 and j >= 0:
-                        jump = ((flow[j, i, 0] - u) ** 2 + (flow[j, i, 1] - v) ** 2) / tear**2
-                        links[axis, row, column] = ties[axis, row, column] * (1 + jump) ** -brittleness
-                if sweep:
-                    miss = (found[row, column, 0] - u) ** 2 + (found[row, column, 1] - v) ** 2
-                    trust[row, column] = 1 / np.sqrt(1 + miss / STRAY**2)
-        for colour in range(2):
-            for row in range(rows):
-                up = max(row - 1, 0)
-                down = min(row + 1, rows - 1)
-                for column in range((row + colour) & 1, columns, 2):
-                    left, right = max(column - 1, 0), min(column + 1, columns - 1)
-                    w = links[0, row, column]
-                    e = links[0, row, column + 1]
-                    n = links[1, row, column]
-                    s = links[1, row + 1, column]
-                    t = trust[row, column]
-                    xx = t * firmness[row, column, 0]
-                    xy = t * firmness[row, column, 1]
-                    yy = t * firmness[row, column, 2]
-                    fu = found[row, column, 0]
-                    fv = found[row, column, 1]
-                    a = (
-                        w * flow[row, left, 0]
-                        + e * flow[row, right, 0]
-                        + n * flow[up, column, 0]
-                        + s * flow[down, column, 0]
-                    )
-                    b = (
-                        w * flow[row, left, 1]
-                        + e * flow[row, right, 1]
-                        + n * flow[up, column, 1]
-                        + s * flow[down, column, 1]
-                    )
-                    a = a + xx * fu + xy * fv
-                    b = b + xy * fu + yy * fv
-                    total = w + e + n + s + 1e-6
-                    determinant = (xx + total) * (yy + total) - xy * xy
-                    flow[row, column, 0] += 1.7 * (((yy + total) * a - xy * b) / determinant - flow[row, column, 0])
-                    flow[row, column, 1] += 1.7 * (((xx + total) * b - xy * a) / determinant - flow[row, column, 1])
+    rows, columns, _ = flow.shape
+    weakened = np.zeros((2, rows + 1, columns + 1), np.float32)
+    weights = np.ones((rows, columns), np.float32)
+    for sweep in range(TUNING.sweeps):
+        if sweep % TUNING.reweighting == 0:
+            _weaken_ties(flow, ties, regulariser, weakened)
+            if sweep:  # At first the field is only the coarser level's, and cannot judge the patches.
+                _weigh_outliers(flow, found, weights)
+        _sweep(flow, found, confidence, weights, weakened)
 
 
 def _halved(picture: np.ndarray) -> np.ndarray:
-    """NaN marks what is hidden. A coarse pixel is known if half of what it covers is."""
+    """NaN marks what is hidden."""
     known = np.isfinite(picture)
-    total, share = (cv2.pyrDown(layer) for layer in (np.where(known, picture, 0), known.astype(np.float32)))
-    return np.where(share > 0.6, total / np.maximum(share, 0.1), np.nan)
+    total = cv2.pyrDown(np.where(known, picture, 0))
+    share = cv2.pyrDown(known.astype(np.float32))
+    return np.where(share > TUNING.coarse_known, total / np.maximum(share, TUNING.coarse_known), np.nan)
 
 
-def _layers(picture: np.ndarray, *, slopes: bool) -> np.ndarray:
-    padded = cv2.copyMakeBorder(
-        picture, BORDER, BORDER + STRIDE, BORDER, BORDER + STRIDE, cv2.BORDER_CONSTANT, value=np.nan
-    )
-    if slopes:
-        extra = [cv2.Sobel(padded, cv2.CV_32F, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0)]
-        known = np.isfinite(padded)
+def _planes(picture: np.ndarray, *, is_first: bool) -> np.ndarray:
+    """The padded picture as the kernels read it, with 0 for what is hidden. Only the first needs its slopes."""
+    after = _PADDING + TUNING.stride
+    padded = cv2.copyMakeBorder(picture, _PADDING, after, _PADDING, after, cv2.BORDER_CONSTANT, value=np.nan)
+    known = np.isfinite(padded)
+    if is_first:
+        planes = np.array([padded, known, *gradients(padded)], np.float32)
     else:  # A bilinear sample reads the next column and row too.
-        extra = []
-        known = cv2.erode(np.isfinite(padded).view(np.uint8), np.ones((2, 2), np.uint8), anchor=(0, 0))
-    layers = np.array([padded, known, *extra], np.float32)
-    cv2.patchNaNs(layers.reshape(-1, layers.shape[2]), 0)
-    return layers
+        known = cv2.erode(known.view(np.uint8), np.ones((2, 2), np.uint8), anchor=(0, 0))
+        planes = np.array([padded, known], np.float32)
+    cv2.patchNaNs(planes.reshape(-1, planes.shape[-1]), 0)
+    return planes
 
 
 def _resampled(field: np.ndarray, shape: tuple[int, ...], scale: float, shift: float) -> np.ndarray:
@@ -248,36 +346,42 @@ def _resampled(field: np.ndarray, shape: tuple[int, ...], scale: float, shift: f
     return cv2.warpAffine(field, matrix, shape[1::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
+def _ties(first: np.ndarray, shape: tuple[int, ...], smoothness: float) -> np.ndarray:
+    """(2, rows, columns): how firmly each patch is tied to its left and upper neighbours, by the picture's edges."""
+    guide = _resampled(cv2.blur(first, (3, 3)), shape, TUNING.stride, (TUNING.stride - 1) / 2)
+    steps = [np.abs(np.diff(guide, axis=axis, prepend=0)) for axis in (1, 0)]
+    contrast = np.nan_to_num(steps, nan=TUNING.edge / 2)
+    ties = smoothness * (TUNING.weakest_tie + np.exp(-contrast / TUNING.edge))
+    ties[X] *= np.where(np.isnan(guide), TUNING.row_bias, 1)
+    return ties.astype(np.float32)
+
+
 def _grid_flow(
-    first: np.ndarray, second: np.ndarray, levels: int, guesses: Sequence[np.ndarray], fabric: Fabric
+    first: np.ndarray, second: np.ndarray, levels: int, guesses: Sequence[np.ndarray], regulariser: Regulariser
 ) -> np.ndarray:
-    shape = tuple(-(-side // STRIDE) for side in first.shape)
-    centre = (STRIDE - 1) / 2
-    if levels > 1 and min(first.shape) >= 3 * PATCH:
-        coarse = _grid_flow(
-            _halved(first), _halved(second), levels - 1, [guess[::2, ::2] / 2 for guess in guesses], fabric
-        )
-        flow = 2 * _resampled(coarse, shape, 0.5, -centre / STRIDE / 2)
+    """(rows, columns, 2): the flow at each patch's centre."""
+    stride = TUNING.stride
+    shape = tuple(-(-side // stride) for side in first.shape)
+    if levels > 1 and min(first.shape) >= 3 * TUNING.patch:
+        coarse_guesses = [guess[::2, ::2] / 2 for guess in guesses]
+        coarse = _grid_flow(_halved(first), _halved(second), levels - 1, coarse_guesses, regulariser)
+        flow = 2 * _resampled(coarse, shape, 1 / 2, -_FIRST_CENTRE / 2)
     else:
         flow = np.zeros((*shape, 2), np.float32)
     found = flow.copy()
-    trials = np.array([guess[::STRIDE, ::STRIDE] for guess in guesses], np.float32).reshape(-1, *shape, 2)
-    firmness = _search(_layers(first, slopes=True), _layers(second, slopes=False), found, trials, NOISE, MOST_TRUST)
-    guide = _resampled(cv2.blur(first, (3, 3)), shape, STRIDE, centre)
-    steps = np.nan_to_num([np.abs(np.diff(guide, axis=axis, prepend=0)) for axis in (1, 0)], nan=EDGE / 2)
-    ties = fabric.smoothness * (LEAK + np.exp(-steps / EDGE))
-    ties[0] *= np.where(np.isnan(guide), ROWS, 1)
-    _fit(flow, found, firmness, ties.astype(np.float32), fabric.tear, fabric.brittleness)
+    trials = np.array([guess[::stride, ::stride] for guess in guesses], np.float32).reshape(-1, *shape, 2)
+    confidence = _search(_planes(first, is_first=True), _planes(second, is_first=False), found, trials)
+    _fit(flow, found, confidence, _ties(first, shape, regulariser.smoothness), regulariser)
     return flow
 
 
 def masked_flow(
     first: np.ndarray, second: np.ndarray, levels: int = 4, guesses: Sequence[np.ndarray] = (), *, stereo: bool = False
 ) -> np.ndarray:
-    """Where each pixel of the first picture is in the second. Both are float32 up to 255, NaN where hidden.
+    """(height, width, 2) pixels from the first picture to the second. Both are float32 up to 255, NaN where hidden.
 
     Where the second is hidden, the flow breaks along the edges that the first shows. Each patch also
     tries the `guesses`, whole flows that may be too large for the search to find.
     """
-    patches = _grid_flow(first, second, levels, guesses, BRITTLE if stereo else SUPPLE)
-    return _resampled(patches, first.shape, 1 / STRIDE, -(STRIDE - 1) / 2 / STRIDE)
+    at_patches = _grid_flow(first, second, levels, guesses, TUNING.disparity if stereo else TUNING.motion)
+    return _resampled(at_patches, first.shape, 1 / TUNING.stride, -_FIRST_CENTRE)

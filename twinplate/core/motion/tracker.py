@@ -3,31 +3,69 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from msgspec import Struct
 
-from twinplate.core.geometry import Box, transform, values_at
+from twinplate.core.geometry import Box, X, square, transform, values_at
 from twinplate.core.motion import klt
 from twinplate.core.motion.camera import dominant_plane
 from twinplate.core.motion.flow import dense_flow
-from twinplate.core.motion.tracks import SHORTEST, Tracks
+from twinplate.core.motion.tracks import DISPARITY, SHORTEST, XY, Tracks
 
-CELLS = 2200
-"""Features are spaced so that about this many would cover a frame, and twice as closely on what moves."""
-RIM = 5
-"""No feature starts within so many pixels of the edge of something that moves."""
-SAME_THING = 0.5
-"""A track whose surroundings are less like its memory of them has jumped to an occluder."""
-MEMORY = 0.4
-JOLT = 3.0
-"""So has one that goes from rest to more than so many pixels a frame at once, or back."""
-_AROUND = np.argwhere(np.ones((3, 3))) - 1
+
+class FeatureTracking(NamedTuple):
+    features: int = 2200
+    """Features are spaced so that about this many would cover a frame, and twice as closely on what moves."""
+    packing: float = 0.75
+    """Their least distance over that of a perfect grid, since corners never lie on one."""
+    least_spacing: int = 4
+    """Pixels. Closer features would share most of their window."""
+    least_moving_spacing: int = 3
+    """The same on what moves, where every track is wanted."""
+    first_rounds: int = 4
+    """Of seeding in the first frame. Each fills gaps that the last left, as later frames do by themselves."""
+    rim: int = 5
+    """No feature starts within so many pixels of a silhouette. It would follow the object while lying beside it."""
+    silhouette: float = 0.5
+    """There is one where the slowest pixel nearby has less than this share of the quickest one's own speed."""
+    flow_noise: float = 0.3
+    """Pixels a frame that are forgiven in that."""
+    least_moving: float = 0.5
+    """Pixels a frame against the background, for a place to count as moving."""
+    moving_percentile: float = 85
+    """And it must be quicker than so many per cent of the frame, or parallax would double every track."""
+    same_thing: float = 0.5
+    """A track whose patch is less like its template has jumped to an occluder."""
+    same_thing_unguided: float = 0.75
+    """More is asked of a match that the dense flow did not lead to."""
+    template_memory: float = 0.4
+    """The share of a template that is kept each frame: enough to notice an occluder, and still follow a turn."""
+    jolt: float = 3.0
+    """A track that goes from rest to more than so many pixels a frame at once, or back, has jumped too."""
+    jolt_per_speed: float = 2
+    """A moving one may also change by so many times its speed, as a limb does that swings back."""
+    least_drag: float = 0.7
+    """Pixels against the background. In a smaller step, staying and moving look alike."""
+    drag_leniency: float = 1.2
+    """A point was dragged if staying explains its pixels within this factor of how well moving does."""
+    most_dragged: float = 0.4
+    """A track that was dragged in this share of its steps is dropped."""
+    colour_window: int = 5
+    """Pixels on the side of the block that gives a track's colour, free of grain."""
+    plane_samples: int = 20
+    """The background's plane is fitted to so many flow vectors along the shorter side."""
+
+
+TUNING = FeatureTracking()
+
+_NEIGHBOURS = np.argwhere(square(1)) - 1
 
 
 class Sighting(Struct, frozen=True, eq=False):
-    """The features that are alive in one picture."""
+    """The features that are alive in one picture, with a row for each."""
 
     ids: np.ndarray
     points: np.ndarray
@@ -35,13 +73,42 @@ class Sighting(Struct, frozen=True, eq=False):
     matched: np.ndarray
     """Whether the disparity was confirmed, or is only the dense estimate."""
     dragged: np.ndarray
+    """Whether it moved with a silhouette that it lies beside."""
     velocity: np.ndarray
-    """Against the background; NaN for a new feature."""
+    """Pixels a frame against the background; NaN for a new feature."""
     stray: np.ndarray
+    """Pixels between its step and the dense flow."""
     colour: np.ndarray
-    memory: np.ndarray
-    """A running mean of the patch around each."""
+    """uint8 CIELAB."""
+    template: np.ndarray
+    """A running mean of the patch around each, as int8."""
     next_id: int
+
+
+class _LiveFeatures(NamedTuple):
+    """The parts of a `Sighting` that depend on whether a feature is new."""
+
+    ids: np.ndarray
+    xy: np.ndarray
+    dragged: np.ndarray
+    velocity: np.ndarray
+    stray: np.ndarray
+    template: np.ndarray
+
+    @classmethod
+    def new(cls, grey: np.ndarray, xy: np.ndarray, first_id: int) -> _LiveFeatures:
+        count = len(xy)
+        return cls(
+            ids=first_id + np.arange(count),
+            xy=xy,
+            dragged=np.zeros(count, bool),
+            velocity=np.full_like(xy, np.nan),
+            stray=np.zeros(count),
+            template=klt.patches(grey, xy),
+        )
+
+    def joined(self, other: _LiveFeatures) -> _LiveFeatures:
+        return _LiveFeatures(*map(np.concatenate, zip(self, other, strict=True)))
 
 
 def _grey(rgb: np.ndarray) -> np.ndarray:
@@ -49,97 +116,129 @@ def _grey(rgb: np.ndarray) -> np.ndarray:
 
 
 def _match(
-    first: np.ndarray, second: np.ndarray, flow: np.ndarray, points: np.ndarray, memory: np.ndarray
+    first: np.ndarray, second: np.ndarray, points: np.ndarray, templates: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Start from the dense flow, which copes with speed; where that fails, from rest, as it may miss small things."""
-    moved, kept = klt.follow(first, second, points, points + values_at(flow, points))
-    kept &= klt.likeness(klt.patches(second, moved), memory) > SAME_THING
+    guesses = points + values_at(dense_flow(first, second), points)
+    moved, kept = klt.follow(first, second, points, guesses)
+    kept &= klt.likeness(klt.patches(second, moved), templates) > TUNING.same_thing
     lost = np.flatnonzero(~kept)
     again, found = klt.follow(first, second, points[lost])
-    found &= klt.likeness(klt.patches(second, again), memory[lost]) > (1 + SAME_THING) / 2
-    moved[lost] = np.where(found[:, None], again, points[lost] + values_at(flow, points[lost]))
+    found &= klt.likeness(klt.patches(second, again), templates[lost]) > TUNING.same_thing_unguided
+    moved[lost] = np.where(found[:, None], again, guesses[lost])
     kept[lost] = found
     return moved, kept
 
 
+def _jolted(velocity: np.ndarray, last_velocity: np.ndarray) -> np.ndarray:
+    change, speed, last_speed = np.linalg.norm([velocity - last_velocity, velocity, last_velocity], axis=2)
+    return change > TUNING.jolt + TUNING.jolt_per_speed * np.minimum(speed, last_speed)
+
+
 def _dragged(
-    previous: np.ndarray, rgb: np.ndarray, before: np.ndarray, after: np.ndarray, back: np.ndarray
+    previous: np.ndarray, rgb: np.ndarray, before: np.ndarray, after: np.ndarray, plane: np.ndarray
 ) -> np.ndarray:
     """Points that moved with a silhouette although their own pixels stayed with the background beside it."""
 
     def mismatch(then: np.ndarray, now: np.ndarray) -> np.ndarray:
-        return np.abs(klt.around(previous, then, _AROUND) - klt.around(rgb, now, _AROUND)).sum(axis=(1, 2))
+        return np.abs(klt.around(previous, then, _NEIGHBOURS) - klt.around(rgb, now, _NEIGHBOURS)).sum(axis=(1, 2))
 
-    came_from = transform(back, after)
-    went_to = transform(np.linalg.inv(back), before)
-    still = np.minimum(mismatch(came_from, after), mismatch(before, went_to))  # The object hides one of the two.
-    return (np.hypot(*(came_from - before).T) > 0.7) & (still < 1.2 * mismatch(before, after))
+    came_from = transform(plane, after)
+    went_to = transform(np.linalg.inv(plane), before)
+    if_still = np.minimum(mismatch(came_from, after), mismatch(before, went_to))  # The object hides one of the two.
+    has_moved = np.hypot(*(came_from - before).T) > TUNING.least_drag
+    return has_moved & (if_still < TUNING.drag_leniency * mismatch(before, after))
 
 
-def _seeds(grey: np.ndarray, taken: np.ndarray, departure: np.ndarray, rounds: int) -> np.ndarray:
-    """`departure` says by how much each pixel's motion differs from the background's."""
-    spacing = max(4, round((grey.size / CELLS) ** 0.5 * 0.75))
-    around = np.ones((2 * RIM + 1,) * 2, np.uint8)
-    # A corner on a silhouette is half background. It would follow the object while lying beside it.
-    clear = cv2.erode(departure, around) + 0.3 >= 0.5 * cv2.dilate(departure, around)
-    moving = clear & (departure > max(0.5, np.percentile(departure[::8, ::8], 85)))
+def _followed(
+    last: Sighting, previous: np.ndarray, rgb: np.ndarray, backward: np.ndarray, plane: np.ndarray
+) -> _LiveFeatures:
+    """Those that survive into a picture. `backward` is its flow into the previous one, and `plane` its background's."""
+    grey = _grey(rgb)
+    before = last.points[:, XY]
+    after, kept = _match(_grey(previous), grey, before, last.template.astype(np.float32))
+    velocity = transform(plane, after) - before
+    kept &= ~_jolted(velocity, last.velocity)
+    before = before[kept]
+    after = after[kept]
+    misses = values_at(backward, after[:, None] + _NEIGHBOURS) - (before - after)[:, None]
+    memory = TUNING.template_memory
+    return _LiveFeatures(
+        ids=last.ids[kept],
+        xy=after,
+        dragged=_dragged(previous, rgb, before, after, plane),
+        velocity=velocity[kept],
+        stray=np.linalg.norm(misses, axis=2).min(axis=1),
+        template=memory * last.template[kept] + (1 - memory) * klt.patches(grey, after),
+    )
+
+
+def _seeds(grey: np.ndarray, taken: np.ndarray, own_speed: np.ndarray, rounds: int) -> np.ndarray:
+    """New corners, clear of those `taken`. `own_speed` is each pixel's against the background."""
+    grid_spacing = (grey.size / TUNING.features) ** 0.5
+    spacing = max(round(TUNING.packing * grid_spacing), TUNING.least_spacing)
+    moving_spacing = max(spacing // 2, TUNING.least_moving_spacing)
+    slowest = cv2.erode(own_speed, square(TUNING.rim))
+    quickest = cv2.dilate(own_speed, square(TUNING.rim))
+    clear = slowest + TUNING.flow_noise >= TUNING.silhouette * quickest
+    usual_speed = np.percentile(own_speed[::8, ::8], TUNING.moving_percentile)
+    moving = clear & (own_speed > max(TUNING.least_moving, usual_speed))
     points = taken
     strength = klt.corner_strength(grey)
-    for allowed, apart in ((clear, spacing), (moving, max(spacing // 2, 3))) * rounds:
-        points = np.vstack([points, klt.peaks(strength, 2 * apart, allowed & klt.clear_of(points, grey.shape, apart))])
+    for allowed, apart in [(clear, spacing), (moving, moving_spacing)] * rounds:
+        free = allowed & klt.clear_of(points, grey.shape, apart)
+        points = np.vstack([points, klt.peaks(strength, 2 * apart, free)])
     return points[len(taken) :]
+
+
+def _background(flow: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The dominant plane of a flow, and each pixel's speed against that."""
+    height, width, _ = flow.shape
+    grid = Box.of((width, height)).grid()
+    step = max(min(height, width) // TUNING.plane_samples, 1)
+    starts = grid[::step, ::step].reshape(-1, 2)
+    plane = dominant_plane(starts, starts + flow[::step, ::step].reshape(-1, 2))
+    own_motion = cv2.perspectiveTransform(grid, plane) - grid - flow
+    return plane, cv2.magnitude(*cv2.split(own_motion))
+
+
+def _colours(rgb: np.ndarray, points: np.ndarray) -> np.ndarray:
+    colours = values_at(cv2.blur(rgb, (TUNING.colour_window, TUNING.colour_window)), points)
+    return cv2.cvtColor(colours[None], cv2.COLOR_RGB2Lab)[0] if len(points) else colours
 
 
 def advance(last: Sighting | None, beside: np.ndarray, rgb: np.ndarray, others: list[np.ndarray]) -> Sighting:
     """Follow the last sighting into a picture, start tracks where there is room, and find them in any other eye.
 
-    `beside` is the last sighting's picture or, at the start of the shot, the next one.
+    `beside` is the last sighting's picture or, at the start of the shot, the next one. All are 8-bit RGB.
     """
     grey = _grey(rgb)
     backward = dense_flow(grey, _grey(beside))
-    grid = Box.of(grey.shape[::-1]).grid()
-    step = max(min(grey.shape) // 20, 1)
-    plane = dominant_plane(*(places[::step, ::step].reshape(-1, 2) for places in (grid, grid + backward)))
-    departure = cv2.magnitude(*cv2.split(cv2.perspectiveTransform(grid, plane) - grid - backward))
-    ids = np.empty(0, np.int64)
-    points = np.empty((0, 2), np.float32)
-    stray = np.empty(0)
-    dragged = np.empty(0, bool)
-    memory = klt.patches(grey, points)
-    velocity = points
+    plane, own_speed = _background(backward)
     if last:
-        flow = dense_flow(_grey(beside), grey)
-        before = last.points[:, :2]
-        moved, kept = _match(_grey(beside), grey, flow, before, last.memory.astype(np.float32))
-        velocity = transform(plane, moved) - before
-        change, speed, last_speed = np.linalg.norm([velocity - last.velocity, velocity, last.velocity], axis=2)
-        kept &= ~(change > JOLT + 2 * np.minimum(speed, last_speed))
-        ids = last.ids[kept]
-        points = moved[kept]
-        before = before[kept]
-        velocity = velocity[kept]
-        dragged = _dragged(beside, rgb, before, points, plane)
-        misses = values_at(backward, points[:, None] + _AROUND) - (before - points)[:, None]
-        stray = np.linalg.norm(misses, axis=2).min(axis=1)
-        memory = MEMORY * last.memory[kept] + (1 - MEMORY) * klt.patches(grey, points)
-    seeds = _seeds(grey, points, departure, 1 if last else 4)
-    first_id = last.next_id if last else 0
-    points = np.vstack([points, seeds])
-    there = points
-    matched = np.ones(len(points), bool)
-    for other in map(_grey, others):  # In two dimensions, since few rigs are perfectly aligned.
-        there, matched = _match(grey, other, dense_flow(grey, other), points, klt.patches(grey, points))
-    colour = np.vstack([values_at(cv2.blur(rgb, (5, 5)), points), np.zeros((1, 3), np.uint8)])
+        live = _followed(last, beside, rgb, backward, plane)
+        seeds = _seeds(grey, live.xy, own_speed, rounds=1)
+        live = live.joined(_LiveFeatures.new(grey, seeds, last.next_id))
+        next_id = last.next_id + len(seeds)
+    else:
+        seeds = _seeds(grey, np.empty((0, 2), np.float32), own_speed, TUNING.first_rounds)
+        live = _LiveFeatures.new(grey, seeds, 0)
+        next_id = len(seeds)
+    in_other_eye = live.xy
+    matched = np.ones(len(live.xy), bool)
+    for other in others:  # In two dimensions, since few rigs are perfectly aligned.
+        in_other_eye, matched = _match(grey, _grey(other), live.xy, klt.patches(grey, live.xy))
+    disparity = in_other_eye[:, X] - live.xy[:, X]
     return Sighting(
-        np.concatenate([ids, first_id + np.arange(len(seeds))]),
-        np.column_stack([points, there[:, 0] - points[:, 0]]).astype(np.float32),
-        matched,
-        np.concatenate([dragged, np.zeros(len(seeds), bool)]),
-        np.vstack([velocity, np.full_like(seeds, np.nan)]).astype(np.float32),
-        np.concatenate([stray, np.zeros(len(seeds))]).astype(np.float32),
-        cv2.cvtColor(colour[None], cv2.COLOR_RGB2Lab)[0, :-1],
-        np.rint(np.vstack([memory, klt.patches(grey, seeds)])).clip(-127, 127).astype(np.int8),
-        first_id + len(seeds),
+        ids=live.ids,
+        points=np.column_stack([live.xy, disparity]).astype(np.float32),
+        matched=matched,
+        dragged=live.dragged,
+        velocity=live.velocity.astype(np.float32),
+        stray=live.stray.astype(np.float32),
+        colour=_colours(rgb, live.xy),
+        template=np.rint(live.template).clip(-127, 127).astype(np.int8),
+        next_id=next_id,
     )
 
 
@@ -148,30 +247,36 @@ def gather(sightings: Callable[[], Iterable[tuple[int, int, Sighting]]], count: 
 
     Ids are below `count`. The sightings are read twice, so that nothing larger than the result is held.
     """
-    start, length, dragged = np.zeros((3, 2 * count), np.int32)
+    # The eyes' tracks take turns in these arrays.
+    start = np.zeros(2 * count, np.int32)
+    length = np.zeros(2 * count, np.int32)
+    dragged = np.zeros(2 * count, np.int32)
     stray = np.zeros(2 * count, np.float32)
-    colour = np.zeros((2 * count, 3), np.int32)
-    disparity = np.full(2 * count, np.nan, np.float32)
+    colour_sum = np.zeros((2 * count, 3), np.int32)
+    confirmed_disparity = np.full(2 * count, np.nan, np.float32)
     for view, frame, seen in sightings():
         ids = 2 * seen.ids + view
         start[ids[length[ids] == 0]] = frame
+        length[ids] += 1
+        dragged[ids] += seen.dragged
         stray[ids] = np.maximum(stray[ids], seen.stray)
-        for total, part in ((length, 1), (dragged, seen.dragged), (colour, seen.colour)):
-            total[ids] += part
-        first = seen.matched & np.isnan(disparity[ids])
-        disparity[ids[first]] = seen.points[first, 2]
-    kept = (length >= SHORTEST) & (dragged < 0.4 * (length - 1))
-    ends = np.cumsum(length * kept)
+        colour_sum[ids] += seen.colour
+        first_match = seen.matched & np.isnan(confirmed_disparity[ids])
+        confirmed_disparity[ids[first_match]] = seen.points[first_match, DISPARITY]
+    kept = (length >= SHORTEST) & (dragged < TUNING.most_dragged * (length - 1))
+    first_point = np.cumsum(length * kept) - length
     points = np.empty((length[kept].sum(), 3), np.float32)
+    to_pixel_centres = (scale - 1) / 2 * np.array((1, 1, 0))
     for view, frame, seen in sightings():
-        own = kept[2 * seen.ids + view]
-        ids = 2 * seen.ids[own] + view
-        found = seen.points[own]
-        matched = seen.matched[own]
+        wanted = kept[2 * seen.ids + view]
+        ids = 2 * seen.ids[wanted] + view
+        found = seen.points[wanted]
+        matched = seen.matched[wanted]
         # Where the other eye could not see a point, its track's last confirmed disparity stands in, or else its first.
-        disparity[ids[matched]] = found[matched, 2]
-        found[:, 2] = np.where(np.isnan(disparity[ids]), found[:, 2], disparity[ids])
-        points[ends[ids] - length[ids] + frame - start[ids]] = scale * found + (scale - 1) / 2 * np.array((1, 1, 0))
+        confirmed_disparity[ids[matched]] = found[matched, DISPARITY]
+        confirmed = confirmed_disparity[ids]
+        found[:, DISPARITY] = np.where(np.isnan(confirmed), found[:, DISPARITY], confirmed)
+        points[first_point[ids] + frame - start[ids]] = scale * found + to_pixel_centres
     views = np.flatnonzero(kept) % 2
-    length = length[kept]
-    return Tracks.of(views, start[kept], length, points, colour[kept] / length[:, None], scale * stray[kept])
+    colour = colour_sum[kept] / length[kept, None]
+    return Tracks.of(views, start[kept], length[kept], points, colour, scale * stray[kept])

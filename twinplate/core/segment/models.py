@@ -76,7 +76,7 @@ def _shares(pairs: np.ndarray, first: np.ndarray, offsets: np.ndarray, bits: np.
 def shared_preferences(tracks: Tracks, pairs: np.ndarray, check: Callable[[], None]) -> np.ndarray:
     """(pairs, 2): the share of their best models that two tracks have in common, from anywhere and from nearby."""
     rng = np.random.default_rng(0)
-    chosen = (tracks.to_live >= GAP) & (tracks.frame % GAP == 0)
+    chosen = (tracks.frames_left >= GAP) & (tracks.frame % GAP == 0)
     row = np.cumsum(chosen) - 1
     places = tracks.points[:, :2]
     bits = np.zeros((row[-1] + 1, 2, HYPOTHESES // 64), np.uint64)

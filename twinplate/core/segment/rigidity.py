@@ -49,7 +49,7 @@ class Rigidity:
         windows = [
             (gap, points)
             for gap in GAPS
-            for points in tracks.pictures((tracks.to_live >= gap) & (tracks.frame % (gap // 2) == 0)).values()
+            for points in tracks.pictures((tracks.frames_left >= gap) & (tracks.frame % (gap // 2) == 0)).values()
         ]
         self._count = np.zeros((group.max() + 1, len(windows)))
         self._moments = np.zeros((*self._count.shape, 2, 9, 9))
