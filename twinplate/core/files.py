@@ -51,7 +51,8 @@ def sweep(folder: Path) -> None:
     """Delete the half-written files that killed processes of this machine left there."""
     with suppress(OSError, ValueError):
         for draft in folder.glob(f".{_MACHINE}-*-*.part*"):
-            if not psutil.pid_exists(int(draft.name.split("-")[1])):
+            _machine, process, *_ = draft.name.split("-")
+            if not psutil.pid_exists(int(process)):
                 draft.unlink()
 
 

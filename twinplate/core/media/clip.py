@@ -33,6 +33,7 @@ class Format:
     lossy: bool = False
     fps: Fraction | None = None
     pixel_aspect: float = 1.0
+    """An upright pixel's width over its height."""
     views: tuple[str, ...] = (MONO,)
     layout: Layout | None = None
     """How two eyes share the frame, if the metadata says."""
@@ -45,7 +46,7 @@ class Picture(Protocol):
     """One decoded frame of a clip, with all that it holds, stored as the file stores it."""
 
     def pixels(self, view: str = MONO) -> np.ndarray:
-        """A view's upright display window, at the source's depth."""
+        """A view's upright display window as (height, width, channels), at the source's depth."""
 
     def values(self, view: str = MONO) -> np.ndarray:
         """As `pixels`, but slower where that keeps what RGB integers would clip."""
@@ -85,9 +86,14 @@ def files_of(clip: Clip) -> Iterable[Path]:
     return dict.fromkeys(map(clip.file, clip.frames))
 
 
+def size_text(size: Size) -> str:
+    width, height = size
+    return f"{width}x{height}"
+
+
 def check_size(path: object, size: Size) -> None:
     if max(size) > LONGEST_SIDE:
-        raise Fault(f"{path} is {size[0]}x{size[1]} pixels, and the limit is {LONGEST_SIDE} a side.")
+        raise Fault(f"{path} is {size_text(size)} pixels, and the limit is {LONGEST_SIDE} a side.")
 
 
 def check_length(path: object, count: int) -> None:

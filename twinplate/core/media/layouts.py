@@ -12,28 +12,34 @@ from twinplate.core.media.pixels import convert, to_float, to_rgb
 
 Layout = Literal["mono", "side-by-side", "half-side-by-side", "top-bottom", "half-top-bottom"]
 
+DOWN = 0
+ACROSS = 1
+
 
 class Packing(NamedTuple):
     axis: int
-    """Of an array: 0 stacks the eyes and 1 sets them side by side."""
+    """The axis of an array along which the eyes follow each other: DOWN or ACROSS."""
     squeezed: bool
 
     def halves(self, size: Size) -> tuple[Box, Box]:
         """Where the first and the second eye lie in a frame."""
-        width, height = (size[0] // 2, size[1]) if self.axis else (size[0], size[1] // 2)
-        return Box.of((width, height)), Box.of((width, height), size[0] - width, size[1] - height)
+        width, height = size
+        first = Box.of((width // 2, height) if self.axis == ACROSS else (width, height // 2))
+        return first, first.moved(width - first.x1, height - first.y1)
 
     @property
     def stretch(self) -> float:
         """What the squeeze does to the shape of a pixel."""
-        return (2.0 if self.axis else 0.5) if self.squeezed else 1.0
+        if not self.squeezed:
+            return 1.0
+        return 2.0 if self.axis == ACROSS else 0.5
 
 
 PACKINGS: dict[str, Packing] = {
-    "side-by-side": Packing(1, False),
-    "half-side-by-side": Packing(1, True),
-    "top-bottom": Packing(0, False),
-    "half-top-bottom": Packing(0, True),
+    "side-by-side": Packing(ACROSS, squeezed=False),
+    "half-side-by-side": Packing(ACROSS, squeezed=True),
+    "top-bottom": Packing(DOWN, squeezed=False),
+    "half-top-bottom": Packing(DOWN, squeezed=True),
 }
 
 # Eric Dubois's least-squares projection for red-cyan glasses: rows are R, G, B, columns left RGB, right RGB.
@@ -48,13 +54,15 @@ _DUBOIS = np.array(
 
 
 def anaglyph(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """A red-cyan picture at the eyes' own depth."""
+    """A red-cyan (height, width, 3) picture at the eyes' own depth."""
     eyes = [to_rgb(eye if eye.dtype == np.uint8 else to_float(eye)) for eye in (left, right)]
     return convert(cv2.transform(cv2.merge(eyes), _DUBOIS), left.dtype)
 
 
 def rescaled(pixels: np.ndarray, x: float, y: float) -> np.ndarray:
-    """An eye squeezed into a half layout, or stretched back out of one."""
-    size = round(pixels.shape[1] * x), round(pixels.shape[0] * y)
-    values = cv2.resize(to_float(pixels), size, interpolation=cv2.INTER_AREA if x * y < 1 else cv2.INTER_CUBIC)
-    return convert(values.reshape(*size[::-1], -1), pixels.dtype)
+    """An eye scaled by `x` across and `y` down: squeezed into a half layout, or stretched back out of one."""
+    width = round(pixels.shape[1] * x)
+    height = round(pixels.shape[0] * y)
+    interpolation = cv2.INTER_AREA if x * y < 1 else cv2.INTER_CUBIC
+    values = cv2.resize(to_float(pixels), (width, height), interpolation=interpolation)
+    return convert(values.reshape(height, width, -1), pixels.dtype)

@@ -7,7 +7,6 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 
 from twinplate.core.errors import Fault, notices
@@ -190,8 +189,8 @@ def _in_folder(folder: Path) -> dict[str, str]:
         return _pair(*found)
     if not found:
         raise Fault(f"{folder} holds no images and no movie.")
-    listed = ", ".join(Path(name).name for name in found[:4]) + (", ..." if len(found) > 4 else "")
-    raise Fault(f"{folder} holds more than one shot ({listed}); name one of them.")
+    shots = listed([Path(name).name for name in found])
+    raise Fault(f"{folder} holds more than one shot ({shots}); name one of them.")
 
 
 def single(path: str) -> str:
@@ -234,11 +233,23 @@ def locate(path: str | Path) -> dict[str, str]:
     return _pair(one, twin) if twin else {MONO: one}
 
 
+def describe_runs(runs: list[range]) -> str:
+    """Runs of frames as "1001-1004, 1007"."""
+    return listed([f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs])
+
+
 def describe(frames: Iterable[int]) -> str:
-    """Frame numbers as "1001-1004, 1007"."""
-    runs = [[n for _, n in run] for _, run in groupby(enumerate(frames), lambda pair: pair[1] - pair[0])]
-    texts = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
-    return ", ".join(texts[:6]) + (", ..." if len(texts) > 6 else "")
+    """Rising frame numbers as "1001-1004, 1007"."""
+    runs: list[range] = []
+    for frame in frames:
+        first = runs.pop().start if runs and runs[-1].stop == frame else frame
+        runs.append(range(first, frame + 1))
+    return describe_runs(runs)
+
+
+def listed(names: list[str], most: int = 6) -> str:
+    """The first few, for a message."""
+    return ", ".join(names[:most]) + (", ..." if len(names) > most else "")
 
 
 def parse_frames(text: str, shot: range) -> list[int]:

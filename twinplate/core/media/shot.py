@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from msgspec import Meta, Struct
 from twinplate.core.errors import Fault
 from twinplate.core.geometry import Box, Size
 from twinplate.core.media import naming
-from twinplate.core.media.clip import Clip, Picture
+from twinplate.core.media.clip import Clip, Picture, size_text
 from twinplate.core.media.layouts import PACKINGS, Layout
 from twinplate.core.media.naming import LEFT, MONO, RIGHT
 from twinplate.core.media.patch import Patch
@@ -53,6 +54,7 @@ class Footage(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
 
 
 def open_clip(path: str) -> Clip:
+    """The movie, still or sequence at a path that `naming` has resolved."""
     # Each library takes a while to load, and most shots need only one.
     if naming.is_still(path):
         from twinplate.core.media.sequences import ImageSequence
@@ -88,11 +90,20 @@ def eyes_of(clip: Clip, layout: Layout | None) -> dict[str, Eye]:
     layout = layout or clip.format.layout
     whole = Box.of(clip.format.size)
     if layout in PACKINGS:
-        halves = PACKINGS[layout].halves(whole.size)[:: -1 if clip.format.right_first else 1]
-        return {view: Eye(clip, MONO, box) for view, box in zip((LEFT, RIGHT), halves, strict=True)}
+        left, right = PACKINGS[layout].halves(whole.size)
+        if clip.format.right_first:
+            left, right = right, left
+        return {LEFT: Eye(clip, MONO, left), RIGHT: Eye(clip, MONO, right)}
     if layout == "mono":
         return {MONO: Eye(clip, clip.format.views[0], whole)}
     return {view: Eye(clip, view, whole) for view in clip.format.views}
+
+
+def _refuse_gaps(clip: Clip) -> None:
+    frames = clip.frames
+    if len(frames) <= frames[-1] - frames[0]:
+        gaps = [range(before + 1, after) for before, after in pairwise(frames) if after > before + 1]
+        raise Fault(f"{clip.path} has a gap: no file for frame {naming.describe_runs(gaps)}.")
 
 
 class Shot:
@@ -102,14 +113,12 @@ class Shot:
         self.footage = footage
         self.clips = [open_clip(path) for path in footage.paths]
         for clip in self.clips:
-            if len(clip.frames) <= clip.frames[-1] - clip.frames[0]:
-                pairs = zip(clip.frames, clip.frames[1:], strict=False)
-                gaps = [f"{a + 1}-{b - 1}" if b > a + 2 else str(a + 1) for a, b in pairs if b > a + 1]
-                raise Fault(f"{clip.path} has a gap: no file for frame {', '.join(gaps[:6])}.")
+            _refuse_gaps(clip)
         if len(self.clips) == 1:
             self.eyes = eyes_of(self.clips[0], footage.layout)
         else:
-            self.eyes = {view: eyes_of(c, "mono")[MONO] for view, c in zip((LEFT, RIGHT), self.clips, strict=True)}
+            left, right = (eyes_of(clip, "mono")[MONO] for clip in self.clips)
+            self.eyes = {LEFT: left, RIGHT: right}
         self.views = tuple(self.eyes)
         self.format = self.clips[0].format
         layout = footage.layout or self.format.layout
@@ -119,7 +128,8 @@ class Shot:
         self.size: Size = self.eyes[self.views[0]].box.size
         self.box = Box.of(self.size)
         if len(self.views) == 2:
-            left, right = list(self.eyes.values())[:: -1 if footage.swap else 1]
+            left = self.eyes[RIGHT if footage.swap else LEFT]
+            right = self.eyes[LEFT if footage.swap else RIGHT]
             self.eyes = {LEFT: left, RIGHT: replace(right, slip=footage.slip)}
             self._check_pair(left.clip, right.clip)
         elif footage.swap or footage.slip:
@@ -136,7 +146,7 @@ class Shot:
             return Fault(f"The eyes differ in {what}: {left.path} has {facts[0]} and {right.path} has {facts[1]}.")
 
         if left.format.size != right.format.size:
-            raise differ("size", *("{}x{} pixels".format(*clip.format.size) for clip in (left, right)))
+            raise differ("size", *(f"{size_text(clip.format.size)} pixels" for clip in (left, right)))
         if left.format.channels != right.format.channels:
             raise differ("channels", *(str(clip.format.channels) for clip in (left, right)))
         spans = [f"frames {clip.frames[0]}-{clip.frames[-1]}" for clip in (left, right)]
@@ -162,6 +172,7 @@ class Shot:
         return eye.load(frame).values(eye.view)[eye.box.slices]
 
     def grey(self, view: str, frame: int) -> np.ndarray:
+        """One eye's brightness as (height, width): uint8, or float32 with white at 1."""
         eye = self.eyes[view]
         return eye.load(frame).grey(eye.view)[eye.box.slices]
 
