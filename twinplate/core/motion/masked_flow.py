@@ -48,7 +48,7 @@ class MaskedFlow(NamedTuple):
     jump_margin: float = 0.2
     """And by so much more for each level of noise."""
     descents: int = 5
-    """Gauss-Newton steps for a patch. Most settle in two."""
+    """The most Gauss-Newton steps for a patch, which starts near its answer."""
     settled: float = 0.01
     """Pixels. A smaller step is below the noise."""
     texture_damping: float = 0.01

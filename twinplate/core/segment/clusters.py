@@ -16,6 +16,8 @@ from twinplate.core.motion.tracks import Tracks, groups
 from twinplate.core.segment.tree import Tree
 
 Affinity = Literal["auto", "thesis"]
+_MOST_CLUSTERS = 2**20
+"""Arrays are indexed by cluster number, so a file may not name a larger one."""
 
 
 class Clusters(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True):
@@ -30,7 +32,7 @@ class Clusters(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=T
 
     def __post_init__(self) -> None:
         fits = self.labels.shape == self.tree.leaf.shape == (len(self.tracks),) and self.labels.dtype.kind == "i"
-        if not (fits and len(self.labels) and 0 <= self.labels.min() <= self.labels.max() < 2**20):
+        if not (fits and len(self.labels) and 0 <= self.labels.min() <= self.labels.max() < _MOST_CLUSTERS):
             raise ValueError("there must be one label and one leaf for each track")
 
     @cached_property
@@ -64,13 +66,14 @@ class Clusters(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=T
         return fit_motion(self.members(number), frames, self.tracks)
 
     def _relabelled(self, labels: np.ndarray) -> Clusters:
+        if np.array_equal(labels, self.labels):
+            return self
         names = tuple((number, name) for number, name in self.names if number in labels)
-        return (
-            self if np.array_equal(labels, self.labels) else replace(self, labels=labels.astype(np.int32), names=names)
-        )
+        return replace(self, labels=labels.astype(np.int32), names=names)
 
     def renamed(self, number: int, name: str) -> Clusters:
-        return replace(self, names=tuple(sorted((dict(self.names) | {number: name}).items())))
+        names = dict(self.names) | {number: name}
+        return replace(self, names=tuple(sorted(names.items())))
 
     def offshoot(self, number: int) -> np.ndarray:
         """Per track, whether splitting this cluster would move it to a new one: the smaller side does."""
@@ -96,22 +99,24 @@ class Clusters(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=T
     def cut(self, count: int) -> Clusters:
         """The tree's own cut into so many. Each cluster's number and name go to the one that is most like it."""
         fresh = self.tree.labels(count)
-        shared = np.zeros((fresh.max() + 1, len(self.sizes)))
-        np.add.at(shared, (fresh, self.labels), 1)
-        number = np.full(len(shared), -1)
-        for new, old in zip(
-            *np.unravel_index(np.argsort(-shared, axis=None)[: np.count_nonzero(shared)], shared.shape), strict=True
-        ):
-            if number[new] < 0 and old not in number:
-                number[new] = old
-        number[number < 0] = np.setdiff1d(np.arange(len(shared) + len(self.sizes)), self.numbers)[: (number < 0).sum()]
-        return self._relabelled(number[fresh])
+        overlap = np.zeros((fresh.max() + 1, len(self.sizes)))
+        np.add.at(overlap, (fresh, self.labels), 1)
+        largest_first = np.argsort(-overlap, axis=None)[: np.count_nonzero(overlap)]
+        numbers = np.full(len(overlap), -1)
+        for new, old in zip(*np.unravel_index(largest_first, overlap.shape), strict=True):
+            if numbers[new] < 0 and old not in numbers:
+                numbers[new] = old
+        unmatched = numbers < 0
+        unused = np.setdiff1d(np.arange(len(numbers) + len(self.sizes)), self.numbers)
+        numbers[unmatched] = unused[: unmatched.sum()]
+        return self._relabelled(numbers[fresh])
 
     def centroids(self, view: int, frame: int) -> dict[int, np.ndarray]:
-        """Where to mark each cluster in one picture: on its track nearest to the mean, so never in thin air."""
+        """The pixel at which to mark each cluster in a picture: its track nearest to the mean, so never in thin air."""
         alive, points = self.tracks.at(view, frame)
         marks = {}
         for number, members in groups(self.labels[alive]).items():
-            own = self.tracks.points[points[members], :2]
-            marks[number] = own[np.argmin(((own - own.mean(axis=0)) ** 2).sum(axis=1))]
+            places = self.tracks.xy[points[members]]
+            off_centre = ((places - places.mean(axis=0)) ** 2).sum(axis=1)
+            marks[number] = places[off_centre.argmin()]
         return marks

@@ -22,27 +22,25 @@ def _best_union(clusters: Clusters, wanted: np.ndarray, splits: int, goal: float
     """Merge the purest clusters for as long as it helps; a merge is one click."""
     sizes = np.bincount(clusters.labels)
     hits = np.bincount(clusters.labels, wanted)
-    order = np.argsort(-hits / np.maximum(sizes, 1), kind="stable")
+    purest_first = np.argsort(-hits / np.maximum(sizes, 1), kind="stable").tolist()
     chosen: list[int] = []
 
     def score(numbers: list[int]) -> float:
         return float(2 * hits[numbers].sum() / (sizes[numbers].sum() + wanted.sum()))
 
     while score(chosen) < goal:
-        best = max(
-            (number for number in order.tolist() if number not in chosen),
-            key=lambda n: score([*chosen, n]),
-            default=None,
-        )
+        others = [number for number in purest_first if number not in chosen]
+        best = max(others, key=lambda number: score([*chosen, number]), default=None)
         if best is None or (chosen and score([*chosen, best]) <= score(chosen)):
             break
         chosen.append(best)
-    number = max(chosen, key=lambda n: sizes[n])
     merged = clusters.merged(chosen)
-    return Isolation(merged, int(merged.labels[clusters.labels == number][0]), splits + len(chosen) - 1, score(chosen))
+    largest = max(chosen, key=lambda number: sizes[number])
+    number = int(merged.labels[clusters.labels == largest][0])
+    return Isolation(merged, number, clicks=splits + len(chosen) - 1, score=score(chosen))
 
 
-def _mixture(clusters: Clusters, wanted: np.ndarray) -> np.ndarray:
+def _impurity(clusters: Clusters, wanted: np.ndarray) -> np.ndarray:
     """Per cluster, its Gini impurity times its size."""
     sizes = np.bincount(clusters.labels)
     hits = np.bincount(clusters.labels, wanted)
@@ -50,12 +48,15 @@ def _mixture(clusters: Clusters, wanted: np.ndarray) -> np.ndarray:
 
 
 def isolate(clusters: Clusters, wanted: np.ndarray, goal: float = 0.9, most_splits: int = 30) -> Isolation:
-    """Split the most mixed cluster until merges can reach the goal; return the cheapest way, or the best try."""
+    """Split the most mixed cluster until merges can reach the goal; return the cheapest way, or the best try.
+
+    `wanted` is true for each track of the object, and `goal` is an F-measure.
+    """
     tries = []
     for splits in range(most_splits + 1):
         tries.append(_best_union(clusters, wanted, splits, goal))
-        mixture = _mixture(clusters, wanted)
-        mixed = (int(number) for number in np.argsort(-mixture) if mixture[number] > 0)
+        impurity = _impurity(clusters, wanted)
+        mixed = (int(number) for number in np.argsort(-impurity) if impurity[number] > 0)
         number = next((number for number in mixed if clusters.offshoot(number).any()), None)
         if number is None or any(one.score >= goal and one.clicks <= splits + 1 for one in tries):
             break

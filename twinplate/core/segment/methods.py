@@ -24,7 +24,7 @@ def clusters_of(
         tracks, tree = thesis.segment(tracks, pixel, check)
         return Clusters(tracks, tree, tree.labels(2))
     graph = affinity_graph(tracks, check)
-    tree, fits = tree_of(tracks, graph, 1, check)
+    tree, fits = tree_of(tracks, graph, leaves=1, check=check)
     return Clusters(tracks, tree, first_cut(tree, fits, graph))
 
 
@@ -35,4 +35,6 @@ def labels_of(tracks: Tracks, count: int, affinity: Affinity) -> np.ndarray:
     tracks = with_steady_disparity(tracks)
     if affinity == "thesis":
         return thesis.labels_of(tracks, count)
-    return tree_of(tracks, affinity_graph(tracks, lambda: None), count, lambda: None)[0].labels(count)
+    graph = affinity_graph(tracks, check=lambda: None)
+    tree, _ = tree_of(tracks, graph, leaves=count, check=lambda: None)
+    return tree.labels(count)

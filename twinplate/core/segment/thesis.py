@@ -3,19 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
 from twinplate.core.motion.camera import velocities
-from twinplate.core.motion.tracks import Tracks
+from twinplate.core.motion.tracks import XY, Tracks
 from twinplate.core.segment.cuts import coherent_groups
 from twinplate.core.segment.thesis_affinity import thesis_affinity
 from twinplate.core.segment.tree import Tree, min_max_linkage
 
-STILL_PIXELS = 2.0
-TRACKS_PER_VIEW = 5000
+
+class ThesisSegmenting(NamedTuple):
+    still: float = 2.0
+    """3.2.3: a track that never moves so many pixels a frame against the camera is background."""
+    least_background: float = 0.5
+    """If a smaller share of the tracks is that still, the camera's motion is no shift, and none is set aside."""
+    tracks_per_view: int = 5000
+    """The most that are compared, since the affinity is dense."""
+    frame_weight: float = 50
+    """In pixels, when a track beyond those looks for its like: so that it keeps to its own frame if it can."""
+    velocity_weight: float = 20
+    """The same for a pixel a frame, so that motion tells apart what touches."""
+
+
+TUNING = ThesisSegmenting()
+
+_OTHER_VIEW_PIXELS = 1e4
+"""Farther than anything in the same view."""
 
 
 def without_outliers(tracks: Tracks) -> Tracks:
@@ -27,9 +44,10 @@ def without_outliers(tracks: Tracks) -> Tracks:
 
 
 def background_of(tracks: Tracks, velocity: np.ndarray, pixel: float = 1) -> np.ndarray:
-    """The tracks that move only with the camera, if they are at least half of all (3.2.3)."""
-    still = tracks.greatest(np.hypot(velocity[:, 0], velocity[:, 1])) < STILL_PIXELS * pixel
-    return still & (0.5 <= still.mean() < 1)
+    """Per track, whether it moves only with the camera (3.2.3). `velocity` is as `velocities` gives it."""
+    top_speed = tracks.greatest(np.hypot(*velocity[:, XY].T))
+    still = top_speed < TUNING.still * pixel
+    return still & (TUNING.least_background <= still.mean() < 1)
 
 
 def _tree(tracks: Tracks, velocity: np.ndarray, leaves: int, check: Callable[[], None]) -> Tree:
@@ -40,11 +58,11 @@ def _tree(tracks: Tracks, velocity: np.ndarray, leaves: int, check: Callable[[],
 
 
 def _sample(tracks: Tracks, candidates: np.ndarray) -> np.ndarray:
-    """At most 5000 of the candidates in each view, the same ones every time."""
+    """No more of the candidates than can be compared, the same ones every time."""
     chosen = np.zeros(len(tracks), bool)
     for view in np.unique(tracks.view):
         own = np.flatnonzero(candidates & (tracks.view == view))
-        chosen[np.random.default_rng(0).permutation(own)[:TRACKS_PER_VIEW]] = True
+        chosen[np.random.default_rng(0).permutation(own)[: TUNING.tracks_per_view]] = True
     return chosen
 
 
@@ -53,11 +71,15 @@ def labels_of(tracks: Tracks, count: int) -> np.ndarray:
     velocity = velocities(tracks)
     chosen = _sample(tracks, np.ones(len(tracks), bool))
     labels = np.zeros(len(tracks), np.int32)
-    labels[chosen] = _tree(tracks.select(chosen), velocity[chosen[tracks.owner]], count, lambda: None).labels(count)
+    tree = _tree(tracks.select(chosen), velocity[chosen[tracks.owner]], count, lambda: None)
+    labels[chosen] = tree.labels(count)
     # Tracks beyond the sample join the one that passes nearest to their middle, in place and in motion.
-    state = np.column_stack([1e4 * tracks.view[tracks.owner], 50 * tracks.frame, tracks.points, 20 * velocity])
+    view = _OTHER_VIEW_PIXELS * tracks.view[tracks.owner]
+    time = TUNING.frame_weight * tracks.frame
+    state = np.column_stack([view, time, tracks.points, TUNING.velocity_weight * velocity])
     sampled = np.flatnonzero(chosen[tracks.owner])
-    nearest = KDTree(state[sampled]).query(state[(tracks.offsets[:-1] + tracks.length // 2)[~chosen]])[1]
+    middles = tracks.first_point + tracks.length // 2
+    _, nearest = KDTree(state[sampled]).query(state[middles[~chosen]])
     labels[~chosen] = labels[tracks.owner[sampled[nearest]]]
     return labels
 
@@ -70,4 +92,6 @@ def segment(tracks: Tracks, pixel: float, check: Callable[[], None]) -> tuple[Tr
     moving = _sample(tracks, ~background)
     tree = _tree(tracks.select(moving), velocity[moving[tracks.owner]], 1, check)
     kept = moving | background
-    return tracks.select(kept), tree.beside(background[kept]) if background.any() else tree
+    if background.any():
+        tree = tree.beside(background[kept])
+    return tracks.select(kept), tree

@@ -3,20 +3,32 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from twinplate.core.geometry import X, Y
 from twinplate.core.kernels import kernel
-from twinplate.core.motion.tracks import Tracks
+from twinplate.core.motion.tracks import DISPARITY, Tracks
 
-END_FRAMES = 4
-"""n_f: how many frames at the ends of disjoint tracks are compared."""
-DECAY_FRAMES = 100.0
-"""Sigma_alpha of equation 3.8."""
+
+class ThesisAffinity(NamedTuple):
+    end_frames: int = 4
+    """n_f: how many frames at the ends of disjoint tracks are compared. One alone is noisy."""
+    decay_frames: float = 100.0
+    """Sigma_alpha of equation 3.8. Across a longer gap, two tracks' ends say little about each other."""
+
+
+TUNING = ThesisAffinity()
+
+_SPACE, _MOTION = 0, 1
+"""The two distances, which lie above and below the diagonal of one matrix."""
+_LARGEST_EXPONENT = 50.0
+"""Beyond it, affinities would be such small floats as are slow to work with."""
 
 
 def in_both_eyes(tracks: Tracks, vectors: np.ndarray) -> np.ndarray:
-    """Per point, an (x, y, d) position or velocity as the left and as the right eye has it (equation 3.3)."""
+    """(2, points, 3): each (x, y, d) position or velocity as the left and as the right eye has it (equation 3.3)."""
     x, y, d = vectors.T
     both = np.stack([vectors, np.column_stack([x + d, y, -d])])
     return np.ascontiguousarray(np.where(tracks.view[tracks.owner, None], both[::-1], both), np.float32)
@@ -24,18 +36,17 @@ def in_both_eyes(tracks: Tracks, vectors: np.ndarray) -> np.ndarray:
 
 def _end_means(tracks: Tracks, vectors: np.ndarray) -> np.ndarray:
     """Per eye, the mean over each track's first few frames and then over each one's last few."""
-    ends = tracks.offsets[:-1], tracks.offsets[1:] - 1
-    means = [
-        np.mean([vectors[:, tracks.neighbour(way * step)[end]] for step in range(END_FRAMES)], axis=0)
-        for way, end in zip((1, -1), ends, strict=True)
-    ]
-    return np.ascontiguousarray(np.concatenate(means, axis=1))
+    steps = range(TUNING.end_frames)
+    heads = np.mean([vectors[:, tracks.neighbour(step)[tracks.first_point]] for step in steps], axis=0)
+    tails = np.mean([vectors[:, tracks.neighbour(-step)[tracks.last_point]] for step in steps], axis=0)
+    return np.ascontiguousarray(np.concatenate([heads, tails], axis=1))
 
 
 @kernel
 def _apart(vectors: np.ndarray, eye: int, a: int, b: int) -> float:
-    x, y = vectors[eye, a, 0] - vectors[eye, b, 0], vectors[eye, a, 1] - vectors[eye, b, 1]
-    d = vectors[eye, a, 2] - vectors[eye, b, 2]
+    x = vectors[eye, a, X] - vectors[eye, b, X]
+    y = vectors[eye, a, Y] - vectors[eye, b, Y]
+    d = vectors[eye, a, DISPARITY] - vectors[eye, b, DISPARITY]
     return math.sqrt(x * x + y * y + d * d)
 
 
@@ -55,7 +66,8 @@ def _distances(
     result = np.zeros((count, count), np.float32)
     for i in range(count):
         for j in range(i + 1, count):
-            first, last = max(start[i], start[j]), min(stop[i], stop[j])
+            first = max(start[i], start[j])
+            last = min(stop[i], stop[j])
             eyes = range(min(view[i], view[j]), max(view[i], view[j]) + 1)
             space = motion = 0.0
             for eye in eyes:
@@ -66,8 +78,8 @@ def _distances(
                         b = offsets[j] + frame - start[j]
                         total += _apart(places, eye, a, b)
                         worst = max(worst, _apart(speeds, eye, a, b))
-                    space = space + total / (last - first)
-                    motion = motion + worst
+                    space += total / (last - first)
+                    motion += worst
                 else:
                     tail, head = (count + i, j) if start[i] < start[j] else (count + j, i)
                     space += _apart(end_places, eye, tail, head)
@@ -87,7 +99,7 @@ def _to_affinity(matrix: np.ndarray, start: np.ndarray, stop: np.ndarray) -> Non
     for i in range(count):
         for j in range(count):
             if i != j:
-                side = int(i > j)
+                side = _SPACE if i < j else _MOTION
                 value = float(matrix[i, j])
                 least[side] = min(least[side], value)
                 total[side] += value
@@ -97,32 +109,34 @@ def _to_affinity(matrix: np.ndarray, start: np.ndarray, stop: np.ndarray) -> Non
     overlapping = neutral = 0.0
     for i in range(count):
         for j in range(i + 1, count):
-            distance = (1 + (matrix[i, j] - least[0]) / deviation[0]) * (matrix[j, i] - least[1]) / deviation[1]
-            matrix[i, j] = math.exp(-min(distance * distance, 50.0))  # Smaller floats are slow.
+            space = (matrix[i, j] - least[_SPACE]) / deviation[_SPACE]
+            distance = (1 + space) * (matrix[j, i] - least[_MOTION]) / deviation[_MOTION]
+            matrix[i, j] = math.exp(-min(distance * distance, _LARGEST_EXPONENT))
             if max(start[i], start[j]) < min(stop[i], stop[j]):
-                overlapping = overlapping + 1
-                neutral = neutral + matrix[i, j]
+                overlapping += 1
+                neutral += matrix[i, j]
     neutral /= max(overlapping, 1)
     for i in range(count):
         matrix[i, i] = 1
         for j in range(i + 1, count):
             gap = max(start[i], start[j]) - min(stop[i], stop[j]) + 1
-            decay = math.exp(-gap * gap / (2 * DECAY_FRAMES**2)) if gap > 0 else 1.0
+            decay = math.exp(-gap * gap / (2 * TUNING.decay_frames**2)) if gap > 0 else 1.0
             matrix[i, j] = matrix[j, i] = decay * matrix[i, j] + (1 - decay) * neutral
 
 
 def distances(tracks: Tracks, velocities: np.ndarray) -> np.ndarray:
-    """The spatial distances above the diagonal, and the motion distances below it."""
+    """(tracks, tracks): distances in pixels above the diagonal, and in pixels a frame below it."""
     places = in_both_eyes(tracks, tracks.points)
     speeds = in_both_eyes(tracks, velocities)
-    ends = _end_means(tracks, places), _end_means(tracks, speeds)
-    return _distances(
-        tracks.view.astype(np.int64), tracks.start.astype(np.int64), tracks.offsets, places, speeds, *ends
-    )
+    view = tracks.view.astype(np.int64)
+    start = tracks.start.astype(np.int64)
+    end_places = _end_means(tracks, places)
+    end_speeds = _end_means(tracks, speeds)
+    return _distances(view, start, tracks.offsets, places, speeds, end_places, end_speeds)
 
 
 def thesis_affinity(tracks: Tracks, velocities: np.ndarray) -> np.ndarray:
-    """A dense, symmetric float32 matrix with values from 0 to 1."""
+    """(tracks, tracks) float32 and symmetric, from 0 to 1. `velocities` are (points, 3), less the camera's."""
     matrix = distances(tracks, velocities)
     start = tracks.start.astype(np.int64)
     _to_affinity(matrix, start, start + tracks.length)

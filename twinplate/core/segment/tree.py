@@ -14,6 +14,7 @@ class Tree(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True)
     leaf: np.ndarray
     """Per track."""
     merges: np.ndarray
+    """(K - 1, 2)."""
 
     def __post_init__(self) -> None:
         shaped = self.merges.ndim == 2 and self.merges.shape[1] == 2 and self.leaf.ndim == 1
@@ -37,29 +38,37 @@ class Tree(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True)
 
     @cached_property
     def spans(self) -> np.ndarray:
-        """Per node, the range of places that its leaves take when the tree is laid out flat."""
+        """(nodes, 2): the start and the stop of the places that a node's leaves take when the tree is laid out flat."""
         counts = [1] * self.leaves
         for first, second in self.merges.tolist():
             counts.append(counts[first] + counts[second])
         starts = [0] * len(counts)
         for node in range(self.root, self.leaves - 1, -1):
             first, second = self.children(node)
-            starts[first], starts[second] = starts[node], starts[node] + counts[first]
+            starts[first] = starts[node]
+            starts[second] = starts[node] + counts[first]
         return np.column_stack([starts, np.add(starts, counts)])
+
+    @cached_property
+    def _places(self) -> np.ndarray:
+        """Per track, its leaf's place in that layout."""
+        starts, _ = self.spans.T
+        return starts[self.leaf]
 
     def under(self, node: int) -> np.ndarray:
         """Per track, whether it lies under a node."""
-        place = self.spans[self.leaf, 0]
-        return (place >= self.spans[node, 0]) & (place < self.spans[node, 1])
+        start, stop = self.spans[node]
+        return (self._places >= start) & (self._places < stop)
 
     def fork(self, members: np.ndarray) -> int:
         """The lowest node that has all of these tracks under it."""
-        places = self.spans[self.leaf[members], 0]
+        places = self._places[members]
         return self.spanning(places.min(), places.max())
 
     def spanning(self, first: int, last: int) -> int:
         """The lowest node that has the leaves at these places under it."""
-        return int(np.argmax((self.spans[:, 0] <= first) & (self.spans[:, 1] > last)))
+        starts, stops = self.spans.T
+        return int(np.argmax((starts <= first) & (stops > last)))
 
     def labels(self, count: int) -> np.ndarray:
         """Per track, its cluster when the last merges are undone to leave `count` of them, the largest first."""
@@ -67,9 +76,10 @@ class Tree(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True)
         while len(nodes) < min(count, self.leaves):
             nodes.sort()
             nodes += self.children(nodes.pop())
-        spans = self.spans[nodes][np.argsort(self.spans[nodes, 0])]
-        labels = np.searchsorted(spans[:, 1], self.spans[self.leaf, 0], side="right")
-        return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels].astype(np.int32)
+        _, stops = self.spans[nodes].T
+        labels = np.searchsorted(np.sort(stops), self._places, side="right")
+        largest_first = np.argsort(-np.bincount(labels), kind="stable")
+        return np.argsort(largest_first)[labels].astype(np.int32)
 
     def beside(self, aside: np.ndarray) -> Tree:
         """A tree for more tracks: those marked `aside` form one leaf under the root, and the rest are ours."""
@@ -79,7 +89,7 @@ class Tree(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True)
 
 
 def min_max_linkage(ties: np.ndarray) -> np.ndarray:
-    """Merge groups two by two, by equation 3.17. `ties` holds the summed affinity between each two."""
+    """A tree's `merges` for K groups, by equation 3.17. `ties` is (K, K): the summed affinity between each two."""
     nodes = list(range(len(ties)))
     ties = ties.astype(float)
     merges = []
