@@ -18,6 +18,8 @@ X, Y = 0, 1
 """Places along the last axis of an array of positions or vectors."""
 LONGEST_REMAP = 30_000
 """OpenCV's `remap` refuses a map with a side much longer than this."""
+FRACTION_BITS = 4
+"""Of the positions that OpenCV draws by."""
 
 
 class Box(NamedTuple):
@@ -115,6 +117,11 @@ def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
 def offset(points: np.ndarray, x: float, y: float) -> np.ndarray:
     """(..., 2) positions moved, as float32. numpy is slow on a short last axis, but not on complex numbers."""
     return (np.ascontiguousarray(points, np.float32).view(np.complex64) + np.complex64(complex(x, y))).view(np.float32)
+
+
+def fixed_point(points: np.ndarray) -> np.ndarray:
+    """Positions as the int32 that OpenCV draws by, with FRACTION_BITS below the pixel."""
+    return np.rint(points * 2**FRACTION_BITS).astype(np.int32)
 
 
 def values_at(field: np.ndarray, points: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:

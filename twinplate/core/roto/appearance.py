@@ -6,39 +6,95 @@ A small network is trained on the key's own pixels, and then a little on every f
 from __future__ import annotations
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-HIDDEN = (32, 16)
-BATCH = 512
-JITTER = np.float32(0.1)
-"""Noise on the samples, so that the network still knows the object when the light has changed a little."""
-PLACE, CONTEXT = 1.0, 0.6
-"""How loudly a pixel's place and its wider surroundings speak, beside its own colour."""
+
+class AppearanceLearning(NamedTuple):
+    lab_scales: tuple[int, int, int] = (48, 12, 12)
+    """8-bit CIELAB levels to a unit of input. Lightness counts less, since shading changes it."""
+    near_blur: int = 3
+    """Pixels on the side of the box that gives a colour free of grain."""
+    context_blur: int = 9
+    """And of the one that gives its wider surroundings."""
+    context_weight: float = 0.6
+    """Those count less, since they change as the object moves."""
+    texture_blur: int = 5
+    """Pixels on the side of the box over which fine contrast is averaged."""
+    texture_floor: float = 0.02
+    """Added before its log is taken, so that all flat places look alike."""
+    texture_offset: float = 2.5
+    """Brings that log to about 0, like the other inputs."""
+    place_weight: float = 1.0
+    """Of a pixel's place in the object, which tells a brown shoe from brown hair."""
+    place_scale: float = 2
+    """In the object's own sizes, so that the input saturates only well outside it."""
+    on_object: int = 3
+    """One example in so many lies on the object. Its surroundings are more varied, and need the rest."""
+    hidden_units: tuple[int, ...] = (32, 16)
+    """Enough for an object of several colours, and few enough to train on every frame."""
+    initial_power: float = 0.5
+    """The variance of a fresh weight, times the layer's inputs, so that the first odds are near even."""
+    batch: int = 512
+    """Large enough for numpy's overhead not to matter."""
+    jitter: float = 0.1
+    """Noise on the examples, so that the network still knows the object when the light has changed a little."""
+    first_steps: int = 400
+    """Of training on a key: enough to learn it from nothing."""
+    first_rate: float = 0.02
+    later_steps: int = 25
+    """On each later frame. These are few and gentle, so that one bad frame cannot undo the key."""
+    later_rate: float = 0.004
+    mean_rate: float = 0.1
+    """Adam's 1 - beta1, as usual."""
+    power_memory: float = 0.99
+    """Adam's beta2, lower than usual since runs are short."""
+    surest: float = 4
+    """In log odds. The network is far too sure of what it has never seen, and other cues must be able to win."""
+
+
+TUNING = AppearanceLearning()
 
 Network = list[np.ndarray]
 """Each layer's weights, with its biases as a last row."""
 
 
-def features(rgb: np.ndarray, rough_shape: np.ndarray) -> np.ndarray:
-    """(height, width, n): colour, its surroundings and its texture, and the place within the object's rough shape."""
-    lab = (cv2.cvtColor(rgb, cv2.COLOR_RGB2LAB).astype(np.float32) - 128) / np.array((48, 12, 12), np.float32)
-    near, far = (cv2.blur(cv2.blur(lab, (size, size)), (size, size)) for size in (3, 9))
-    texture = np.log(cv2.blur(np.abs(lab - near)[..., 0], (5, 5)) + 0.02) + 2.5
-    moments = cv2.moments(rough_shape.view(np.uint8))
+def smoothed(field: np.ndarray, size: int) -> np.ndarray:
+    """Blurred twice by a box of so many pixels a side: nearly a Gaussian, at a cost that does not grow with it."""
+    return cv2.blur(cv2.blur(field, (size, size)), (size, size))
+
+
+def _places_in(shape: np.ndarray) -> list[np.ndarray]:
+    """Each pixel's x and y against the shape's centre, from -1 to 1."""
+    moments = cv2.moments(shape.view(np.uint8))
     area = max(moments["m00"], 1)
-    y, x = np.indices(rough_shape.shape, np.float32)
-    place = [PLACE * np.tanh((axis - moments[m] / area) / (2 * area**0.5)) for axis, m in ((x, "m10"), (y, "m01"))]
-    return cv2.merge([lab, near, CONTEXT * far, texture, *place])
+    y, x = np.indices(shape.shape, np.float32)
+    offsets = [x - moments["m10"] / area, y - moments["m01"] / area]
+    return [TUNING.place_weight * np.tanh(offset / (TUNING.place_scale * area**0.5)) for offset in offsets]
+
+
+def features(rgb: np.ndarray, rough_shape: np.ndarray) -> np.ndarray:
+    """(height, width, n) for an 8-bit picture: colour, surroundings, texture, and the place within a boolean shape."""
+    centred = cv2.cvtColor(rgb, cv2.COLOR_RGB2LAB).astype(np.float32) - 128
+    lab = centred / np.array(TUNING.lab_scales, np.float32)
+    near = smoothed(lab, TUNING.near_blur)
+    context = TUNING.context_weight * smoothed(lab, TUNING.context_blur)
+    lightness_detail = np.abs(lab[..., 0] - near[..., 0])
+    contrast = cv2.blur(lightness_detail, (TUNING.texture_blur, TUNING.texture_blur))
+    texture = np.log(contrast + TUNING.texture_floor) + TUNING.texture_offset
+    return cv2.merge([lab, near, context, texture, *_places_in(rough_shape)])
 
 
 def examples(described: np.ndarray, on: np.ndarray, off: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Rows of features and then 1 or 0, drawn from the pixels that are known to lie on the object and off it."""
+    """(count, n + 1): `features` and then 1 or 0, from the pixels that are known to lie on the object and off it."""
     rng = np.random.default_rng(seed)
-    flat = described.reshape(-1, described.shape[2])
-    rows = [np.empty((0, flat.shape[1] + 1), np.float32)]
-    for label, where, share in ((1, on, count // 3), (0, off, count - count // 3)):
+    inputs = described.shape[-1]
+    flat = described.reshape(-1, inputs)
+    count_on = count // TUNING.on_object
+    rows = [np.empty((0, inputs + 1), np.float32)]
+    for label, where, share in ((1, on, count_on), (0, off, count - count_on)):
         if where.any():
             chosen = flat[rng.choice(np.flatnonzero(where), share)]
             rows.append(np.column_stack([chosen, np.full(share, label, np.float32)]))
@@ -46,39 +102,65 @@ def examples(described: np.ndarray, on: np.ndarray, off: np.ndarray, count: int,
 
 
 def _activations(network: Network, inputs: np.ndarray) -> list[np.ndarray]:
+    """The inputs, and each layer's outputs. All but the last are rectified."""
     values = [inputs]
     for layer in network:
         sums = values[-1] @ layer[:-1]
         sums += layer[-1]
-        values.append(sums if layer is network[-1] else np.maximum(sums, 0, out=sums))
+        if layer is not network[-1]:
+            np.maximum(sums, 0, out=sums)
+        values.append(sums)
     return values
 
 
 def odds(network: Network, described: np.ndarray) -> np.ndarray:
-    """The log of the odds that each pixel lies on the object."""
-    return _activations(network, described.reshape(-1, described.shape[2]))[-1].reshape(described.shape[:2])
+    """(height, width): the log of the odds that each pixel lies on the object, from its `features`."""
+    height, width, inputs = described.shape
+    *_, output = _activations(network, described.reshape(-1, inputs))
+    return output.reshape(height, width).clip(-TUNING.surest, TUNING.surest)
 
 
-def retrained(network: Network, lessons: np.ndarray, steps: int = 25, rate: float = 0.004) -> Network:
-    """By Adam's rule, on random batches of `examples`."""
-    rng = np.random.default_rng(len(lessons))
+def _loss_gradients(network: Network, inputs: np.ndarray, labels: np.ndarray) -> Network:
+    """Of the mean cross-entropy, by back-propagation."""
+    *layer_inputs, output = _activations(network, inputs)
+    probability = 0.5 + 0.5 * np.tanh(output / 2)  # The logistic function, in a form that cannot overflow.
+    error = (probability - labels) / len(labels)
+    gradients = []
+    for layer, layer_input in zip(network[::-1], layer_inputs[::-1], strict=True):
+        gradients.append(np.vstack([layer_input.T @ error, error.sum(axis=0)]))
+        error = (error @ layer[:-1].T) * (layer_input > 0)
+    return gradients[::-1]
+
+
+def retrained(
+    network: Network, examples: np.ndarray, steps: int = TUNING.later_steps, rate: float = TUNING.later_rate
+) -> Network:
+    """By Adam's rule on random batches, at a rate that falls to 0."""
+    rng = np.random.default_rng(len(examples))
     network = [layer.copy() for layer in network]
-    means, powers = ([np.zeros_like(layer) for layer in network] for _ in range(2))
+    means = [np.zeros_like(layer) for layer in network]
+    powers = [np.zeros_like(layer) for layer in network]
     for step in range(1, steps + 1):
-        batch = lessons[rng.integers(len(lessons), size=BATCH)]
-        values = _activations(network, batch[:, :-1] + JITTER * rng.standard_normal(batch[:, :-1].shape, np.float32))
-        error = (0.5 + 0.5 * np.tanh(values[-1] / 2) - batch[:, -1:]) / BATCH
-        for layer, inputs, mean, power in reversed(list(zip(network, values, means, powers, strict=False))):
-            slope = np.vstack([inputs.T @ error, error.sum(axis=0)])
-            error = (error @ layer[:-1].T) * (inputs > 0)
-            mean += 0.1 * (slope - mean)
-            power += 0.01 * (slope**2 - power)
-            layer -= rate * (1 - step / (steps + 1)) * mean / (np.sqrt(power / (1 - 0.99**step)) + 1e-6)
+        batch = examples[rng.integers(len(examples), size=TUNING.batch)]
+        inputs = batch[:, :-1]
+        labels = batch[:, -1:]
+        noise = TUNING.jitter * rng.standard_normal(inputs.shape, np.float32)
+        gradients = _loss_gradients(network, inputs + noise, labels)
+        current_rate = rate * (1 - step / (steps + 1))
+        power_bias = 1 - TUNING.power_memory**step
+        for layer, gradient, mean, power in zip(network, gradients, means, powers, strict=True):
+            mean += TUNING.mean_rate * (gradient - mean)
+            power += (1 - TUNING.power_memory) * (gradient**2 - power)
+            layer -= current_rate * mean / (np.sqrt(power / power_bias) + 1e-6)
     return network
 
 
-def trained(lessons: np.ndarray, steps: int = 400) -> Network:
+def trained(examples: np.ndarray, steps: int = TUNING.first_steps) -> Network:
+    """A new network."""
     rng = np.random.default_rng(0)
-    sizes = (lessons.shape[1] - 1, *HIDDEN, 1)
-    blank = [rng.normal(0, (0.5 / rows) ** 0.5, (rows + 1, columns)) for rows, columns in pairwise(sizes)]
-    return retrained([layer.astype(np.float32) for layer in blank], lessons, steps, 0.02)
+    sizes = (examples.shape[1] - 1, *TUNING.hidden_units, 1)
+    fresh = [
+        rng.normal(0, (TUNING.initial_power / inputs) ** 0.5, (inputs + 1, outputs)).astype(np.float32)
+        for inputs, outputs in pairwise(sizes)
+    ]
+    return retrained(fresh, examples, steps, TUNING.first_rate)

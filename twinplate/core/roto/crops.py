@@ -11,9 +11,22 @@ from msgspec import Struct
 from twinplate.core.geometry import Box, Matte, Size, transform, translation
 from twinplate.core.media.pixels import Tone, to_float, to_rgb
 
-MOST_PIXELS = 60_000
-OUTSIDE = -4.0
-"""The log odds of whatever lies beyond a crop."""
+CERTAIN = 4.0
+"""The log odds of a key's pixels, and against whatever lies beyond a crop."""
+
+
+class Cropping(NamedTuple):
+    most_pixels: int = 60_000
+    """A larger crop is reduced. Its edge is found again at full size, so more would only cost time."""
+    margin: float = 0.3
+    """Around an object, as a share of its size: room to move, and some background to learn."""
+    least_margin: int = 12
+    """Pixels added to that, so that the flow has room around a small object."""
+    least_odds: float = 0.7
+    """A pixel that has been decided is at least this sure, or resampling would move the outline."""
+
+
+TUNING = Cropping()
 
 
 class Plate(NamedTuple):
@@ -27,21 +40,26 @@ class Plate(NamedTuple):
         return Box.of(self.pixels.shape[1::-1])
 
     def rgb(self, box: Box, size: Size) -> np.ndarray:
-        """A box of it at some size, in 8 bits."""
+        """(height, width, 3): a box of it at some size, in 8 bits."""
         part = to_rgb(self.pixels[box.slices])
-        how = cv2.INTER_AREA if size[0] <= box.size[0] and size[1] <= box.size[1] else cv2.INTER_LINEAR
-        return self.tone.apply(cv2.resize(part if part.dtype == np.uint8 else to_float(part), size, interpolation=how))
+        if part.dtype != np.uint8:
+            part = to_float(part)
+        interpolation = cv2.INTER_AREA if np.less_equal(size, box.size).all() else cv2.INTER_LINEAR
+        return self.tone.apply(cv2.resize(part, size, interpolation=interpolation))
 
 
 class Crop(Struct, frozen=True):
+    """A box of a frame, and the size that it is resampled to."""
+
     box: Box
     size: Size
 
     @classmethod
-    def around(cls, box: Box, frame: Box, margin: float = 0.3) -> Crop:
-        box = box.grown(int(margin * np.prod(box.size) ** 0.5) + 12) & frame
-        scale = max(1, (np.prod(box.size) / MOST_PIXELS) ** 0.5)
-        return cls(box, (max(int(box.size[0] / scale), 1), max(int(box.size[1] / scale), 1)))
+    def around(cls, box: Box, frame: Box, margin: float = TUNING.margin) -> Crop:
+        box = box.grown(int(margin * np.prod(box.size) ** 0.5) + TUNING.least_margin) & frame
+        scale = max(1, (np.prod(box.size) / TUNING.most_pixels) ** 0.5)
+        width, height = (max(int(side / scale), 1) for side in box.size)
+        return cls(box, (width, height))
 
     @property
     def scale(self) -> float:
@@ -50,12 +68,13 @@ class Crop(Struct, frozen=True):
 
     @property
     def to_frame(self) -> np.ndarray:
+        """The 3x3 map from its pixels to the frame's."""
         stretch = np.diag([*np.divide(self.box.size, self.size), 1])
         return translation(self.box.x0 - 0.5, self.box.y0 - 0.5) @ stretch @ translation(0.5, 0.5)
 
     def slid(self, by: np.ndarray, frame: Box) -> Crop:
-        """As far as the frame allows."""
-        shift = np.rint(by).clip(np.subtract(frame[:2], self.box.origin), np.subtract(frame[2:], self.box[2:]))
+        """By (2,) pixels of the frame, or as far as that allows."""
+        shift = np.rint(by).clip(np.subtract(frame.origin, self.box.origin), np.subtract(frame.end, self.box.end))
         return Crop(self.box.moved(*shift.astype(int).tolist()), self.size)
 
     def of(self, matte: Matte) -> np.ndarray:
@@ -63,10 +82,11 @@ class Crop(Struct, frozen=True):
         return cv2.resize(to_float(matte.over(self.box)), self.size, interpolation=cv2.INTER_AREA)
 
     def warped(self, field: np.ndarray, from_frame: np.ndarray, outside: float | None = None) -> np.ndarray:
-        """A field in this crop, given the map from the frame to that field."""
+        """A field in this crop, given the 3x3 map from the frame to that field."""
         border = {"borderMode": cv2.BORDER_REPLICATE} if outside is None else {"borderValue": outside}
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(field, (from_frame @ self.to_frame)[:2], self.size, flags=flags, **border)
+        to_field = from_frame @ self.to_frame
+        return cv2.warpAffine(field, to_field[:-1], self.size, flags=flags, **border)
 
     def bounds(self, flags: np.ndarray) -> Box:
         """The box in the frame around the true pixels, of which there must be some."""
@@ -81,12 +101,13 @@ class Belief(Struct, frozen=True, eq=False):
     odds: np.ndarray
 
     def over(self, crop: Crop) -> np.ndarray:
-        return crop.warped(self.odds, np.linalg.inv(self.crop.to_frame), OUTSIDE)
+        return crop.warped(self.odds, np.linalg.inv(self.crop.to_frame), outside=-CERTAIN)
 
     @classmethod
     def settled(cls, crop: Crop, shape: np.ndarray, odds: np.ndarray) -> Belief:
         """A shape that has been decided, still with the odds' word on how sure that is."""
-        return cls(crop, np.where(shape, 1, -1).astype(np.float32) * np.abs(cv2.blur(odds, (3, 3))).clip(0.7, -OUTSIDE))
+        sureness = np.abs(cv2.blur(odds, (3, 3))).clip(TUNING.least_odds, CERTAIN)
+        return cls(crop, np.where(shape, sureness, -sureness))
 
     def moved(self, x: int, y: int) -> Belief:
         return Belief(Crop(self.crop.box.moved(x, y), self.crop.size), self.odds)

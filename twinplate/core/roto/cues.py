@@ -1,8 +1,12 @@
-"""What speaks for and against a pixel lying on the object. Each cue is in log odds, so that they add up."""
+"""What speaks for and against a pixel lying on the object. Each cue is in log odds, so that they add up.
+
+Distances are in pixels of a crop, and a shape's depth is the signed distance from its edge: positive within it.
+"""
 
 from __future__ import annotations
 
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import maxflow
@@ -10,12 +14,80 @@ import numpy as np
 
 from twinplate.core.geometry import Box, signed_distance
 from twinplate.core.motion.flow import dense_flow
+from twinplate.core.roto.appearance import smoothed
 
-KEY, RIGID = 10, 25
-"""How much the key counts where it matches, and how much more if it matches as a rigid whole."""
-SMOOTHNESS = 6.0
-SPEEDS = 32
-"""Bins along each axis of a histogram of velocities."""
+
+class MaskCues(NamedTuple):
+    round_trip: float = 1.5
+    """Pixels by which the flow there and back may miss, as a Gaussian's sigma, for a pixel to have been seen before."""
+    change: float = 12
+    """8-bit levels by which it may have changed before that trust falls to 1 / e."""
+    affine_trust: float = 0.3
+    """Pixels that are trusted less are left out of the object's affine motion."""
+    affine_step: int = 4
+    """That is fitted to pixels so far apart, since neighbours share their flow."""
+    affine_trials: int = 60
+    """Random samples: enough where most pixels agree."""
+    fewest_for_affine: int = 9
+    """With fewer, a median of misses means little."""
+    area_changes: tuple[float, float] = (0.5, 2)
+    """A map that scales areas by less or more than this is a failed fit."""
+
+    plane_step: int = 6
+    """The background's homography is fitted to pixels so far apart."""
+    plane_clearance: float = 4
+    """And so far outside the shape, since the flow smears over its edge."""
+    plane_trials: int = 100
+    """More than for an affine map, since each takes a point more."""
+    fewest_for_plane: int = 21
+    """With fewer, the background is taken to rest."""
+    velocity_bins: int = 32
+    """Along each axis of a histogram of velocities."""
+    bins_per_unit: float = 4
+    """Of the arcsinh of pixels a frame, so that slow motion is told apart finely, and fast motion coarsely."""
+    histogram_blur: float = 1.2
+    """In bins, since an object's velocity changes from frame to frame."""
+    histogram_floor: float = 3e-4
+    """The share added to every bin, so that a velocity that neither side has is no evidence."""
+    object_depth: float = 1
+    """Pixels deeper than this are the object's own, and not mixed with its background."""
+    background_clearance: float = 5
+    """The background's velocities are taken so far outside it."""
+    surest_motion: float = 3
+    """In log odds, so that a shadow that moves along can be outvoted."""
+    motion_round_trip: float = 3
+    """Pixels of miss at which the cue falls to 1 / e. A rough velocity still tells."""
+    least_motion_weight: float = 0.2
+    """What is left of it where the flow has failed, as it does on quick limbs."""
+
+    key_weight: float = 10
+    """How much the key counts where it matches: enough to undo drift."""
+    rigid_weight: float = 25
+    """And how much more if it matches as a rigid whole, when its outline is simply right."""
+    key_softness: float = 1.5
+    """Pixels over which the cue changes sign at the key's edge, as the flow is that unsure."""
+    rigid_softness: float = 2
+    """The same for the rigid outline."""
+    match_window: int = 9
+    """Pixels on the side of the patches that are compared with the key's."""
+    match_noise: float = 8
+    """Squared levels added to both sides of their correlation, so that flat patches match."""
+    match_brightness: float = 25
+    """Levels by which their means may differ before the match falls to 1 / e."""
+    least_match: float = 0.4
+    """Pixels that match worse are left out of the key's alignment."""
+    rigid_tolerance: float = 2
+    """Pixels by which the flow may depart from that alignment before rigidity falls to 1 / e."""
+    rigid_window: float = 1 / 4
+    """Of the object's size. Rigidity is judged locally too, since a rigid body may have limbs that are not."""
+
+    smoothness: float = 6.0
+    """In log odds: what a pixel of outline costs where the picture has no edge."""
+    on_an_edge: float = 0.1
+    """The share of that which it costs even on an edge, so that outlines stay short."""
+
+
+TUNING = MaskCues()
 
 
 def _length(vectors: np.ndarray) -> np.ndarray:
@@ -26,24 +98,59 @@ def _read(field: np.ndarray, places: np.ndarray) -> np.ndarray:
     return cv2.remap(field, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
+def _sampled(field: np.ndarray, where: np.ndarray, step: int) -> np.ndarray:
+    return field[::step, ::step][where[::step, ::step]]
+
+
 def _affine(before: np.ndarray, after: np.ndarray, where: np.ndarray) -> np.ndarray:
-    before, after = (places[::4, ::4][where[::4, ::4]] for places in (before, after))
-    matrix = cv2.estimateAffine2D(before, after, method=cv2.LMEDS, maxIters=60)[0] if len(before) > 8 else None
-    return (
-        np.vstack([matrix, (0, 0, 1)]) if matrix is not None and 0.5 < np.linalg.det(matrix[:, :2]) < 2 else np.eye(3)
-    )
+    before = _sampled(before, where, TUNING.affine_step)
+    after = _sampled(after, where, TUNING.affine_step)
+    if len(before) < TUNING.fewest_for_affine:
+        return np.eye(3)
+    matrix, _ = cv2.estimateAffine2D(before, after, method=cv2.LMEDS, maxIters=TUNING.affine_trials)
+    least, most = TUNING.area_changes
+    if matrix is None or not least < np.linalg.det(matrix[:, :-1]) < most:
+        return np.eye(3)
+    return np.vstack([matrix, (0, 0, 1)])
 
 
-class Step:
+def _homography(before: np.ndarray, after: np.ndarray, where: np.ndarray) -> np.ndarray:
+    before = _sampled(before, where, TUNING.plane_step)
+    after = _sampled(after, where, TUNING.plane_step)
+    if len(before) < TUNING.fewest_for_plane:
+        return np.eye(3)
+    plane, _ = cv2.findHomography(before, after, cv2.LMEDS, maxIters=TUNING.plane_trials)
+    return np.eye(3) if plane is None else plane
+
+
+def _velocity_bins(start: np.ndarray, end: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """Each pixel's place in a flattened histogram of velocities against the background's plane."""
+    bins = TUNING.velocity_bins
+    velocity = end - cv2.perspectiveTransform(start, background)
+    place = TUNING.bins_per_unit * np.arcsinh(velocity) + bins / 2
+    column, row = cv2.split(place.clip(0, bins - 1).astype(np.int32))
+    return row * bins + column
+
+
+def _histogram(binned: np.ndarray) -> np.ndarray:
+    bins = TUNING.velocity_bins
+    shares = np.bincount(binned, minlength=bins**2).astype(np.float32) / max(len(binned), 1)
+    return cv2.GaussianBlur(shares.reshape(bins, bins), (0, 0), TUNING.histogram_blur).ravel() + TUNING.histogram_floor
+
+
+class TwoWayFlow:
     """The motion between two 8-bit RGB pictures of one size."""
 
     def __init__(self, before: np.ndarray, after: np.ndarray) -> None:
-        first, self.grey = (cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in (before, after))
+        first = cv2.cvtColor(before, cv2.COLOR_RGB2GRAY)
+        self.grey = cv2.cvtColor(after, cv2.COLOR_RGB2GRAY)
         self.grid = Box.of(first.shape[::-1]).grid()
-        self.onward = dense_flow(first, self.grey, fine=True)
+        self.forward = dense_flow(first, self.grey, fine=True)
         self.origin = self.grid + dense_flow(self.grey, first, fine=True)
-        self._round_trip = _length(self.origin - self.grid + self.carried(self.onward))
-        self._change = cv2.blur(cv2.cvtColor(cv2.absdiff(self.carried(before), after), cv2.COLOR_RGB2GRAY), (3, 3))
+        """Where each pixel of the second picture was in the first."""
+        self._round_trip = _length(self.origin - self.grid + self.carried(self.forward))
+        change = cv2.absdiff(self.carried(before), after)
+        self._change = cv2.blur(cv2.cvtColor(change, cv2.COLOR_RGB2GRAY), (3, 3))
 
     def carried(self, field: np.ndarray) -> np.ndarray:
         """A field of the first picture, in the second."""
@@ -52,81 +159,85 @@ class Step:
     @cached_property
     def trust(self) -> np.ndarray:
         """From 0 to 1: whether each pixel of the second picture was really seen in the first."""
-        return np.exp(-0.5 * (self._round_trip / 1.5) ** 2 - self._change / np.float32(12))
+        return np.exp(-0.5 * (self._round_trip / TUNING.round_trip) ** 2 - self._change / np.float32(TUNING.change))
 
     def back_map(self, where: np.ndarray) -> np.ndarray:
-        """The affine map that takes these pixels of the second picture to the first."""
-        return _affine(self.grid, self.origin, where & (self.trust > 0.3))
+        """The 3x3 affine map that takes these pixels of the second picture to the first."""
+        return _affine(self.grid, self.origin, where & (self.trust > TUNING.affine_trust))
 
-    def by_speed(self, shape: np.ndarray, habit: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        """Whether each pixel moves as the `shape` in the first picture does, or as its surroundings do.
+    def by_motion(self, shape: np.ndarray, velocities: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each pixel moves as the boolean `shape` in the first picture does, or as its surroundings do.
 
-        Also returns the histogram of the shape's velocities. `habit` stands in for that while the object is hidden.
+        Also returns the histogram of the shape's velocities. One that is given stands in while the object is hidden.
         """
         depth = signed_distance(shape)
-        ends = self.grid + self.onward
-        points, moved = (places[::6, ::6][depth[::6, ::6] < -4] for places in (self.grid, ends))
-        plane = cv2.findHomography(points, moved, cv2.LMEDS, maxIters=100)[0] if len(points) > 20 else None
-        plane = np.eye(3) if plane is None else plane
+        ends = self.grid + self.forward
+        background = _homography(self.grid, ends, depth < -TUNING.plane_clearance)
+        in_first = _velocity_bins(self.grid, ends, background)
+        if velocities is None:
+            velocities = _histogram(in_first[depth > TUNING.object_depth])
+        surroundings = _histogram(in_first[depth < -TUNING.background_clearance])
+        odds = np.log(velocities / surroundings).clip(-TUNING.surest_motion, TUNING.surest_motion)
+        weight = TUNING.least_motion_weight + np.exp(-((self._round_trip / TUNING.motion_round_trip) ** 2))
+        return odds[_velocity_bins(self.origin, self.grid, background)] * weight, velocities
 
-        def binned(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-            speed = 4 * np.arcsinh(end - cv2.perspectiveTransform(start, plane)) + SPEEDS / 2
-            column, row = cv2.split(speed.clip(0, SPEEDS - 1).astype(np.int32))
-            return row * SPEEDS + column
 
-        def histogram(bins: np.ndarray) -> np.ndarray:
-            shares = np.bincount(bins, minlength=SPEEDS**2).astype(np.float32) / max(len(bins), 1)
-            return cv2.GaussianBlur(shares.reshape(SPEEDS, SPEEDS), (0, 0), 1.2).ravel() + 3e-4
+def _local_match(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """From 0 to 1: how alike two aligned float pictures are around each pixel, in the manner of SSIM."""
+    window = (TUNING.match_window, TUNING.match_window)
+    a, b, aa, bb, ab = (cv2.blur(x, window) for x in (one, other, one * one, other * other, one * other))
+    covariance = ab - a * b
+    variances = aa - a * a + bb - b * b
+    structure = (2 * covariance + TUNING.match_noise) / (variances + TUNING.match_noise)
+    return structure.clip(0, 1) ** 2 * np.exp(-np.abs(a - b) / TUNING.match_brightness)
 
-        bins = binned(self.grid, ends)
-        own = histogram(bins[depth > 1]) if habit is None else habit
-        odds = np.log(own / histogram(bins[depth < -5])).clip(-3, 3)[binned(self.origin, self.grid)]
-        return odds * (0.2 + np.exp(-((self._round_trip / 3) ** 2))), own
+
+def _local_mean(values: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    """Over the part of a shape that is near each pixel."""
+    size = int(TUNING.rigid_window * shape.sum() ** 0.5) | 1
+    weight = shape.astype(np.float32)
+    return smoothed(values * weight, size) / (smoothed(weight, size) + 1e-3)
 
 
 def by_key(grey: np.ndarray, key_grey: np.ndarray, key_depth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What the key itself says wherever the picture still looks like it, so that errors do not pile up.
 
-    The key's picture and signed distance come roughly aligned. Also returns the affine map that aligns them better.
+    The key's 8-bit picture and its depth come roughly aligned. Also returns the 3x3 map that aligns them better.
     """
     grid = Box.of(grey.shape[::-1]).grid()
     places = grid + dense_flow(grey, key_grey, fine=True)
-    one = grey.astype(np.float32)
-    other = _read(key_grey, places).astype(np.float32)
     depth = _read(key_depth, places)
-    a, b, aa, bb, ab = (cv2.blur(x, (9, 9)) for x in (one, other, one * one, other * other, one * other))
-    alike = ((2 * (ab - a * b) + 8) / (aa - a * a + bb - b * b + 8)).clip(0, 1) ** 2 * np.exp(-np.abs(a - b) / 25)
-    if not (inside := depth > 1).any():
-        return np.zeros_like(one), np.eye(3)
-    better = _affine(grid, places, inside & (alike > 0.4))
-    match = float(alike[inside].mean())
-    rigidity = alike * np.exp(-_length(cv2.perspectiveTransform(grid, better) - places) / 2)
-    own = key_depth > 0
-    # Judged near each pixel as well as overall, since a rigid body may have limbs that are not.
-    size = int(own.sum() ** 0.5 / 4) | 1
-    total, share = (cv2.blur(cv2.blur(x.astype(np.float32), (size, size)), (size, size)) for x in (rigidity * own, own))
-    rigidity = np.minimum(total / (share + 1e-3), rigidity[inside].mean())
+    inside = depth > TUNING.object_depth
+    if not inside.any():
+        return np.zeros(grey.shape, np.float32), np.eye(3)
+    match = _local_match(grey.astype(np.float32), _read(key_grey, places).astype(np.float32))
+    by_flow = TUNING.key_weight * float(match[inside].mean()) * match * np.tanh(depth / TUNING.key_softness)
+    alignment = _affine(grid, places, inside & (match > TUNING.least_match))
+    departure = _length(cv2.perspectiveTransform(grid, alignment) - places)
+    rigidity = match * np.exp(-departure / TUNING.rigid_tolerance)
+    rigidity = np.minimum(_local_mean(rigidity, key_depth > 0), rigidity[inside].mean())
     # The flow is least sure at the edge, where a rigid object's own outline is the better guide.
-    return KEY * match * alike * np.tanh(depth / 1.5) + RIGID * rigidity**2 * np.tanh(key_depth / 2), better
+    by_outline = TUNING.rigid_weight * rigidity**2 * np.tanh(key_depth / TUNING.rigid_softness)
+    return by_flow + by_outline, alignment
 
 
-def decided(odds: np.ndarray, rgb: np.ndarray) -> np.ndarray:
-    """The shape that best agrees with the odds, with its outline on the picture's edges: a graph cut."""
+def graph_cut(odds: np.ndarray, rgb: np.ndarray) -> np.ndarray:
+    """The boolean shape that best agrees with (height, width) log odds, with its outline on the picture's edges."""
     graph = maxflow.Graph[float](odds.size, 2 * odds.size)
     nodes = graph.add_grid_nodes(odds.shape)
     values = rgb.astype(np.float32)
-    for axis in (0, 1):
+    below = np.array([(0, 0, 0), (0, 0, 0), (0, 1, 0)])
+    for axis, neighbour in enumerate((below, below.T)):
         contrast = (values - np.roll(values, -1, axis)) ** 2 @ np.ones(3, np.float32)
-        neighbour = np.zeros((3, 3))
-        neighbour[2 - axis, 1 + axis] = 1
-        ties = SMOOTHNESS * (0.1 + np.exp(-contrast / (2 * contrast.mean() + 1e-3)))
-        graph.add_grid_edges(nodes, ties, neighbour, symmetric=True)
+        flatness = np.exp(-contrast / (2 * contrast.mean() + 1e-3))
+        graph.add_grid_edges(nodes, TUNING.smoothness * (TUNING.on_an_edge + flatness), neighbour, symmetric=True)
     graph.add_grid_tedges(nodes, np.maximum(-odds, 0), np.maximum(odds, 0))
     graph.maxflow()
     return graph.get_grid_segments(nodes)
 
 
 def touching(shape: np.ndarray, anchor: np.ndarray) -> np.ndarray:
-    """The pieces of a shape that reach an anchor."""
+    """The pieces of a boolean shape that reach another."""
     count, pieces = cv2.connectedComponents(shape.view(np.uint8))
-    return shape & (np.bincount(pieces[anchor], minlength=count) > 0)[pieces]
+    anchored = np.bincount(pieces[anchor], minlength=count) > 0
+    return shape & anchored[pieces]

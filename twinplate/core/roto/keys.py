@@ -22,7 +22,8 @@ class Key(Struct, frozen=True, forbid_unknown_fields=True):
     def of(cls, view: str, frame: int, matte: Matte | None) -> Key:
         if not matte:
             return cls(view, frame)
-        return cls(view, frame, *matte.box.origin, cv2.imencode(".png", matte.alpha)[1].tobytes())
+        _, png = cv2.imencode(".png", matte.alpha)
+        return cls(view, frame, *matte.box.origin, png.tobytes())
 
     @property
     def is_sound(self) -> bool:

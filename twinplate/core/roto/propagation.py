@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 from msgspec import Struct
 
 from twinplate.core.geometry import Box, Matte, signed_distance, transform, translation
 from twinplate.core.roto.keys import Key
+
+
+class KeyBlending(NamedTuple):
+    sliding_gain: float = 1.05
+    """Two shapes are slid together if they then overlap so many times more. One that only grew should stay put."""
+
+
+TUNING = KeyBlending()
 
 
 class Carried(Struct, frozen=True, eq=False):
@@ -46,9 +56,10 @@ def _signed_distance(alpha: np.ndarray) -> np.ndarray:
 
 
 def blended(first: Matte, second: Matte, share: float) -> Matte | None:
+    """The shape that lies `share` of the way from the first to the second, by their signed distances."""
     # Shapes that miss each other would both shrink to nothing, so slide them together first.
     apart = _centre(second) - _centre(first)
-    if _overlap(first, _moved(second, -apart)) > 1.05 * _overlap(first, second):
+    if _overlap(first, _moved(second, -apart)) > TUNING.sliding_gain * _overlap(first, second):
         first = _moved(first, share * apart)
         second = _moved(second, (share - 1) * apart)
     box = (first.box | second.box).grown(1)
@@ -59,6 +70,12 @@ def blended(first: Matte, second: Matte, share: float) -> Matte | None:
 def carried_matte(carried: tuple[Carried, ...], frame: Box) -> Matte | None:
     """The matte that up to two keys give. It may reach past the frame, so that what leaves can return."""
     limit = frame.grown(max(frame.size) // 2)
-    mattes = [matte and _warped(matte, one.matrix, limit) for one in carried for matte in [one.key.matte()]]
-    shapes = [matte for matte in mattes if matte]
-    return blended(shapes[0], shapes[1], carried[1].weight) if len(shapes) == 2 else next(iter(shapes), None)
+    shapes = []
+    for one in carried:
+        matte = one.key.matte()
+        if matte and (shape := _warped(matte, one.matrix, limit)):
+            shapes.append(shape)
+    if len(shapes) < 2:
+        return next(iter(shapes), None)
+    first, second = shapes
+    return blended(first, second, carried[-1].weight)

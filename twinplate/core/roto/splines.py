@@ -8,11 +8,13 @@ import cv2
 import numpy as np
 from msgspec import Meta, Struct, convert
 
-from twinplate.core.geometry import Box, Matte
+from twinplate.core.geometry import FRACTION_BITS, Box, Matte, fixed_point
 
 STEPS = 24
 """Straight pieces to a segment."""
-_FINE = 4
+_SUPERSAMPLING = 4
+_HANDLE_IN, _ON_CURVE, _HANDLE_OUT = range(3)
+"""The parts of a knot."""
 _T = np.arange(STEPS)[:, None] / STEPS
 _BERNSTEIN = np.hstack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
 
@@ -41,31 +43,41 @@ class Spline(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("a shape must have the same points at each key")
 
 
+def _segments(knots: np.ndarray) -> np.ndarray:
+    """(knots, 4, 2): the control points from each knot to the next."""
+    following = np.roll(knots, -1, axis=0)
+    return np.concatenate([knots[:, [_ON_CURVE, _HANDLE_OUT]], following[:, [_HANDLE_IN, _ON_CURVE]]], axis=1)
+
+
 def outline(knots: np.ndarray) -> np.ndarray:
     """(knots * STEPS, 2) positions along the curve."""
-    following = np.roll(knots, -1, axis=0)
-    return (_BERNSTEIN @ np.concatenate([knots[:, 1:], following[:, :2]], axis=1)).reshape(-1, 2)
+    return (_BERNSTEIN @ _segments(knots)).reshape(-1, 2)
 
 
 def with_knot(knots: np.ndarray, place: int) -> np.ndarray:
     """The same curve with one more knot, at this index of its outline (de Casteljau)."""
-    index = place // STEPS
-    t = max(place % STEPS, 0.5) / STEPS
+    index, step = divmod(place, STEPS)
+    t = max(step, 0.5) / STEPS  # Never on the old knot itself.
+
+    def between(points: np.ndarray) -> np.ndarray:
+        return (1 - t) * points[:-1] + t * points[1:]
+
+    outer = between(_segments(knots)[index])
+    handles = between(outer)
+    [point] = between(handles)
     knots = knots.copy()
-    after = (index + 1) % len(knots)
-    levels = [np.array([*knots[index, 1:], *knots[after, :2]])]
-    for _ in range(3):
-        levels.append((1 - t) * levels[-1][:-1] + t * levels[-1][1:])
-    knots[index, 2] = levels[1][0]
-    knots[after, 0] = levels[1][2]
-    return np.insert(knots, index + 1, [levels[2][0], levels[3][0], levels[2][1]], axis=0)
+    knots[index, _HANDLE_OUT] = outer[0]
+    knots[(index + 1) % len(knots), _HANDLE_IN] = outer[-1]
+    return np.insert(knots, index + 1, [handles[0], point, handles[-1]], axis=0)
 
 
 def matte_of(knots: np.ndarray, limit: Box) -> Matte | None:
     """What the curve encloses inside `limit`, with each edge pixel's true coverage."""
     points = outline(knots)
-    if (box := Box.around(points).grown(1) & limit).empty:
+    box = Box.around(points).grown(1) & limit
+    if box.empty:
         return None
-    fine = np.zeros((_FINE * box.size[1], _FINE * box.size[0]), np.uint8)
-    cv2.fillPoly(fine, [np.rint(((points - box.origin + 0.5) * _FINE - 0.5) * 16).astype(np.int32)], 255, cv2.LINE_8, 4)
-    return Matte.trimmed(cv2.resize(fine, box.size, interpolation=cv2.INTER_AREA), box.x0, box.y0)
+    fine = np.zeros(np.multiply(box.shape, _SUPERSAMPLING), np.uint8)
+    fine_points = (points - box.origin + 0.5) * _SUPERSAMPLING - 0.5
+    cv2.fillPoly(fine, [fixed_point(fine_points)], 255, cv2.LINE_8, FRACTION_BITS)
+    return Matte.trimmed(cv2.resize(fine, box.size, interpolation=cv2.INTER_AREA), *box.origin)

@@ -7,9 +7,7 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
-from twinplate.core.geometry import Box, Matte, transform
-
-_FRACTION_BITS = 4
+from twinplate.core.geometry import FRACTION_BITS, Box, Matte, fixed_point, transform
 
 
 class Prompt(NamedTuple):
@@ -25,18 +23,22 @@ class Stroke(NamedTuple):
 
     shape: Literal["brush", "rectangle", "lasso"]
     points: np.ndarray
+    """(N, 2) pixels."""
     radius: float = 1
     erase: bool = False
     pressures: np.ndarray | None = None
     """At each point, the share of the radius that a pen's pressure gives."""
 
     def carried(self, matrix: np.ndarray) -> Stroke:
-        """As it would lie in another picture."""
+        """As it would lie in another picture, given the 3x3 map into that."""
         if np.allclose(matrix, np.eye(3)):
             return self
-        shape = "brush" if self.shape == "brush" else "lasso"
-        zoom = abs(np.linalg.det(matrix / matrix[2, 2])) ** 0.5
-        return Stroke(shape, transform(matrix, self.outline), self.radius * zoom, self.erase, self.pressures)  # type: ignore[arg-type]
+        zoom = abs(np.linalg.det(matrix / matrix[-1, -1])) ** 0.5
+        return self._replace(
+            shape="brush" if self.shape == "brush" else "lasso",
+            points=transform(matrix, self.outline),
+            radius=self.radius * zoom,
+        )
 
     @property
     def outline(self) -> np.ndarray:
@@ -52,13 +54,14 @@ class Stroke(NamedTuple):
         if box.empty:
             return None
         alpha = np.zeros(box.shape, np.uint8)
-        points = np.rint((self.outline - box.origin) * 2**_FRACTION_BITS).astype(np.int32)
+        points = fixed_point(self.outline - box.origin)
         if self.shape == "brush":
-            widths = np.broadcast_to(2 * self.radius * (1 if self.pressures is None else self.pressures), len(points))
+            pressures = np.ones(len(points)) if self.pressures is None else self.pressures
+            widths = 2 * self.radius * pressures
             for start, end, width in zip([points[0], *points], points, widths, strict=False):
-                cv2.line(alpha, start, end, 255, max(1, round(width)), cv2.LINE_8, _FRACTION_BITS)
+                cv2.line(alpha, start, end, 255, max(1, round(width)), cv2.LINE_8, FRACTION_BITS)
         elif cv2.contourArea(cv2.convexHull(points)):
-            cv2.fillPoly(alpha, [points], 255, cv2.LINE_8, _FRACTION_BITS)
+            cv2.fillPoly(alpha, [points], 255, cv2.LINE_8, FRACTION_BITS)
         return Matte.trimmed(alpha, box.x0, box.y0)
 
     def applied_to(self, matte: Matte | None, limit: Box) -> Matte | None:
