@@ -7,7 +7,7 @@ from footage import texture
 from twinplate.core.fill.exemplar import search
 from twinplate.core.fill.matching import colour_match
 
-W = search.WEIGHTS.astype(float)
+W = search.PATCH_WEIGHTS.astype(float)
 PATCH = np.s_[15:26, 15:26]  # Around the site (20, 20).
 
 
@@ -44,12 +44,12 @@ def patches(v):
 
 
 def ssim(a, b, weight):
-    product = 1
+    product, c1, c2 = 1, search.TUNING.c1, search.TUNING.c2
     for p, q in zip(a[PATCH].transpose(2, 0, 1), b[PATCH].transpose(2, 0, 1), strict=True):
         means = [np.average(x, weights=weight) for x in (p, q)]
         (pp, pq), (_, qq) = np.cov(p.ravel(), q.ravel(), aweights=weight.ravel(), bias=True)
-        light = (2 * means[0] * means[1] + search.C1) / (means[0] ** 2 + means[1] ** 2 + search.C1)
-        product *= max(light * (2 * pq + search.C2) / (pp + qq + search.C2), 0)
+        light = (2 * means[0] * means[1] + c1) / (means[0] ** 2 + means[1] ** 2 + c1)
+        product *= max(light * (2 * pq + c2) / (pp + qq + c2), 0)
     return product ** (1 / 3)
 
 
@@ -95,11 +95,11 @@ def test_the_useful_information_of_equations_6_24_and_6_25():
 def test_the_source_frame_prior_of_equations_6_26_to_6_29_and_the_expected_place_of_6_33():
     v = volume(*[picture(0)] * 3, frames=[0, 5, 60])
     v.origin[0, ..., 0], v.origin[0, ..., 1:] = 1, np.indices((40, 40))[::-1].transpose(1, 2, 0) + np.array((3, -2))
-    precedents = search._precedents(v, 20, 20)
-    assert precedents[0, 1] == pytest.approx([1, 23, 18], abs=1e-4)
+    earlier = search._earlier_sources(v, 20, 20)
+    assert earlier[0, 1] == pytest.approx([1, 23, 18], abs=1e-4)
     unused, used, near = bell(0, 0.7), bell(0.25, 0.7), np.exp(-0.5)
     expected = np.array([(unused + near * used) / (1 + near), (used + near * unused) / (1 + near), unused])
-    assert search._frame_prior(v, precedents) == pytest.approx(expected / expected.sum())
+    assert search._frame_prior(v, earlier) == pytest.approx(expected / expected.sum())
 
 
 def test_descent_aligns_a_patch_and_the_fallback_widens_until_it_finds_a_source():

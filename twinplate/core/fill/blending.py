@@ -9,19 +9,22 @@ from twinplate.core.kernels import kernel
 
 
 def copy_where(flags: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """In place, and returns the target."""
+    """Copy pixels into the target where the (height, width) flags are true, and return it."""
     cv2.copyTo(source.astype(target.dtype, copy=False), flags.view(np.uint8), target)
     return target
 
 
 def chosen(flags: np.ndarray, source: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    """A new picture: the source where the flags are true."""
     return copy_where(flags, source, otherwise.copy())
 
 
 @kernel
 def add_weighted(total: np.ndarray, weight: np.ndarray, values: np.ndarray) -> None:
-    for y in range(total.shape[0]):
-        for x in range(total.shape[1]):
+    """Add (height, width, channels) values, each times its (height, width) weight, to the total in place."""
+    height, width, channels = total.shape
+    for y in range(height):
+        for x in range(width):
             if weight[y, x]:
-                for c in range(total.shape[2]):
+                for c in range(channels):
                     total[y, x, c] += weight[y, x] * values[y, x, c]

@@ -3,31 +3,62 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from twinplate.core.fill.matching import blurred
 from twinplate.core.fill.membrane import spread
+from twinplate.core.geometry import X, Y, gradients, square
 from twinplate.core.kernels import kernel
 
-RADIUS = 3
-MOST_SEARCHED = 60_000
-"""Pixels of hole. Finer levels take their matches from the one above, and only copy."""
-CLIMB = 1.0
-"""What a patch costs if it lies a hole's radius higher or lower: sky belongs beside sky, and ground beside ground."""
-TEXTURE_WEIGHT = 5.0
-"""Matching local contrast too keeps a smooth first guess from attracting smooth patches."""
+
+class PatchMatching(NamedTuple):
+    radius: int = 3
+    """Of a patch. The coarser levels see to larger structure."""
+    height_cost: float = 1.0
+    """Of a patch that lies a hole's radius higher or lower: sky belongs beside sky, and ground beside ground."""
+    texture_weight: float = 5.0
+    """Matching local contrast too keeps a smooth first guess from attracting smooth patches."""
+    texture_window: int = 5
+    """Pixels on the side of the box over which that is averaged."""
+    shallowest: float = 1.5
+    """In patch radii. A hole that is no deeper is the coarsest level, since its patches all reach known pixels."""
+    fewest_patches: int = 200
+    """So is one whose half would leave no more than these to choose from."""
+    coarsest_rounds: int = 8
+    """Of searching and voting at that level, which starts from a blur and costs little."""
+    finer_rounds: int = 3
+    """At each finer level, which starts from the matches of the one above."""
+    finer_reach: int = 8
+    """Pixels. After its first round, such a level searches only so far around each match."""
+    most_searched: int = 60_000
+    """Pixels of hole. Larger levels take their matches from the one above, and only copy."""
+    usual_cost: float = 75
+    """The percentile of the costs at which a patch's vote falls to 1 / e, so that only the worst are muted."""
+    faintest_vote: float = 20
+    """As a power of 1 / e, so that a pixel's votes never sum to 0."""
+    seam_blur: float = 1.5
+    """Pixels. Coarser than this, the vote of all patches hides the seams; finer, one patch keeps the texture crisp."""
+    self_similarity_rounds: int = 2
+    """Only the commonest offsets are wanted, and they are found first."""
+
+
+TUNING = PatchMatching()
 
 
 @kernel
 def _cost(image: np.ndarray, x: int, y: int, u: int, v: int, limit: float) -> float:
+    """The squared difference of the patches at (x, y) and (u, v), or part of it once that passes the limit."""
     height, width, channels = image.shape
-    left, right = max(-RADIUS, -x), min(RADIUS + 1, width - x)
+    radius = TUNING.radius
+    left = max(-radius, -x)
+    right = min(radius + 1, width - x)
     flat = image.reshape(-1)
     count = (right - left) * channels
     total = np.float32(0)
-    for dy in range(max(-RADIUS, -y), min(RADIUS + 1, height - y)):
+    for dy in range(max(-radius, -y), min(radius + 1, height - y)):
         here = flat[((y + dy) * width + x + left) * channels :]
         there = flat[((v + dy) * width + u + left) * channels :]
         for i in range(count):
@@ -38,6 +69,14 @@ def _cost(image: np.ndarray, x: int, y: int, u: int, v: int, limit: float) -> fl
 
 
 @kernel
+def _random_step(state: int, radius: int) -> tuple[int, int, int]:
+    """A linear congruential generator's next state, and from its high bits an x and a y within the radius."""
+    state = (state * 1103515245 + 12345) & 0x7FFFFFFFFFFF
+    side = 2 * radius + 1
+    return state, (state >> 16) % side - radius, (state >> 30) % side - radius
+
+
+@kernel
 def _search(
     image: np.ndarray,
     targets: np.ndarray,
@@ -45,37 +84,38 @@ def _search(
     match: np.ndarray,
     reach: int,
     apart: int,
-    climb: float,
+    height_cost: float,
     seed: int,
 ) -> np.ndarray:
-    """Improve each target's match in place, by its neighbours' and by chance, and return the costs."""
+    """Improve each (row, column) target's match in place, and return the costs. No match is nearer than `apart`."""
     height, width = usable.shape
     costs = np.zeros((height, width), np.float32)
-    state = np.int64(seed + 1)
+    state = seed + 1
     for way in (1, -1):
         for n in range(len(targets)):
             y, x = targets[n if way > 0 else len(targets) - 1 - n]
-            best = _cost(image, x, y, match[y, x, 0], match[y, x, 1], np.inf) + climb * (match[y, x, 1] - y) ** 2
+            best = _cost(image, x, y, match[y, x, X], match[y, x, Y], np.inf) + height_cost * (match[y, x, Y] - y) ** 2
             trial = 0
             radius = reach
             while radius:
-                if trial < 2:
-                    dx, dy = way * trial, way * (1 - trial)
-                    row, column = min(max(y - dy, 0), height - 1), min(max(x - dx, 0), width - 1)
-                    u, v = match[row, column, 0] + dx, match[row, column, 1] + dy
-                else:
-                    state = (state * 1103515245 + 12345) & 0x7FFFFFFFFFFF
-                    u = match[y, x, 0] + (state >> 16) % (2 * radius + 1) - radius
-                    v = match[y, x, 1] + (state >> 30) % (2 * radius + 1) - radius
+                if trial < 2:  # Propagation, from the last neighbour in the column and then in the row.
+                    dx, dy = (0, way) if trial == 0 else (way, 0)
+                    row = min(max(y - dy, 0), height - 1)
+                    column = min(max(x - dx, 0), width - 1)
+                else:  # Random search, ever nearer to the best match.
+                    state, dx, dy = _random_step(state, radius)
+                    row, column = y, x
                     radius //= 2
                 trial += 1
+                u = match[row, column, X] + dx
+                v = match[row, column, Y] + dy
                 if 0 <= u < width and 0 <= v < height and usable[v, u] and max(abs(u - x), abs(v - y)) >= apart:
-                    cost = climb * (v - y) ** 2
+                    cost = height_cost * (v - y) ** 2
                     cost += _cost(image, x, y, u, v, best - cost)
                     if cost < best:
                         best = cost
-                        match[y, x, 0] = u
-                        match[y, x, 1] = v
+                        match[y, x, X] = u
+                        match[y, x, Y] = v
             costs[y, x] = best
     return costs
 
@@ -92,7 +132,8 @@ def _vote(image: np.ndarray, hole: np.ndarray, match: np.ndarray, trust: np.ndar
                 weight = 0.0
                 for row in range(max(y - radius, 0), min(y + radius + 1, height)):
                     for column in range(max(x - radius, 0), min(x + radius + 1, width)):
-                        u, v = match[row, column, 0] + x - column, match[row, column, 1] + y - row
+                        u = match[row, column, X] + x - column
+                        v = match[row, column, Y] + y - row
                         weight += trust[row, column]
                         for c in range(channels):
                             total[c] += trust[row, column] * image[v, u, c]
@@ -101,75 +142,81 @@ def _vote(image: np.ndarray, hole: np.ndarray, match: np.ndarray, trust: np.ndar
 
 
 def _features(look: np.ndarray, hole: np.ndarray) -> np.ndarray:
-    grey = look.mean(axis=2)
-    clear = 1 - cv2.dilate(hole.view(np.uint8), np.ones((3, 3), np.uint8)).astype(np.float32)
-    slope = sum(np.abs(cv2.Sobel(grey, cv2.CV_32F, x, 1 - x, ksize=1, scale=0.5)) for x in (0, 1))
-    return np.dstack([look, TEXTURE_WEIGHT * cv2.blur(slope * clear, (5, 5)) / (cv2.blur(clear, (5, 5)) + 1e-6)])
+    """The colours, and then the local contrast of what is known."""
+    clear = 1 - cv2.dilate(hole.view(np.uint8), square(1)).astype(np.float32)
+    slope_x, slope_y = gradients(look.mean(axis=2))
+    slope = np.abs(slope_x) + np.abs(slope_y)
+    window = (TUNING.texture_window, TUNING.texture_window)
+    texture = TUNING.texture_weight * cv2.blur(slope * clear, window) / (cv2.blur(clear, window) + 1e-6)
+    return np.dstack([look, texture])
 
 
 def _usable(hole: np.ndarray) -> np.ndarray:
     """Centres of the patches that lie wholly on known pixels."""
-    square = np.ones((2 * RADIUS + 1,) * 2, np.uint8)
-    return cv2.erode((~hole).view(np.uint8), square, borderType=cv2.BORDER_CONSTANT, borderValue=0) > 0
+    return cv2.erode((~hole).view(np.uint8), square(TUNING.radius), borderType=cv2.BORDER_CONSTANT, borderValue=0) > 0
 
 
 def _nearest_usable(usable: np.ndarray) -> np.ndarray:
-    _, labels = cv2.distanceTransformWithLabels(
-        (~usable).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
-    )
-    return np.argwhere(usable)[:, ::-1][labels - 1]
+    """(height, width, 2) positions."""
+    unusable = (~usable).view(np.uint8)
+    _, labels = cv2.distanceTransformWithLabels(unusable, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
+    return np.fliplr(np.argwhere(usable))[labels - 1]
 
 
 def _matches(image: np.ndarray, hole: np.ndarray, check: Callable[[], None]) -> tuple[np.ndarray, np.ndarray]:
     """For each pixel, the centre of a known patch that suits its surroundings, and how far to trust it."""
     usable = _usable(hole)
     height, width = hole.shape
+    everywhere = max(height, width)
     match = _nearest_usable(usable)
-    trust = np.ones(hole.shape, np.float32)
     half = (width + 1) // 2, (height + 1) // 2
     small_hole = cv2.resize(hole.astype(np.float32), half, interpolation=cv2.INTER_AREA) > 0
     depth = max(float(cv2.distanceTransform(hole.view(np.uint8), cv2.DIST_L2, 3).max()), 1)
-    if depth > 1.5 * RADIUS and _usable(small_hole).sum() > 200:
+    if depth > TUNING.shallowest * TUNING.radius and _usable(small_hole).sum() > TUNING.fewest_patches:
         coarse, coarse_trust = _matches(cv2.resize(image, half, interpolation=cv2.INTER_AREA), small_hole, check)
         y, x = np.indices(hole.shape)
-        doubled = (2 * coarse[y // 2, x // 2] + np.dstack([x % 2, y % 2])).clip(0, (width - 1, height - 1))
-        match = match[doubled[..., 1], doubled[..., 0]]
+        doubled = 2 * coarse[y // 2, x // 2] + np.dstack([x % 2, y % 2])
+        doubled = doubled.clip(0, (width - 1, height - 1))
+        match = match[doubled[..., Y], doubled[..., X]]
         trust = coarse_trust[y // 2, x // 2]
-        rounds = 3
-        _vote(image, hole, match, trust, RADIUS)
+        _vote(image, hole, match, trust, TUNING.radius)
+        if hole.sum() >= TUNING.most_searched:
+            return match, trust
+        reaches = [everywhere] + [TUNING.finer_reach] * (TUNING.finer_rounds - 1)
     else:
         image[hole] = spread(image, ~hole)[hole]
-        rounds = 8
-    targets = np.argwhere(cv2.dilate(hole.view(np.uint8), np.ones((2 * RADIUS + 1,) * 2, np.uint8)))
-    for seed in range(rounds if rounds > 3 or hole.sum() < MOST_SEARCHED else 0):
+        reaches = [everywhere] * TUNING.coarsest_rounds
+    targets = np.argwhere(cv2.dilate(hole.view(np.uint8), square(TUNING.radius)))
+    for seed, reach in enumerate(reaches):
         check()
-        costs = _search(
-            image, targets, usable, match, max(hole.shape) if rounds > 3 or not seed else 8, 0, CLIMB / depth**2, seed
-        )
-        trust = np.exp(-np.minimum(costs / (np.percentile(costs[hole], 75) + 1e-9), 20)).astype(np.float32)
-        _vote(image, hole, match, trust, RADIUS)
+        costs = _search(image, targets, usable, match, reach, 0, TUNING.height_cost / depth**2, seed)
+        usual = np.percentile(costs[hole], TUNING.usual_cost) + 1e-9
+        trust = np.exp(-np.minimum(costs / usual, TUNING.faintest_vote)).astype(np.float32)
+        _vote(image, hole, match, trust, TUNING.radius)
     return match, trust
 
 
 def self_similarity(look: np.ndarray, hole: np.ndarray, apart: int) -> np.ndarray:
-    """(N, 2): from each known patch, the offset to the most similar one that is at least so far away."""
+    """(N, 2): from each known patch, the offset to the most similar one that is at least so many pixels away."""
     usable = _usable(hole)
     targets = np.argwhere(usable)
+    places = np.fliplr(targets)
     match = np.zeros((*hole.shape, 2), np.int64)
-    match[usable] = np.random.default_rng(0).permutation(targets)[:, ::-1]
-    for seed in range(2):
+    match[usable] = np.random.default_rng(0).permutation(places)
+    for seed in range(TUNING.self_similarity_rounds):
         _search(np.ascontiguousarray(look), targets, usable, match, max(hole.shape), apart, 0.0, seed)
-    offsets = match[usable] - targets[:, ::-1]
+    offsets = match[usable] - places
     return offsets[np.abs(offsets).max(axis=1) >= apart]
 
 
 def invent(values: np.ndarray, look: np.ndarray, hole: np.ndarray, check: Callable[[], None]) -> np.ndarray:
-    """`values` with the hole filled. Patches are compared in `look`, the same picture from 0 to 1."""
+    """(height, width, channels) values with the hole filled. Patches are compared in `look`, the same from 0 to 1."""
     if not _usable(hole).any():
         return np.where(hole[..., None], spread(values, ~hole), values)
     match, trust = _matches(_features(look, hole), hole, check)
-    result = values.copy()
-    _vote(result, hole, match, trust, 0)  # Each pixel's own match alone keeps the texture crisp.
-    _vote(calm := values.copy(), hole, match, trust, RADIUS)
-    result[hole] += blurred(calm - result, 1.5)[hole]  # And the wide vote hides its seams.
-    return result
+    crisp = values.copy()
+    _vote(crisp, hole, match, trust, 0)
+    seamless = values.copy()
+    _vote(seamless, hole, match, trust, TUNING.radius)
+    crisp[hole] += blurred(seamless - crisp, TUNING.seam_blur)[hole]
+    return crisp

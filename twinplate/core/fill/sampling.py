@@ -5,15 +5,19 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from twinplate.core.geometry import Box, Matte, coverage, offset
+from twinplate.core.geometry import Box, Matte, X, Y, coverage, offset, square
 from twinplate.core.kernels import frozen, kernel
 from twinplate.core.media.pixels import to_float
 
 REACH = 3
 """How far from a position its sample reads."""
 PHASES = 64
+"""Weights are tabled for so many positions between two pixels."""
 TAPS = 2 * REACH
 LANES = 32
+"""Values of a row that are filtered together: room for the taps of up to five channels, in whole vectors."""
+_TOTAL, _LOW, _HIGH = 0, LANES, 2 * LANES
+"""Where each result of filtering the columns starts, in their one array."""
 _OFFSETS = np.arange(1 - REACH, REACH + 1) - np.linspace(0, 1, PHASES + 1)[:, None]
 _LANCZOS = np.sinc(_OFFSETS) * np.sinc(_OFFSETS / REACH)
 _WEIGHTS = (_LANCZOS / _LANCZOS.sum(axis=1, keepdims=True)).astype(np.float32)
@@ -21,7 +25,8 @@ _WEIGHTS = (_LANCZOS / _LANCZOS.sum(axis=1, keepdims=True)).astype(np.float32)
 
 @kernel
 def _is_hidden(hole: np.ndarray, x: int, y: int) -> bool:
-    return 0 <= x < hole.shape[1] and 0 <= y < hole.shape[0] and hole[y, x] > 0
+    height, width = hole.shape
+    return 0 <= x < width and 0 <= y < height and hole[y, x] > 0
 
 
 @kernel
@@ -33,12 +38,12 @@ def _columns(flat: np.ndarray, start: int, stride: int, phase: int, lanes: int, 
         low = high = flat[np.uint64(start + lane)]  # Unsigned, so that numba does not check for a negative index.
         for j in range(TAPS):
             value = flat[np.uint64(start + j * stride + lane)]
-            total = total + weights[j] * np.float32(value)
+            total += weights[j] * np.float32(value)
             low = min(low, value)
             high = max(high, value)
-        columns[np.uint64(lane)] = total
-        columns[np.uint64(LANES + lane)] = low
-        columns[np.uint64(2 * LANES + lane)] = high
+        columns[np.uint64(_TOTAL + lane)] = total
+        columns[np.uint64(_LOW + lane)] = low
+        columns[np.uint64(_HIGH + lane)] = high
 
 
 @kernel
@@ -52,7 +57,8 @@ def _sample(
     block = np.zeros(TAPS * LANES, pixels.dtype)
     columns = np.empty(3 * LANES, np.float32)
     for n in range(len(points)):
-        u, v = min(max(points[n, 0], 0), width - 1), min(max(points[n, 1], 0), height - 1)
+        u = min(max(points[n, X], 0), width - 1)
+        v = min(max(points[n, Y], 0), height - 1)
         x = int(u) + 1 - REACH
         y = int(v) + 1 - REACH
         column = int(u + 0.5)
@@ -64,11 +70,13 @@ def _sample(
         elif _is_hidden(hole, column - left, row - top):
             result[n] = np.nan
             continue
-        else:
+        else:  # By the frame's edge or the hole, the taps are gathered one by one.
             for j in range(TAPS):
                 for i in range(TAPS):
-                    p, q = min(max(x + i, 0), width - 1), min(max(y + j, 0), height - 1)
-                    p, q = (column, row) if _is_hidden(hole, p - left, q - top) else (p, q)
+                    p = min(max(x + i, 0), width - 1)
+                    q = min(max(y + j, 0), height - 1)
+                    if _is_hidden(hole, p - left, q - top):
+                        p, q = column, row
                     for c in range(channels):
                         block[j * LANES + i * channels + c] = pixels[q, p, c]
             _columns(block, 0, LANES, down, LANES, columns)
@@ -78,8 +86,9 @@ def _sample(
             high = np.float32(-np.inf)
             for i in range(TAPS):
                 lane = np.uint64(i * channels + c)
-                total += _WEIGHTS[across, i] * columns[lane]
-                low, high = min(low, columns[LANES:][lane]), max(high, columns[2 * LANES :][lane])
+                total += _WEIGHTS[across, i] * columns[_TOTAL:][lane]
+                low = min(low, columns[_LOW:][lane])
+                high = max(high, columns[_HIGH:][lane])
             result[n, c] = unit * min(max(total, low), high)  # Unclamped, a bright highlight rings below black.
     return result
 
@@ -93,8 +102,6 @@ def sample(pixels: np.ndarray, points: np.ndarray, hole: Matte | None = None) ->
     unit = np.float32(1 / np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else 1)
     around = hole.box.grown(REACH) if hole else Box(0, 0, 1, 1)
     alpha = coverage(hole, around)
-    left, top = around[:2]
-    points = offset(points, -box.x0, -box.y0)
-    return _sample(
-        frozen(pixels), unit, points, alpha, cv2.dilate(alpha, np.ones((TAPS + 1,) * 2)), left - box.x0, top - box.y0
-    )
+    near = cv2.dilate(alpha, square(REACH))
+    left, top = around.moved(-box.x0, -box.y0).origin
+    return _sample(frozen(pixels), unit, offset(points, -box.x0, -box.y0), alpha, near, left, top)

@@ -2,34 +2,48 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
-PATCH = 5
-WEIGHTS = (1 / 15, 2.0, 1 / 15)
-"""Of E0, E1 and E2. Agreement between sources is better evidence than likeness to a guess."""
-SEAMS = 10.0
-"""Alpha of equation 3."""
-ROUNDS = 5
+
+class PlanarEnergy(NamedTuple):
+    patch: int = 5
+    """Pixels on the side of the patches that E1 compares, so that grain does not decide."""
+    weights: tuple[float, float, float] = (1 / 15, 2.0, 1 / 15)
+    """Of E0, E1 and E2. Agreement between sources is better evidence than likeness to a guess."""
+    seams: float = 10.0
+    """Alpha of equation 3: a seam shows more than a slightly worse source does."""
+    rounds: int = 5
+    """The most of alpha-expansion, which stops sooner once it gains little."""
+
+
+TUNING = PlanarEnergy()
+
+WEIGHTS = TUNING.weights
+SEAMS = TUNING.seams
+ROUNDS = TUNING.rounds
 
 
 def alignment_error(target: np.ndarray, aligned: np.ndarray, known: np.ndarray) -> float:
-    """E0, for one source, over the pixels that both it and the target have. The error is in 8-bit levels."""
-    return float(np.log1p(255**2 * (((target[known] - aligned[known]) ** 2).mean() if known.any() else 1)))
+    """E0, for one source: the log of its mean square error in 8-bit levels, where both it and the target are known."""
+    error = ((target[known] - aligned[known]) ** 2).mean() if known.any() else 1
+    return float(np.log1p(255**2 * error))
 
 
 def stationarity(aligned: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """E1: the mean square distance from each source's patch to those of all sources that have it."""
-    count = np.maximum(known.sum(axis=0), 1)[..., None]
-    mean = (aligned * known[..., None]).sum(axis=0) / count
+    """E1, as (sources, height, width): the mean square distance from each source's patch to all that are known."""
+    count = np.maximum(known.sum(axis=0), 1)
+    mean = (aligned * known[..., None]).sum(axis=0) / count[..., None]
     # The mean distance to all others is the distance to their mean, plus their variance.
     away = ((aligned - mean) ** 2).sum(axis=-1) * known
-    distance = (away + away.sum(axis=0) / count[..., 0]) * known
-    size = (PATCH, PATCH)
+    distance = (away + away.sum(axis=0) / count) * known
+    size = (TUNING.patch, TUNING.patch)
     shares = (cv2.blur(seen.astype(np.float32), size) + 1e-9 for seen in known)
     return np.array([cv2.blur(one, size) / share for one, share in zip(distance, shares, strict=True)], np.float32)
 
 
 def prediction_error(aligned: np.ndarray, guess: np.ndarray) -> np.ndarray:
-    """E2."""
+    """E2, as (sources, height, width): the square distance from the guess."""
     return ((aligned - guess) ** 2).sum(axis=-1)

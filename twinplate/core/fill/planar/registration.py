@@ -2,62 +2,141 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from twinplate.core.fitting import robust_least_squares
-from twinplate.core.geometry import transform, values_at
+from twinplate.core.geometry import gradients, transform, values_at
 from twinplate.core.motion import features, klt
 
-SMALLEST_REGION = 0.25
-"""As a share of the frame."""
-DETERMINANTS = (0.7, 3.0)
-SEGMENTED_SIDE = 128
-SAMPLES = 4000
-STEPS = 5
+
+class Registering(NamedTuple):
+    """Levels are 8-bit."""
+
+    smallest_region: float = 0.25
+    """As a share of the frame. A smaller one has too few features for a homography."""
+    segmented_side: int = 128
+    """Pixels. Regions that large need no finer picture, and mean shift is slow."""
+    mean_shift_radii: tuple[int, int] = (6, 14)
+    """In those pixels and in levels of CIELAB: wide enough to flatten texture."""
+    grouping: tuple[float, int, int] = (0.01, 30, 20)
+    """The blur, threshold and least pixels of the graph segmentation. They are low, as it need only label the modes."""
+    determinants: tuple[float, float] = (0.7, 3.0)
+    """The paper's test: a homography outside this range is a failed fit."""
+    least_slope: float = 2
+    """Levels a pixel. Flatter pixels say nothing of alignment."""
+    most_pixels: int = 4000
+    """Of a region, to refine its homography on. More would add only time."""
+    fewest_pixels: int = 100
+    """A region with no more is not refined."""
+    fewest_seen: int = 50
+    """Nor is one with fewer that fall on the target."""
+    worst_miss: float = 20
+    """Levels. All larger errors are equally wrong, so that an occluder does not choose the homography."""
+    steps: int = 5
+    """Of refinement, which starts within about a pixel."""
+    damping: float = 1e4
+    """Holds still the terms that a region's texture leaves open."""
+    tolerance: float = 1
+    """Levels that no pixel is blamed for."""
+    leniency: float = 2
+    """A pixel counts half if it misses by so many times the median."""
+    corner_cell: int = 9
+    """Pixels that have one corner between them, for the rigid fallback."""
+
+
+TUNING = Registering()
+
+_TERMS = 8
+"""Of a homography."""
 
 
 def _borders(labels: np.ndarray) -> np.ndarray:
-    pairs = np.hstack([[labels[:, 1:].ravel(), labels[:, :-1].ravel()], [labels[1:].ravel(), labels[:-1].ravel()]])
-    touching = np.zeros((labels.max() + 1,) * 2, bool)
-    touching[pairs[0], pairs[1]] = touching[pairs[1], pairs[0]] = True
-    return touching
+    """(labels, labels): whether two touch."""
+    count = labels.max() + 1
+    touching = np.zeros((count, count), bool)
+    touching[labels[:, 1:], labels[:, :-1]] = True
+    touching[labels[1:], labels[:-1]] = True
+    return touching | touching.T
+
+
+def _merged(labels: np.ndarray, lab: np.ndarray) -> np.ndarray:
+    """The labels, with each small region joined to the neighbour that is nearest in colour, the smallest first."""
+    touching = _borders(labels)
+    area = np.bincount(labels.ravel()).astype(float)
+    colour_sum = np.column_stack([np.bincount(labels.ravel(), plane.ravel()) for plane in cv2.split(lab)])
+    merged_into = np.arange(len(area))
+    while area.min() < TUNING.smallest_region * labels.size:
+        small = area.argmin()
+        colour = colour_sum / area[:, None]
+        small_area = area[small]
+        area[small] = np.inf  # It is gone.
+        neighbours = touching[small] & np.isfinite(area)
+        host = np.where(neighbours, np.linalg.norm(colour - colour[small], axis=1), np.inf).argmin()
+        area[host] += small_area
+        colour_sum[host] += colour_sum[small]
+        touching[host] = touching[:, host] = touching[host] | touching[small]
+        merged_into[merged_into == small] = host
+    _, renumbered = np.unique(merged_into, return_inverse=True)
+    return renumbered[labels]
 
 
 def regions(rgb: np.ndarray) -> np.ndarray:
-    """uint8 labels: mean-shift modes, with each small one joined to the neighbour that is nearest in colour."""
-    scale = min(SEGMENTED_SIDE / max(rgb.shape), 1)
-    size = max(round(rgb.shape[1] * scale), 1), max(round(rgb.shape[0] * scale), 1)
-    lab = cv2.cvtColor(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2Lab)
-    modes = cv2.pyrMeanShiftFiltering(lab, 6, 14, maxLevel=0)
-    labels = cv2.ximgproc.segmentation.createGraphSegmentation(0.01, 30, 20).processImage(modes)
-    touching = _borders(labels)
-    area = np.bincount(labels.ravel()).astype(float)
-    colour = np.column_stack([np.bincount(labels.ravel(), plane.ravel()) for plane in cv2.split(modes)])
-    owner = np.arange(len(area))
-    while area[small := int(area.argmin())] < SMALLEST_REGION * labels.size:
-        apart = np.linalg.norm(colour / area[:, None] - colour[small] / area[small], axis=1)
-        host = int(
-            np.where(touching[small] & np.isfinite(area) & (np.arange(len(area)) != small), apart, np.inf).argmin()
-        )
-        area[host] = area[host] + area[small]
-        colour[host] = colour[host] + colour[small]
-        area[small] = np.inf
-        touching[host] = touching[:, host] = touching[host] | touching[small]
-        owner[owner == small] = host
-    numbered = np.unique(owner, return_inverse=True)[1][labels].astype(np.uint8)
-    return cv2.resize(numbered, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    """(height, width) uint8 labels for an 8-bit picture: its mean-shift modes, joined until all are large."""
+    size = rgb.shape[1::-1]
+    scale = min(TUNING.segmented_side / max(size), 1)
+    small_size = [max(round(side * scale), 1) for side in size]
+    lab = cv2.cvtColor(cv2.resize(rgb, small_size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2Lab)
+    modes = cv2.pyrMeanShiftFiltering(lab, *TUNING.mean_shift_radii, maxLevel=0)
+    labels = cv2.ximgproc.segmentation.createGraphSegmentation(*TUNING.grouping).processImage(modes)
+    return cv2.resize(_merged(labels, modes).astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def is_plausible(homography: np.ndarray) -> bool:
-    return bool(DETERMINANTS[0] <= np.linalg.det(homography / homography[2, 2]) <= DETERMINANTS[1])
+    least, most = TUNING.determinants
+    return bool(least <= np.linalg.det(homography / homography[-1, -1]) <= most)
 
 
 def region_planes(labels: np.ndarray, source: np.ndarray, target: np.ndarray) -> dict[int, np.ndarray]:
-    """From matched (N, 2) positions, the homography to the target of each region that has a plausible one."""
+    """From matched (N, 2) positions, the 3x3 homography to the target of each region that has a plausible one."""
     owner = values_at(labels, source)
     planes = {n: features.plane_between(source[owner == n], target[owner == n]) for n in range(labels.max() + 1)}
     return {region: plane for region, plane in planes.items() if plane is not None and is_plausible(plane)}
+
+
+def _refined(
+    plane: np.ndarray, source: np.ndarray, slopes: list[np.ndarray], target: np.ndarray, pixels: np.ndarray
+) -> np.ndarray:
+    """By inverse compositional Lucas-Kanade, on the source's pixels with these flat indices."""
+    side = max(source.shape)
+    from_unit = np.diag([side, side, 1])
+    y, x = np.unravel_index(pixels, source.shape)
+    u = x / side
+    v = y / side
+    gx, gy = (slope.flat[pixels] for slope in slopes)
+    along = -(gx * u + gy * v)
+    design = np.column_stack([gx * u, gx * v, gx, gy * u, gy * v, gy, along * u, along * v]) * side
+    for _ in range(TUNING.steps):
+        places = transform(plane, np.column_stack([x, y])).astype(np.float32)
+        found = cv2.remap(target, places[None], None, cv2.INTER_LINEAR, borderValue=np.nan).ravel()
+        miss = found - source.flat[pixels]
+        seen = np.isfinite(miss)
+        if seen.sum() < TUNING.fewest_seen:
+            break
+        step, _ = robust_least_squares(
+            design[seen],
+            miss[seen],
+            stiffness=np.full(_TERMS, TUNING.damping),
+            tolerance=TUNING.tolerance,
+            rounds=1,
+            start=np.zeros(_TERMS),
+            leniency=TUNING.leniency,
+        )
+        update = np.eye(3) + np.append(step, 0).reshape(3, 3)
+        plane = plane @ from_unit @ np.linalg.inv(update) @ np.linalg.inv(from_unit)
+    return plane
 
 
 def polished(
@@ -66,56 +145,41 @@ def polished(
     """Give each region whichever homography fits its pixels best, and then fit that to them.
 
     A region such as a road has its few features along one edge, and their homography is wild elsewhere.
-    The pictures are float32 grey, NaN where hidden.
+    The pictures are float32 grey up to 255, NaN where hidden.
     """
+    if not planes:
+        return {}
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    size = source.shape[::-1]
-    slopes = [cv2.Sobel(source, cv2.CV_32F, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0)]
-    steepness = np.nan_to_num(cv2.magnitude(*slopes))
-    result = {}
-    candidates = [
-        (p, np.abs(cv2.warpPerspective(target, p, size, flags=flags, borderValue=np.nan) - source))
-        for p in planes.values()
+    slopes = gradients(source)
+    textured = np.nan_to_num(cv2.magnitude(*slopes)) > TUNING.least_slope
+    candidates = list(planes.values())
+    misses = [
+        np.abs(cv2.warpPerspective(target, plane, source.shape[::-1], flags=flags, borderValue=np.nan) - source)
+        for plane in candidates
     ]
-    for region in range(labels.max() + 1 if planes else 0):
-        own = np.flatnonzero((labels == region) & (steepness > 2))
-        own = own[:: len(own) // SAMPLES + 1]
-        plane = min(candidates, key=lambda one: np.fmin(one[1].flat[own], 20).sum())[0]
-        y, x = np.divmod(own, size[0])
-        u = x / max(size)
-        v = y / max(size)
-        gx = slopes[0].flat[own]
-        gy = slopes[1].flat[own]
-        along = -(gx * u + gy * v)
-        design = np.column_stack([gx * u, gx * v, gx, gy * u, gy * v, gy, along * u, along * v]) * max(size)
-        for _ in range(STEPS if len(own) > 100 else 0):  # Inverse compositional Lucas-Kanade.
-            places = transform(plane, np.column_stack([x, y])).astype(np.float32)[None]
-            miss = cv2.remap(target, places, None, cv2.INTER_LINEAR, borderValue=np.nan)[0] - source.flat[own]
-            if (seen := np.isfinite(miss)).sum() < 50:
-                break
-            step, _ = robust_least_squares(
-                design[seen],
-                miss[seen],
-                stiffness=np.full(8, 1e4),
-                tolerance=1,
-                rounds=1,
-                start=np.zeros(8),
-                leniency=2,
-            )
-            unit = np.diag([max(size), max(size), 1])
-            plane = plane @ unit @ np.linalg.inv(np.eye(3) + np.append(step, 0).reshape(3, 3)) @ np.linalg.inv(unit)
+    result = {}
+    for region in range(labels.max() + 1):
+        pixels = np.flatnonzero((labels == region) & textured)
+        pixels = pixels[:: len(pixels) // TUNING.most_pixels + 1]
+        errors = [np.fmin(miss.flat[pixels], TUNING.worst_miss).sum() for miss in misses]
+        plane = candidates[np.argmin(errors)]
+        if len(pixels) > TUNING.fewest_pixels:
+            plane = _refined(plane, source, slopes, target, pixels)
         if is_plausible(plane):
             result[region] = plane
     return result
 
 
 def rigid_plane(source: np.ndarray, target: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-    """The fallback: a shift and a turn between two grey pictures, from Lucas-Kanade tracks."""
-    points = klt.peaks(klt.corner_strength(source), 9, allowed)
+    """The fallback: the 3x3 shift and turn between two 8-bit grey pictures, from Lucas-Kanade tracks."""
+    points = klt.peaks(klt.corner_strength(source), TUNING.corner_cell, allowed)
     moved, kept = klt.follow(source, target, points)
-    similar, inliers = cv2.estimateAffinePartial2D(points[kept], moved[kept]) if kept.sum() > 2 else (None, None)
-    if similar is None or inliers is None:
+    if kept.sum() <= 2:
+        return np.eye(3)
+    similarity, inliers = cv2.estimateAffinePartial2D(points[kept], moved[kept])
+    if similarity is None:
         return np.eye(3)
     before, after = (places[kept][inliers.ravel() > 0].mean(axis=0) for places in (points, moved))
-    turn = similar[:, :2] / max(np.hypot(*similar[:, 0]), 1e-9)
+    x_axis, y_axis, _ = similarity.T
+    turn = np.column_stack([x_axis, y_axis]) / max(np.hypot(*x_axis), 1e-9)
     return np.vstack([np.column_stack([turn, after - turn @ before]), (0, 0, 1)])
