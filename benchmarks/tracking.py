@@ -56,17 +56,17 @@ def time_clicks(project: twinplate.Project, shot: twinplate.Shot) -> None:
     dress(application := QApplication([]))
     window = Window()
     window.show()
-    window.document.open(project, shot)
-    window.state.go_to(shot.frames[40])
+    window.editor.document.open(project, shot)
+    window.editor.state.go_to(shot.frames[40])
     QTest.qWait(3000)
     times = {"split": [], "merge": []}
     for name in ["split"] * 8 + ["merge"] * 8:
-        clusters = window.state.project.clusters
+        clusters = window.editor.state.project.clusters
         start = time.perf_counter()
         if name == "split":
-            window.viewer.intents.split.emit(int(np.argmax(clusters.sizes)))
+            window.editor.viewer.intents.split.emit(int(np.argmax(clusters.sizes)))
         else:
-            window.viewer.intents.merged.emit(clusters.numbers[-2:])
+            window.editor.viewer.intents.merged.emit(clusters.numbers[-2:])
         application.processEvents()
         times[name].append(1000 * (time.perf_counter() - start))
         QTest.qWait(400)

@@ -20,6 +20,7 @@ from PyQt6.QtWidgets import QApplication
 import twinplate
 from twinplate.app.shell.launch import dress
 from twinplate.app.shell.window import Window
+from twinplate.core.extent import ViewFrame
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.tracking import track_and_cluster
 from twinplate.resources.demo import Demo
@@ -55,7 +56,7 @@ def bare_rate(window: Window, frames: list[np.ndarray]) -> float:
     view = pyqtgraph.GraphicsView()
     item = pyqtgraph.ImageItem(axisOrder="row-major")
     view.addItem(item)
-    view.resize(window.viewer.size())
+    view.resize(window.editor.viewer.size())
     view.setAspectLocked(True)
     item.setImage(frames[0], autoLevels=False, levels=None)
     view.setRange(item.boundingRect(), padding=0)
@@ -74,30 +75,30 @@ def bare_rate(window: Window, frames: list[np.ndarray]) -> float:
 
 
 def playback(window: Window) -> None:
-    state = window.state
-    shot = window.state.shot
+    state = window.editor.state
+    shot = window.editor.state.shot
     eyes = [[shot.read(view, frame) for view in shot.views] for frame in shot.frames[:30]]
     state.change(span=shot.frames[:30])
     for arrangement, frames in (("pair", [np.hstack(pair) for pair in eyes]), ("anaglyph", [pair[0] for pair in eyes])):
         state.change(arrangement=arrangement)
-        wait(lambda: all(window.viewer.cached(state.view.span)))
+        wait(lambda: all(window.editor.viewer.cached(state.view.span)))
         shown = []
-        window.viewer.panes[0].composing.connect(count := lambda *_, shown=shown: shown.append(1))
-        window.playback.wanted = 1000
-        window.playback.play(1)
+        window.editor.viewer.panes[0].composing.connect(count := lambda *_, shown=shown: shown.append(1))
+        window.editor.playback.wanted = 1000
+        window.editor.playback.play(1)
         lasted = seconds(lambda: QTest.qWait(3000))
-        window.playback.play(0)
-        window.viewer.panes[0].composing.disconnect(count)
+        window.editor.playback.play(0)
+        window.editor.viewer.panes[0].composing.disconnect(count)
         print(f"{arrangement}: {len(shown) / lasted:.0f} fps with overlays, bare {bare_rate(window, frames):.0f}")
     state.change(arrangement="pair", span=shot.frames)
 
 
 def painting(window: Window) -> None:
-    pane = window.viewer.panes[0]
+    pane = window.editor.viewer.panes[0]
     rng = np.random.default_rng(0)
     events = []
-    window.state.change(tool="brush", tracks=False)
-    window.start_fill()
+    window.editor.state.change(tool="brush", tracks=False)
+    window.editor.start_fill()
 
     def send(event, *how) -> float:
         events.append(seconds(lambda: (event(pane, *how), QApplication.processEvents())))
@@ -116,14 +117,13 @@ def painting(window: Window) -> None:
     print("each hundred strokes end in", np.median(strokes.reshape(5, -1), axis=1).round(1), "ms")
     print(f"99 % of {len(events)} events are drawn within {1000 * np.percentile(events, 99):.1f} ms")
     drafts = []
-    here = ("left", window.state.view.frame)
+    here = ViewFrame("left", window.editor.state.view.frame)
     for index in range(5):
         QTest.qWait(1500)
         QTest.mouseClick(pane, Qt.MouseButton.LeftButton, pos=pane.rect().center() + QPoint(90, 25 * index))
-        fills = window.results.fills
-        drafts.append(seconds(lambda fills=fills: wait(lambda: here in fills and fills[here].quality != "stale")))
+        drafts.append(seconds(lambda: wait(lambda: here in window.editor.results.fills)))
     print(f"a draft follows an edit in {np.median(drafts):.2f} s, at worst {max(drafts):.2f}")
-    window.live.stop()
+    window.editor.live.stop()
 
 
 def main(scratch: Path) -> None:
@@ -141,15 +141,19 @@ def main(scratch: Path) -> None:
     dress(application)
     window = Window()
     window.show()
-    window.staffing.warm_up()
-    window.document.open(replace(scene.project, clusters=clusters), shot)
+    window.editor.workers.warm_up()
+    window.editor.document.open(replace(scene.project, clusters=clusters), shot)
     playback(window)
     painting(window)
     window.display.memory.setValue(400)
-    window.viewer.camera.look(window.viewer.camera.centre, 1)
+    window.editor.viewer.camera.look(window.editor.viewer.camera.centre, 1)
     held = []
-    window.playback.play(1)
-    wait(lambda: held.append(window.pictures.held.currsize) or window.state.view.frame == shot.frames[-1])
+    window.editor.playback.play(1)
+    wait(
+        lambda: (
+            held.append(window.editor.frame_cache.held.currsize) or window.editor.state.view.frame == shot.frames[-1]
+        )
+    )
     print(f"set to 400 MB, the frame cache held at most {max(held) / 2**20:.0f} MB")
     window.shut_down()
 

@@ -6,6 +6,7 @@ from PyQt6.QtGui import QKeySequence, QMouseEvent, QPointingDevice, QTabletEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QFileDialog, QInputDialog, QLineEdit, QMessageBox
 
+from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import coverage
 from twinplate.widgets.viewer.renderings import Overlay
 
@@ -15,7 +16,7 @@ ALT, CONTROL = Qt.KeyboardModifier.AltModifier, Qt.KeyboardModifier.ControlModif
 
 class Artist:
     def __init__(self, window):
-        self.window, self.state = window, window.state
+        self.window, self.state = window, window.editor.state
 
     @property
     def project(self):
@@ -29,7 +30,9 @@ class Artist:
         raise TimeoutError(self.window.banner.text.text())
 
     def settle(self):
-        self.wait(lambda: self.state.is_open and not self.window.errands.running and self.window.viewer.is_current)
+        self.wait(
+            lambda: self.state.is_open and not self.window.editor.jobs.running and self.window.editor.viewer.is_current
+        )
         QApplication.processEvents()
 
     def press(self, *keys):
@@ -85,38 +88,38 @@ class Artist:
         self.settle()
 
     def _send(self, kind, pane, position, button, buttons, keys=PLAIN):
-        widget = self.window.viewer.panes[pane]
+        widget = self.window.editor.viewer.panes[pane]
         QApplication.sendEvent(widget, QMouseEvent(kind, position, widget.mapToGlobal(position), button, buttons, keys))
 
     def drag(self, *pixels, pane=0, keys=PLAIN, button=LEFT):
         """Through positions in the picture."""
-        points = [self.window.viewer.panes[pane].to_screen.map(QPointF(*map(float, pixel))) for pixel in pixels]
+        points = [self.window.editor.viewer.panes[pane].to_screen.map(QPointF(*map(float, pixel))) for pixel in pixels]
         self._send(QEvent.Type.MouseButtonPress, pane, points[0], button, button, keys)
         for point in points[1:]:
             self._send(QEvent.Type.MouseMove, pane, point, NO_BUTTON, button, keys)
         self._send(QEvent.Type.MouseButtonRelease, pane, points[-1], button, NO_BUTTON, keys)
 
     def touch_pen(self, pressure):
-        pane, pen, spot = self.window.viewer.panes[0], QPointingDevice.primaryPointingDevice(), QPointF(5, 5)
+        pane, pen, spot = self.window.editor.viewer.panes[0], QPointingDevice.primaryPointingDevice(), QPointF(5, 5)
         tilts = [0] * 5
         event = QTabletEvent(QEvent.Type.TabletPress, pen, spot, spot, pressure, *tilts, PLAIN, LEFT, LEFT)
         QApplication.sendEvent(pane, event)
 
     def marker(self, number, pane=0):
-        return self.window.viewer.markers(self.window.viewer.panes[pane])[number]
+        return self.window.editor.viewer.markers(self.window.editor.viewer.panes[pane])[number]
 
     def hover(self, number, pane=0):
         self._send(QEvent.Type.MouseMove, pane, self.marker(number, pane), NO_BUTTON, NO_BUTTON)
 
     def click_marker(self, number, pane=0):
-        self.click(self.window.viewer.panes[pane], self.marker(number, pane).toPoint())
+        self.click(self.window.editor.viewer.panes[pane], self.marker(number, pane).toPoint())
 
     def fill(self):
         self.press("Ctrl+R")
         self.wait_for_live()
 
     def wait_for_live(self):
-        self.wait(lambda: not self.window.live.is_busy)
+        self.wait(lambda: not self.window.editor.live.is_busy)
         self.settle()
 
     def run(self, command):
@@ -155,15 +158,15 @@ class Artist:
     def matte(self, view, frame, index=0):
         """Where the viewer shows a mask."""
         mask, shot = self.project.masks[index], self.state.shot
-        overlay = Overlay(mask, view, frame, self.window.results.matte(mask, view, frame))
-        return coverage(overlay.matte(shot, self.window.scheduler.cache), shot.box) > 127
+        overlay = Overlay(mask, at := ViewFrame(view, frame), self.window.editor.results.matte(mask, at))
+        return coverage(overlay.matte(shot, self.window.editor.scheduler.cache), shot.box) > 127
 
     def screen(self, pane=0):
         """What a pane shows, as RGB."""
-        image = self.window.viewer.panes[pane].grab().toImage()
+        image = self.window.editor.viewer.panes[pane].grab().toImage()
         pixels = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8)
         return pixels.reshape(image.height(), -1, 4)[..., 2::-1]
 
     def seen_at(self, x, y, pane=0):
-        spot = self.window.viewer.panes[pane].to_screen.map(QPointF(x, y))
+        spot = self.window.editor.viewer.panes[pane].to_screen.map(QPointF(x, y))
         return self.screen(pane)[int(spot.y()), int(spot.x())]

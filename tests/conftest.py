@@ -80,7 +80,7 @@ def new_artist(dressed, monkeypatch):
     for error in crashes:
         raise error
     assert not multiprocessing.active_children()
-    assert not {thread.name for thread in set(threading.enumerate()) - threads} & {"pictures", "scheduler"}
+    assert not {thread.name for thread in set(threading.enumerate()) - threads} & {"frame cache", "scheduler"}
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from twinplate import Runner, load_project
 from twinplate.app.cli import options
 from twinplate.app.cli.demo import run_demo
 from twinplate.app.shell import system_libraries
-from twinplate.core.document.model import Codec, Engine
+from twinplate.core.document.model import Codec
 from twinplate.core.errors import Fault
 from twinplate.core.media.layouts import Layout
 
@@ -115,8 +115,8 @@ def test_a_full_disk_is_named_and_the_earlier_render_survives(job, name):
 
 
 def test_the_command_line_offers_what_the_core_does():
-    offered = options.LAYOUTS, options.CODECS, options.ENGINES
-    assert offered == tuple(map(get_args, (Layout, Codec, Engine)))
+    offered = options.LAYOUTS, options.CODECS
+    assert offered == tuple(map(get_args, (Layout, Codec)))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems need no such libraries")

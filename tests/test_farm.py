@@ -81,7 +81,7 @@ def test_the_window_fills_on_a_farm(on_pan, farm):
     on_pan.run("on a farm")
     on_pan.wait(lambda: farm[0] in on_pan.window.workspace.status.currentMessage())
     on_pan.fill()
-    assert {on_pan.window.results.state_of(frame) for frame in on_pan.state.shot.frames} == {"done"}
+    assert {on_pan.window.editor.results.state_of(frame) for frame in on_pan.state.shot.frames} == {"done"}
 
 
 def test_an_unreachable_scheduler_is_named(job, tmp_path):

@@ -121,6 +121,26 @@ def test_only_the_source_range_is_copied(engine):
     assert psnr(twinplate.clean(shot, masks, sources="0-1", engine=engine)[4], truth[4], MASK > 0) > 38
 
 
+@every_engine
+@pytest.mark.parametrize("masked", [(1, 1, 0, 1, 0, 0), (1, 1, 1, 1, 1, 1), (1, 1, 1, 0, 0, 1)])
+def test_what_only_excluded_frames_show_reaches_no_other_frame(engine, masked):
+    masks = np.array([MASK * on for on in masked], np.uint8)
+    shot = pan(6, 96, 128, speed=0)
+    marked = shot.copy()
+    marked[2:] = covered(shot[2:], square(96, 128, 58, 43, 8), (255, 0, 255))
+    plain, with_marks = (twinplate.clean(one, masks, sources="0-1", engine=engine) for one in (shot, marked))
+    assert np.abs(plain - with_marks.astype(int))[masks > 0].max() <= 1
+
+
+@pytest.mark.parametrize("role", ["keep", "avoid"])
+def test_what_is_kept_or_avoided_is_not_copied_from_a_clean_frame(tmp_path, role):
+    shot = pan(5, 96, 128, speed=0)
+    post = np.array([square(96, 128, 56, 41, 12) * (frame == 2) for frame in range(5)])
+    shot = covered(shot, post, (0, 255, 0))
+    result = twinplate.clean(shot, MASK, plates={2: write_image(tmp_path / "plate.png", shot[2])}, **{role: post})
+    assert np.ptp(result[[0, 1, 3, 4]][:, MASK > 0], axis=-1).max() < 200
+
+
 def test_nothing_is_pulled_across_a_cut():
     shot = np.concatenate([pan(5, 96, 128, speed=0), pan(5, 96, 128, speed=0, seed=1)])
     masks = np.array([MASK] * 5 + [0 * MASK] * 5)

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 import twinplate
 from twinplate import Fault, Project, open_shot
 from twinplate.core.document.edits import keyed_mask
+from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, Matte, coverage
 from twinplate.core.jobs.cache import Cache
-from twinplate.core.jobs.tasks import Session, Work
 from twinplate.core.pipeline.following import followed, prompted
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.roto.sam import hub
@@ -74,16 +74,17 @@ def work_on(folder, frames, keys):
         write_sequence(folder / "{}.png", frames, first=10)
     shot = open_shot(folder)
     mask = keyed_mask({10 + frame: Matte.trimmed(quantised(alpha, "uint8")) for frame, alpha in keys.items()}, shot)
-    return Work(Session(Scene(Project(shot.footage, masks=(replace(mask, method="auto"),))), Cache.default()))
+    return Scene(Project(shot.footage, masks=(replace(mask, id="figure", method="auto"),))).work(Cache.default())
 
 
 def test_a_new_key_spoils_only_the_span_around_it(tmp_path):
     frames, alphas = strider(9)
     work = work_on(tmp_path / "shot", frames, {frame: alphas[frame] for frame in (0, 4, 8)})
     for frame in range(10, 19):
-        followed(work, 0, "main", frame)
+        followed(work, "figure", ViewFrame("main", frame))
     work = work_on(tmp_path / "shot", frames, {frame: alphas[frame] for frame in (0, 4, 6, 8)})
-    assert [frame for frame in range(10, 19) if not followed.known(work, 0, "main", frame)] == [15, 16, 17]
+    calls = {frame: followed.call("figure", ViewFrame("main", frame)) for frame in range(10, 19)}
+    assert [frame for frame, call in calls.items() if not work.known(call)] == [15, 16, 17]
 
 
 def test_without_the_extra_the_install_line_is_given(monkeypatch):
@@ -98,7 +99,10 @@ def test_sam_carries_a_key_and_finds_what_is_pointed_at(sam, tmp_path):
     assert overlap(twinplate.roto(frames, {0: alphas[0]}, method="sam") > 127, alphas > 0.5).min() > 0.85
     work = work_on(tmp_path / "shot", frames, {})
     for prompt in (Prompt(on=((55, 45),)), Prompt(box=Box(30, 15, 80, 112))):
-        assert overlap(coverage(prompted(work, "main", 14, prompt), Box.of((200, 120))) > 127, alphas[4] > 0.5) > 0.8
+        assert (
+            overlap(coverage(prompted(work, ViewFrame("main", 14), prompt), Box.of((200, 120))) > 127, alphas[4] > 0.5)
+            > 0.8
+        )
 
 
 def test_a_model_is_never_fetched_unasked_and_a_wrong_folder_is_named(sam, tmp_path):
@@ -108,3 +112,12 @@ def test_a_model_is_never_fetched_unasked_and_a_wrong_folder_is_named(sam, tmp_p
     words = "roto", tmp_path / "shot", "--key", f"1001={key}", "-o", tmp_path / "out", "--method", "sam", "--model"
     assert "Add --download" in run(*words, "facebook/sam2.1-hiera-large").stderr
     assert "has no config.json" in run(*words, tmp_path).stderr
+
+
+def test_a_model_is_known_by_its_weights_and_not_by_its_folder(sam, tmp_path):
+    def version(weights):
+        (tmp_path / "config.json").write_text("{}")
+        (tmp_path / "model.safetensors").write_bytes(weights)
+        return hub.require(str(tmp_path)).version
+
+    assert version(b"these") != version(b"others") != version(b"these") == version(b"these")

@@ -1,4 +1,5 @@
 import os
+import sys
 import threading
 import time
 from pathlib import Path
@@ -6,18 +7,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from twinplate.core.errors import Cancelled, Fault
-from twinplate.core.jobs import workers
+from twinplate.core.errors import CacheMiss, Cancelled, Fault
+from twinplate.core.jobs import version, workers
 from twinplate.core.jobs.cache import Cache
 from twinplate.core.jobs.scheduler import Scheduler
-from twinplate.core.jobs.tasks import Session, Work, fact, task
+from twinplate.core.jobs.session import Session
+from twinplate.core.jobs.tasks import Deferred, fact, task
 
 ran = []
 
 
 @fact
-def number(work, name) -> int:
-    return work.world[name]
+def number(world, name) -> int:
+    return world[name]
 
 
 @task
@@ -34,7 +36,7 @@ def picture(work) -> np.ndarray:
 
 def ask(cache, **world):
     ran.clear()
-    return picture(Work(Session({"a": 1, "b": -1, "switch": 1} | world, cache)))[0, 0], list(ran)
+    return picture(Session({"a": 1, "b": -1, "switch": 1} | world, cache).work())[0, 0], list(ran)
 
 
 def test_only_what_an_edit_touches_runs_again():
@@ -45,6 +47,84 @@ def test_only_what_an_edit_touches_runs_again():
     assert ask(cache, a=7) == (1, ["sign a"])  # Read, but its result is unchanged.
     assert ask(cache, switch=0) == (-1, ["sign switch", "picture", "sign b"])
     assert ask(cache) == (1, [])  # Undo finds the old result.
+
+
+@task
+def prying(work) -> int:
+    return work.world["a"]
+
+
+def test_a_task_cannot_see_the_world():
+    with pytest.raises(AttributeError, match="world"):
+        prying(Session({"a": 1}, Cache.default()).work())
+
+
+@fact
+def document(world) -> Deferred[str]:
+    return Deferred(world["stamp"], lambda: world["text"])
+
+
+@task
+def shouted(work) -> str:
+    return document(work).read().upper()
+
+
+def test_what_is_costly_to_read_is_read_again_only_when_its_stamp_changes():
+    def shout(stamp, text):
+        return shouted(Session({"stamp": stamp, "text": text}, Cache.default()).work())
+
+    assert [shout(1, "a"), shout(1, "b"), shout(2, "c")] == ["A", "A", "C"]
+
+
+@task
+def scaled(work, name: str, factor: int = 1, *, rounded: bool = False) -> int:
+    return factor * number(work, name)
+
+
+@task
+def shifted(work, name: str, by: int = 0) -> int:
+    return number(work, name) + by
+
+
+def test_keyword_arguments_work_or_are_refused():
+    work = Session({"a": 3}, Cache.default()).work()
+    assert [shifted(work, "a"), shifted(work, "a", by=2), shifted(work, by=4, name="a")] == [3, 5, 7]
+    with pytest.raises(TypeError, match="keyword-only"):
+        scaled(work, "a", rounded=True)
+    with pytest.raises(TypeError, match="unexpected"):
+        shifted(work, "a", times=2)
+
+
+@task
+def running_total(work, count: int) -> int:
+    ran.append(count)
+    return running_total(work, count - 1) + 1 if count else number(work, "a")
+
+
+def test_a_chain_of_traces_is_checked_and_renewed_however_long_it_is():
+    length = sys.getrecursionlimit() + 100
+    first = Session({"a": 0}, Cache.default()).work()
+    for count in range(length):
+        running_total(first, count)
+    ran.clear()
+    assert running_total(Session({"a": 0}, Cache.default()).work(), length) == length
+    assert ran == [length]
+    assert running_total(Session({"a": 5}, Cache.default()).work(), length) == length + 5
+
+
+def test_another_version_of_a_numerical_library_spoils_every_result(monkeypatch):
+    ask(Cache.default())
+    monkeypatch.setattr(version, "library_version", lambda name: "0.0")
+    monkeypatch.setattr("twinplate.core.jobs.session.code_version", version.code_version.__wrapped__)
+    assert "picture" in ask(Cache.default())[1]
+
+
+def test_a_value_that_is_gone_is_a_cache_miss():
+    cache = Cache.default()
+    digest = cache.store(7)
+    cache.path("values", digest).unlink()
+    with pytest.raises(CacheMiss):
+        cache.load(digest, int)
 
 
 @pytest.mark.parametrize("damage", [b"", b"junk", None])

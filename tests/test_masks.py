@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 import twinplate
 from twinplate import Fault
 from twinplate.core.document import reshaping
-from twinplate.core.document.masks import Mask
+from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.reshaping import Scope
+from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, Matte, coverage, translation
 from twinplate.core.motion.poses import Motion
 from twinplate.core.roto import splines
@@ -20,18 +21,19 @@ SLIDING = Motion(0, np.array([[translation(2 * t + eye, 0) for t in range(11)] f
 
 
 def keyed(*keys, **fields):
-    mask = Mask(name="m", **fields)
+    mask = DrawnMask(name="m", **fields)
     for view, frame, alpha in keys:
         mask = mask.with_key(Key.of(view, frame, Matte.trimmed(alpha)))
     return mask
 
 
 def shown(mask, view, frame):
-    return coverage(mask.matte(view, frame, FRAME, mask.paint(view, frame, FRAME)), FRAME)
+    at = ViewFrame(view, frame)
+    return coverage(mask.matte(at, FRAME, mask.draft(at, FRAME)), FRAME)
 
 
 def painted(mask, scope, stroke):
-    return reshaping.painted(mask, scope, lambda *picture: mask.paint(*picture, FRAME), stroke, FRAME)
+    return reshaping.painted(mask, scope, lambda at: mask.draft(at, FRAME), stroke, FRAME)
 
 
 def test_a_key_follows_the_motion_both_ways_and_into_the_other_eye():
@@ -61,7 +63,9 @@ def test_a_blank_key_turns_the_mask_off_until_the_next():
 
 def test_painting_while_partly_out_of_frame_loses_nothing():
     mask = keyed(("left", 0, square(x=40)), motion=SLIDING)
-    mask = painted(mask, Scope("left", 10, SHOT), Stroke("brush", np.array([(61.0, 20)]))).without_key("left", 0)
+    mask = painted(mask, Scope(ViewFrame("left", 10), SHOT), Stroke("brush", np.array([(61.0, 20)]))).without_key(
+        ViewFrame("left", 0)
+    )
     assert np.array_equal(shown(mask, "left", 0), square(x=40))
 
 
@@ -111,7 +115,7 @@ def test_a_shape_covers_its_true_area_and_rides_the_motion():
     turns = np.arange(4) * np.pi / 2
     points, tangents = (12 * np.column_stack([np.cos(t), np.sin(t)]) for t in (turns, turns + np.pi / 2))
     circle = np.stack([points - 0.5523 * tangents, points, points + 0.5523 * tangents], axis=1) + 24
-    mask = reshaping.with_spline(keyed(motion=SLIDING), "left", 0, circle)
+    mask = reshaping.with_spline(keyed(motion=SLIDING), ViewFrame("left", 0), circle)
     assert shown(mask, "left", 0).sum() / 255 == pytest.approx(np.pi * 144, rel=0.03)
     assert np.array_equal(shown(mask, "right", 10), np.roll(shown(mask, "left", 0), 15, axis=1))
 
@@ -125,10 +129,10 @@ def test_a_new_point_leaves_the_curve_as_it_was(place, seed):
 
 @pytest.mark.parametrize(("span", "changed"), [(range(3, 7), range(3, 7)), (SHOT, SHOT)])
 def test_an_edit_applies_to_its_range_and_nowhere_else(span, changed):
-    scope, dab = Scope("left", 5, SHOT, span), Stroke("brush", np.array([(20.0, 40)]), 3)
+    scope, dab = Scope(ViewFrame("left", 5), SHOT, span), Stroke("brush", np.array([(20.0, 40)]), 3)
     mask = painted(keyed(("left", 0, square(x=5)), ("left", 10, square(x=25)), motion=SLIDING), scope, dab)
     assert [f for f in SHOT if shown(mask, "left", f)[40, 10 + 2 * f]] == list(changed)
-    shape = reshaping.with_spline(keyed(motion=SLIDING), "left", 5, box_knots(20, 5, 10))
+    shape = reshaping.with_spline(keyed(motion=SLIDING), ViewFrame("left", 5), box_knots(20, 5, 10))
     shape = reshaping.posed(shape, scope, 0, box_knots(20, 25, 10))
     assert [f for f in SHOT if shown(shape, "left", f)[30, 15 + 2 * f]] == list(changed)
 

@@ -18,12 +18,15 @@ from msgspec.structs import replace
 import twinplate
 from twinplate import Fault, Output, Project, Tracks, load_project, open_shot, save_project
 from twinplate.core.document.anchoring import anchored
-from twinplate.core.document.edits import imported_mask, keyed_mask
+from twinplate.core.document.computed_masks import DerivedMask, MoverMask
+from twinplate.core.document.edits import imported_mask, keyed_mask, with_clean_frame
 from twinplate.core.document.locks import lock
-from twinplate.core.document.model import CleanFrame, Clone, Fill, Look, MoverMask
+from twinplate.core.document.model import CleanFrame, Clone, Fill, Look
+from twinplate.core.document.own_files import own_folder, own_frame_name
 from twinplate.core.document.reshaping import with_spline
 from twinplate.core.document.storage import VERSION, encode
 from twinplate.core.export.targets import safe_names
+from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte
 from twinplate.core.media.patch import Patch, Provenance
 from twinplate.core.motion.poses import Motion
@@ -48,7 +51,7 @@ def full_project(folder, version=VERSION):
     tree = Tree(np.arange(8, dtype=np.int32) // 4, np.array([(0, 1)], np.int32))
     clusters = Clusters(tracks, tree, tree.labels(2)).renamed(0, HOSTILE)
     soft = Matte.trimmed(square(x=40) // 255 * np.arange(100, 164, dtype=np.uint8))
-    mask = anchored(replace(keyed_mask({1001: soft}, shot), name=HOSTILE, grow=1), "cluster", clusters, shot, 0)
+    mask = anchored(replace(keyed_mask({1001: soft}, shot), id="1", name=HOSTILE, grow=1), "cluster", clusters, shot, 0)
     project = Project(
         shot.footage,
         affinity="thesis",
@@ -57,11 +60,17 @@ def full_project(folder, version=VERSION):
         fill=Fill(
             iterations=2, sources=(1001, 1005), clean_frames=(CleanFrame("left", 1002, str(folder / "paint.png")),)
         ),
-        masks=(mask, imported_mask(folder / "drop.png", shot, "left"), MoverMask(name="m", role="avoid", feather=2)),
+        masks=(
+            mask,
+            replace(imported_mask(folder / "drop.png", shot, "left"), id="2"),
+            MoverMask(id="3", name="m", role="avoid", feather=2),
+        ),
         clusters=clusters,
     )
     if version >= 2:
-        mask = with_spline(replace(mask, lifetime=(1001, 1005), offset=0.5, depth="surface"), "left", 1002, TRIANGLE)
+        mask = with_spline(
+            replace(mask, lifetime=(1001, 1005), offset=0.5, depth="surface"), ViewFrame("left", 1002), TRIANGLE
+        )
         painted = replace(project.fill.clean_frames[0], clones=(Clone(((30.0, 20.0),), 3.0, (5.0, 0.0)),))
         project = replace(
             project,
@@ -69,8 +78,7 @@ def full_project(folder, version=VERSION):
             fill=replace(project.fill, clean_frames=(painted,)),
             locks=(
                 lock(
-                    "right",
-                    1006,
+                    ViewFrame("right", 1006),
                     Patch(soft, np.ones((10, 10, 3), np.float32), Provenance.invented((10, 10))),
                     folder / "a-frames",
                 ),
@@ -78,6 +86,8 @@ def full_project(folder, version=VERSION):
             stabilisation=Stabilisation("thesis", 10, "fill", False, False, Motion.fixed(), HOSTILE),
             sam_model="facebook/sam2.1-hiera-small",
         )
+    if version >= 3:
+        project = project.with_mask(DerivedMask(id="4", name="halo", parent="2", role="avoid", grow=2))
     return project
 
 
@@ -112,6 +122,26 @@ def test_the_format_has_not_drifted_from_its_frozen_file(saved):
     assert shape(json.loads(saved.read_bytes())) == shape(
         json.loads((FROZEN / f"version-{VERSION}.twinplate").read_bytes())
     )
+
+
+def test_a_project_that_is_saved_elsewhere_takes_its_own_frames_along(saved, tmp_path):
+    project = load_project(saved)
+    cloned = write_image(own_folder(saved) / own_frame_name(1003, ".png"), pan()[2])
+    fill = with_clean_frame(project.fill, CleanFrame("left", 1003, str(cloned)))
+    save_project(replace(project, fill=fill), tmp_path / "other/b.twinplate")
+    shutil.rmtree(own_folder(saved))
+    twinplate.render(tmp_path / "other/b.twinplate", tmp_path / "out")
+    artists, own = load_project(tmp_path / "other/b.twinplate").fill.clean_frames
+    assert (Path(artists.path), Path(own.path).parent) == (tmp_path / "job/paint.png", tmp_path / "other/b-frames")
+
+
+@pytest.mark.parametrize(("change", "cause"), [({"id": "1"}, "two masks"), ({"parent": "4"}, "derived from no mask")])
+def test_masks_that_clash_or_depend_on_themselves_are_refused(saved, change, cause):
+    file = json.loads(saved.read_bytes())
+    file["project"]["masks"][-1] |= change
+    saved.write_text(json.dumps(file))
+    with pytest.raises(Fault, match=cause):
+        load_project(saved)
 
 
 def test_a_newer_version_is_refused_by_name(saved):
@@ -159,12 +189,12 @@ def test_every_deliverable(saved, tmp_path):
 
 
 def test_mattes_need_no_fill_and_each_mask_gets_a_safe_name(saved, tmp_path, monkeypatch):
-    monkeypatch.setattr("twinplate.core.fill.engines._ENGINES", {})
+    monkeypatch.delattr("twinplate.core.fill.engine.Engine.fill")
     twinplate.render(
         saved, *(Output(str(tmp_path / f"out/%V.####.{s}"), "matte", separate=True, hard=True) for s in ("exr", "png"))
     )
     [(spec, layers)] = read_parts(tmp_path / "out/left.1001.exr")
-    assert spec.channelnames == ("car_1_b_é_b.alpha", "drop.alpha", "m.alpha")
+    assert spec.channelnames == ("car_1_b_é_b.alpha", "drop.alpha", "halo.alpha", "m.alpha")
     assert set(np.unique(layers)) == {0, 1}
     assert np.array_equal(read_image(tmp_path / "out/drop.left.1001.png")[..., 0], square(x=5, y=5, side=6))
 

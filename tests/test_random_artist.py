@@ -8,7 +8,6 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
 from twinplate.app.shell.actions import ACTIONS
-from twinplate.core.document.locks import gathered
 from twinplate.core.document.storage import encode, load_project
 from twinplate.widgets.fields import Choice, Number
 
@@ -26,13 +25,13 @@ def test_two_thousand_random_actions_can_be_undone_and_saved(artist, tmp_path):
     artist.open_shot(tmp_path / "shot")
     window, start, rng = artist.window, artist.project, random.Random(1)
     names = sorted(ACTIONS.keys() - LEFT_OUT)
-    forms = window.masks.form, window.settings.form, window.display.stereo, window.steadiness.form
+    forms = window.masks.form, window.settings.form, window.display.stereo, window.stabilise_panel.form
     fields = [field for form in forms for field in form.fields.values()] + list(window.workspace.fields.values())
 
     def command():
         name = rng.choice([*names, "fill", "fill", "brush", "rectangle", "redo"])
-        keys = window.chrome.actions[name].shortcut()
-        artist.press(keys) if keys else window.chrome.actions[name].trigger()
+        keys = window.menus.actions[name].shortcut()
+        artist.press(keys) if keys else window.menus.actions[name].trigger()
 
     def drag():
         points = [(rng.uniform(-20, 150), rng.uniform(-20, 115)) for _ in range(rng.randint(1, 5))]
@@ -53,13 +52,12 @@ def test_two_thousand_random_actions_can_be_undone_and_saved(artist, tmp_path):
     assert "Something went wrong" not in window.banner.text.text()
     artist.press("K", "Esc", "Esc")
     artist.settle()
-    assert window.document.history.index() > 100
+    assert window.editor.document.history.index() > 100
 
     artist.answer(tmp_path / "job.twinplate")
     artist.press("Ctrl+S")
-    saved = gathered(artist.project, tmp_path / "job-frames", tmp_path / ".home/frames")
-    assert encode(load_project(tmp_path / "job.twinplate")) == encode(saved)
-    while window.document.history.canUndo():
+    assert encode(load_project(tmp_path / "job.twinplate")) == encode(artist.project)
+    while window.editor.document.history.canUndo():
         artist.press("Ctrl+Z")
         QApplication.processEvents()
     assert artist.project is start

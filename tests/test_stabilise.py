@@ -209,12 +209,12 @@ def test_in_the_window_a_shot_is_previewed_locked_and_exported_and_its_logo_mask
 
     def settled(*keys):
         artist.press(*keys)
-        artist.wait(lambda: window.results.steadying)
+        artist.wait(lambda: window.editor.results.shake_report)
         artist.settle()
-        return window.results.steadying
+        return window.editor.results.shake_report
 
     assert shake(truth, settled("Ctrl+T")) < 0.3
-    assert "fidelity" in window.steadiness.measures.text()
+    assert "fidelity" in window.stabilise_panel.measures.text()
     first = artist.screen()[300:340, -200:-160].copy()
     settled("End")
     assert first.std() > 5
@@ -223,7 +223,7 @@ def test_in_the_window_a_shot_is_previewed_locked_and_exported_and_its_logo_mask
     settled("T")
     artist.press("W")
     artist.drag((83, 97), (150, 97), (150, 163), (83, 163), (83, 99))  # The object's tracks become a cluster.
-    artist.choose(window.steadiness.form.fields["lock"], artist.project.clusters.name(artist.state.view.cluster))
+    artist.choose(window.stabilise_panel.form.fields["lock"], artist.project.clusters.name(artist.state.view.cluster))
     settled()
     artist.export(stabilised=tmp_path / "out")
     held = [read_image(tmp_path / f"out/{frame}.png")[115:150, 85:120] for frame in (1006, 1018)]
@@ -233,4 +233,4 @@ def test_in_the_window_a_shot_is_previewed_locked_and_exported_and_its_logo_mask
     assert artist.matte("main", 1009)[24:60, 220:284].all()
     assert artist.matte("main", 1009).sum() < 1.6 * 36 * 64
     artist.press(*["Ctrl+Z"] * 6)
-    assert artist.project.stabilisation is window.results.steadying is None
+    assert artist.project.stabilisation is window.editor.results.shake_report is None

@@ -7,6 +7,7 @@ from footage import psnr, read_image, texture, write_image, write_sequence
 
 from twinplate import open_shot
 from twinplate.app.cli.demo import on_object
+from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box
 from twinplate.resources.demo import Card, Demo
 
@@ -110,10 +111,10 @@ def test_a_rig_that_is_never_revealed_with_a_painted_frame(artist, demo, tmp_pat
     artist.wait_for_live()
     artist.export(plate=tmp_path / "invented")
 
-    frame, before = artist.state.view.frame, artist.window.results.fill("right", 1008)
+    frame, before = artist.state.view.frame, artist.window.editor.results.fill(ViewFrame("right", 1008))
     assert read_image(tmp_path / "paint.png").shape == (270, 480, 3)
     write_image(tmp_path / "paint.png", truth["left"][frame - 1001])
-    artist.wait(lambda: artist.window.results.fill("right", 1008) != before)
+    artist.wait(lambda: artist.window.editor.results.fill(ViewFrame("right", 1008)) != before)
     artist.wait_for_live()
     artist.export(plate=tmp_path / "clean")
     for view, frames in truth.items():

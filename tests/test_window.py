@@ -13,7 +13,9 @@ from PyQt6.QtWidgets import QApplication
 
 from twinplate import open_shot, render
 from twinplate.app.cli.demo import on_object
+from twinplate.app.controllers.background_jobs import JobKind
 from twinplate.core.document.storage import encode, load_project
+from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box
 
 
@@ -66,7 +68,7 @@ def test_the_main_job(tracked, new_artist, demo, tmp_path):
     artist.press("O")
     before = artist.screen().copy()
     artist.fill()
-    assert {window.results.state_of(frame) for frame in walker.frames} == {"done"}
+    assert {window.editor.results.state_of(frame) for frame in walker.frames} == {"done"}
     assert (artist.screen() != before).any()
     artist.export(plate=tmp_path / "clean", matte=tmp_path / "matte")
     shots = [open_shot(path) for path in (demo / "shot", demo / "plate", tmp_path / "clean", tmp_path / "matte")]
@@ -108,14 +110,18 @@ def test_working_with_clusters(tracked):
     QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Return)
     artist.wait(lambda: artist.project.clusters.name(1) == "<b>Hero</b>")
 
-    named, steps, middle = artist.project.clusters, artist.window.document.history.count(), panel.slider.height() // 2
+    named, steps, middle = (
+        artist.project.clusters,
+        artist.window.editor.document.history.count(),
+        panel.slider.height() // 2,
+    )
     handle = QPoint(6 + (panel.slider.width() - 12) * (panel.slider.value() - 1) // 39, middle)
     QTest.mousePress(panel.slider, LEFT, pos=handle)
     for x in (30, 45, 60):
         QTest.mouseMove(panel.slider, handle + QPoint(x, 0))
     QTest.mouseRelease(panel.slider, LEFT, pos=handle + QPoint(60, 0))
     assert len(artist.project.clusters.numbers) == panel.slider.value() > len(first.numbers)
-    assert artist.window.document.history.count() == steps + 1
+    assert artist.window.editor.document.history.count() == steps + 1
     artist.press("Ctrl+Z")
     assert artist.project.clusters is named
 
@@ -168,7 +174,7 @@ def test_brush_eraser_and_lasso(on_pan):
 
 
 def test_pan_and_zoom_are_linked_and_show_the_true_pixels(on_pan):
-    left, right = on_pan.window.viewer.panes
+    left, right = on_pan.window.editor.viewer.panes
     spot = left.to_screen.map(QPointF(50, 40))
     plain = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase, False
     QApplication.sendEvent(left, QWheelEvent(spot, spot, QPoint(), QPoint(0, 600), *plain))
@@ -185,7 +191,7 @@ def test_the_frame_on_screen_fills_first_and_cancel_stops_the_rest(artist, demo)
     artist.press("R")
     artist.drag((60, 100), (120, 200))
     artist.press("Ctrl+R")
-    fill = artist.window.results
+    fill = artist.window.editor.results
     artist.wait(lambda: fill.state_of(1030) == "done")
     artist.press("Esc")
     artist.wait_for_live()
@@ -201,16 +207,16 @@ def test_the_fill_follows_edits_and_survives_the_loss_of_its_cache(on_pan, tmp_p
     on_pan.press("R", "O")
     on_pan.drag((40, 30), (60, 50))
     on_pan.fill()
-    before = on_pan.window.results.fill("left", 1001)
+    before = on_pan.window.editor.results.fill(ViewFrame("left", 1001))
     on_pan.drag((55, 30), (75, 50))
-    assert on_pan.window.results.state_of(1001) == "stale"
+    assert on_pan.window.editor.results.state_of(1001) == "stale"
     on_pan.wait_for_live()
-    assert on_pan.window.results.fill("left", 1001) not in (None, before)
+    assert on_pan.window.editor.results.fill(ViewFrame("left", 1001)) not in (None, before)
     on_pan.settle()
     shutil.rmtree(tmp_path / ".cache", ignore_errors=True)
     on_pan.press("Shift+5")
-    on_pan.wait(lambda: on_pan.window.viewer.is_current and not on_pan.window.live.is_busy)
-    assert on_pan.window.results.state_of(1001) == "done"
+    on_pan.wait(lambda: on_pan.window.editor.viewer.is_current and not on_pan.window.editor.live.is_busy)
+    assert on_pan.window.editor.results.state_of(1001) == "done"
 
 
 def test_bad_input_is_named_and_leaves_the_project_alone(on_pan, tmp_path):
@@ -254,13 +260,13 @@ def test_unsaved_work_is_recovered_after_a_crash(on_pan, new_artist, tmp_path):
     folder = tmp_path / ".home/autosave"
     on_pan.wait(lambda: list(folder.glob("[!.]*.twinplate")))
     second = new_artist()
-    second.window.filing.offer_recovery()  # The first window is alive, so its copy is not on offer.
+    second.window.editor.files.offer_recovery()  # The first window is alive, so its copy is not on offer.
     assert not second.state.is_open
     shutil.copy(next(folder.glob("[!.]*.twinplate")), folder / "crashed.twinplate")
     second.answer("Recover")
-    second.window.filing.offer_recovery()
+    second.window.editor.files.offer_recovery()
     assert encode(second.project) == encode(on_pan.project)
-    assert second.window.document.modified
+    assert second.window.editor.document.modified
 
 
 def test_moved_footage_is_relinked(on_pan, tmp_path):
@@ -279,11 +285,11 @@ def test_the_papers_engines_fill_in_the_window(on_pan, engine):
     on_pan.press("R", "O")
     on_pan.drag((40, 30), (60, 50))
     on_pan.fill()
-    automatic = on_pan.window.results.fill("left", 1004)
+    automatic = on_pan.window.editor.results.fill(ViewFrame("left", 1004))
     on_pan.choose(on_pan.window.settings.form.fields["engine"], engine)
     assert on_pan.project.fill.engine == engine.lower()
     on_pan.wait_for_live()
-    assert on_pan.window.results.fill("left", 1004) not in (None, automatic)
+    assert on_pan.window.editor.results.fill(ViewFrame("left", 1004)) not in (None, automatic)
 
 
 def test_a_frame_goes_out_to_be_painted_and_comes_back_on_every_save(on_pan, tmp_path):
@@ -335,3 +341,84 @@ def test_frames_that_were_locked_before_the_first_save_go_with_the_project(on_pa
     shutil.rmtree(tmp_path / ".home/frames")
     render(tmp_path / "job.twinplate", tmp_path / "out", frames="1001")
     assert (tmp_path / "out/left/1001.png").exists()
+
+
+def test_clone_work_goes_with_the_project_when_it_is_saved_under_another_name(on_pan, tmp_path):
+    on_pan.answer(tmp_path / "old")
+    on_pan.press("Ctrl+S")
+    on_pan.press("R")
+    on_pan.drag((40, 30), (60, 50))
+    on_pan.press("U")
+    on_pan.drag((100, 80), keys=ALT)
+    on_pan.drag((50, 40))
+    on_pan.settle()
+    on_pan.drag((55, 45))
+    on_pan.answer(tmp_path / "new")
+    on_pan.press("Ctrl+Shift+S")
+    assert not on_pan.window.editor.document.modified
+    shutil.rmtree(tmp_path / "old-frames")
+    render(tmp_path / "new.twinplate", tmp_path / "out", frames="1001")
+    on_pan.press("Ctrl+Z")
+    on_pan.wait_for_live()
+    assert len(on_pan.project.fill.clean_frames[0].clones) == 1
+    assert on_pan.window.editor.results.state_of(1001) == "done"
+
+
+def test_a_fill_that_the_cache_has_lost_can_still_be_locked(on_pan, tmp_path):
+    on_pan.press("R")
+    on_pan.drag((40, 30), (60, 50))
+    on_pan.fill()
+    approved = [on_pan.window.editor.results.fill(at) for at in on_pan.state.on_screen]
+    shutil.rmtree(tmp_path / ".cache", ignore_errors=True)
+    on_pan.press("Shift+L")
+    on_pan.wait(lambda: on_pan.project.locks)
+    assert [lock.digest for lock in on_pan.project.locks] == approved
+
+
+def test_what_is_done_to_clusters_while_tracking_again_is_kept(on_pan):
+    editor = on_pan.window.editor
+    on_pan.press("T")
+    on_pan.settle()
+    names = iter(["First", "Second"])
+
+    def rename_once_it_has_begun():
+        if JobKind.TRACK in editor.jobs and (name := next(names, None)):
+            editor.clustering.rename(0, name)
+
+    editor.jobs.changed.connect(rename_once_it_has_begun)
+    before = on_pan.project.clusters
+    on_pan.press("T")
+    on_pan.settle()
+    assert on_pan.project.clusters.tracks is not before.tracks
+    assert on_pan.project.clusters.name(0) == "Second"
+
+
+def test_any_failure_of_autosave_is_shown(on_pan, monkeypatch):
+    monkeypatch.setattr("twinplate.core.document.storage.encode", lambda project: 1 / 0)
+    on_pan.press("N")
+    on_pan.wait(lambda: "Autosave failed. ZeroDivisionError" in on_pan.window.banner.text.text(), 10)
+
+
+def test_the_pool_is_sized_for_the_shot_that_is_open(new_artist, monkeypatch, tmp_path):
+    monkeypatch.setattr("twinplate.core.jobs.scheduler.usable_workers", lambda pixels=0: 1 if pixels > 5000 else 2)
+    artist = new_artist()
+    for name, height, width, workers in (("large", 96, 128, 1), ("small", 48, 64, 2)):
+        write_sequence(tmp_path / name / "{}.png", pan(2, height, width))
+        artist.open_shot(tmp_path / name)
+        assert artist.window.editor.scheduler.count == workers
+
+
+def test_a_derived_mask_is_shown_follows_its_parent_and_is_deleted_with_it(on_pan):
+    on_pan.press("R")
+    on_pan.drag((40, 30), (59, 49))
+    on_pan.run("derive")
+    on_pan.enter(on_pan.window.masks.form.fields["grow"], -2)
+    on_pan.wait_for_live()
+    assert np.array_equal(on_pan.matte("left", 1001, 1), square(96, 128, 42, 32, 16) > 0)
+    masks = on_pan.window.masks.list
+    on_pan.click(masks.viewport(), masks.visualItemRect(masks.item(0)).center())
+    on_pan.drag((40, 30), (69, 59))
+    on_pan.wait_for_live()
+    assert np.array_equal(on_pan.matte("left", 1001, 1), square(96, 128, 42, 32, 26) > 0)
+    on_pan.run("delete the mask")
+    assert not on_pan.project.masks

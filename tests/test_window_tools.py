@@ -13,6 +13,7 @@ from PyQt6.QtWidgets import QApplication
 
 from twinplate import open_shot
 from twinplate.app.cli.demo import on_object
+from twinplate.core.extent import ViewFrame
 
 
 @pytest.fixture
@@ -61,7 +62,7 @@ def test_a_cluster_becomes_a_matte_that_follows_edges(tracked, demo):
     for view in walker.views:
         assert overlap(tracked.matte(view, 1005), walker.read(view, 1005)[..., 0] > 127) > 0.6
     tracked.press("Shift+Q")
-    assert tracked.state.view.frame in tracked.window.results.doubtful_mattes(tracked.project.masks[0])
+    assert tracked.state.view.frame in tracked.window.editor.results.doubtful_mattes(tracked.project.masks[0])
 
 
 def test_a_box_makes_a_key_with_the_model(sam, artist, demo):
@@ -119,7 +120,7 @@ def test_a_steady_loop_holds_the_cluster_still(on_pan):
     on_pan.press("T")
     on_pan.settle()
     on_pan.click_marker(0)
-    pane = on_pan.window.viewer.panes[0]
+    pane = on_pan.window.editor.viewer.panes[0]
     spot = pane.to_screen.map(QPointF(60, 40))
     on_pan.press("Shift+S", "K", "End")
     on_pan.settle()
@@ -127,16 +128,16 @@ def test_a_steady_loop_holds_the_cluster_still(on_pan):
 
 
 def test_an_edit_leaves_locked_frames_as_they_were(filled):
-    results = filled.window.results
+    results = filled.window.editor.results
     filled.press("Shift+L")
-    locked = results.fill("left", 1001)
+    locked = results.fill(ViewFrame("left", 1001))
     filled.drag((60, 30), (90, 70))
     assert results.state_of(1005) == "stale"
     filled.wait_for_live()
-    assert (results.state_of(1001), results.fill("left", 1001)) == ("locked", locked)
+    assert (results.state_of(1001), results.fill(ViewFrame("left", 1001))) == ("locked", locked)
     filled.press("Shift+L")
     filled.wait_for_live()
-    assert results.fill("left", 1001) != locked
+    assert results.fill(ViewFrame("left", 1001)) != locked
 
 
 def test_the_clone_brush_paints_a_clean_frame(filled):
@@ -156,12 +157,12 @@ def test_a_fill_can_be_paused_and_outlives_a_killed_worker(on_pan):
     on_pan.drag((40, 30), (69, 59))
     on_pan.press("Ctrl+R")
     on_pan.click(window.workspace.job.pause)
-    on_pan.wait(lambda: not window.live._running)
-    assert window.results.state_of(1008) == "queued"
+    on_pan.wait(lambda: not window.editor.live.running)
+    assert window.editor.results.state_of(1008) == "queued"
     on_pan.click(window.workspace.job.pause)
     multiprocessing.active_children()[0].kill()
     on_pan.wait_for_live()
-    assert {window.results.state_of(frame) for frame in on_pan.state.shot.frames} == {"done"}
+    assert {window.editor.results.state_of(frame) for frame in on_pan.state.shot.frames} == {"done"}
 
 
 def test_keys_layout_and_recent_projects_are_remembered(on_pan, new_artist, tmp_path):
@@ -170,7 +171,7 @@ def test_keys_layout_and_recent_projects_are_remembered(on_pan, new_artist, tmp_
     QTest.keyClicks(dialog.search, "lasso")
     dialog.keys.setFocus()
     QTest.keySequence(dialog.keys, QKeySequence("B"))
-    on_pan.wait(lambda: on_pan.window.chrome.key_of("lasso") == "B")
+    on_pan.wait(lambda: on_pan.window.menus.key_of("lasso") == "B")
     QTest.keyClick(dialog, Qt.Key.Key_Escape)
     on_pan.window.workspace.docks["Masks"].close()
     on_pan.answer(tmp_path / "job")

@@ -14,9 +14,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from twinplate.core import quality
-from twinplate.core.document.edits import checked, clean_frame, imported_mask, valid
-from twinplate.core.document.masks import Method
-from twinplate.core.document.model import Deliverable, Engine, Fill, ImportedMask, MoverMask, Output, Project
+from twinplate.core.document.computed_masks import ImportedMask, MoverMask
+from twinplate.core.document.drawn_mask import Method
+from twinplate.core.document.edits import clean_frame, fill_settings, imported_mask, valid
+from twinplate.core.document.masks import Role
+from twinplate.core.document.model import Deliverable, Output, Project
 from twinplate.core.document.storage import load_project, save_project
 from twinplate.core.errors import Fault
 from twinplate.core.export.corner_pin import write_motion
@@ -127,9 +129,14 @@ def _rendered(
     return (arrays.like_shot(result, shot, chosen) if isinstance(shot, np.ndarray) else result), report
 
 
-def _imported(mask: Place | np.ndarray, shot: Shot, folder: Path, eye: str | None, **fields: Any) -> ImportedMask:
-    place = arrays.write_masks(mask, shot, folder) if isinstance(mask, np.ndarray) else os.fspath(mask)
-    return valid(replace(imported_mask(place, shot, eye), **fields), ImportedMask, "A setting of the mask")
+def _imported(
+    mask: Place | np.ndarray, shot: Shot, scratch: Path, eye: str | None, role: Role = "remove", **fields: Any
+) -> ImportedMask:
+    """Its id is its role, so that a second run finds the first one's results."""
+    place = arrays.write_masks(mask, shot, scratch / role) if isinstance(mask, np.ndarray) else os.fspath(mask)
+    return valid(
+        replace(imported_mask(place, shot, eye), id=role, role=role, **fields), ImportedMask, "A setting of the mask"
+    )
 
 
 def clean(
@@ -143,7 +150,7 @@ def clean(
     invert: bool = False,
     grow: int = 0,
     feather: int = 0,
-    engine: Engine = "auto",
+    engine: str = "auto",
     iterations: int = 1,
     sources: str | None = None,
     plates: Mapping[int, Place] | None = None,
@@ -152,13 +159,16 @@ def clean(
 ) -> np.ndarray | None:
     """Remove what is white in the mask. With no `out`, the frames are returned as one array."""
     with _opened(shot) as (opened, scratch):
-        masks = [_imported(mask, opened, scratch / "mask", mask_eye, invert=invert, grow=grow, feather=feather)]
-        for role, other in (("keep", keep), ("avoid", avoid)):
-            if other is not None:
-                masks.append(_imported(other, opened, scratch / role, mask_eye, role=role))
+        masks = [_imported(mask, opened, scratch, mask_eye, invert=invert, grow=grow, feather=feather)]
+        if keep is not None:
+            masks.append(_imported(keep, opened, scratch, mask_eye, "keep"))
+        if avoid is not None:
+            masks.append(_imported(avoid, opened, scratch, mask_eye, "avoid"))
         span = naming.parse_frames(sources, opened.frames) if sources else None
         painted = tuple(clean_frame(frame, os.fspath(file), opened) for frame, file in (plates or {}).items())
-        fill = checked(Fill(engine, iterations, (span[0], span[-1]) if span else None, painted))
+        fill = fill_settings(
+            engine, iterations=iterations, sources=(span[0], span[-1]) if span else None, clean_frames=painted
+        )
         scene = Scene(Project(opened.footage, fill, masks=tuple(masks)), opened)
         return _rendered(shot, scene, out, scratch, frames, runner)[0]
 
@@ -168,14 +178,14 @@ def background(
     out: Place | Output | None = None,
     *,
     grow: int = 0,
-    engine: Engine = "auto",
+    engine: str = "auto",
     frames: Frames = None,
     runner: Runner | None = None,
 ) -> np.ndarray | None:
     """Remove whatever moves against the background."""
     with _opened(shot) as (opened, scratch):
-        movers = valid(MoverMask(name="What moves", grow=grow), MoverMask, "A setting of the mask")
-        scene = Scene(Project(opened.footage, checked(Fill(engine)), masks=(movers,)), opened)
+        movers = valid(MoverMask(id="movers", name="What moves", grow=grow), MoverMask, "A setting of the mask")
+        scene = Scene(Project(opened.footage, fill_settings(engine), masks=(movers,)), opened)
         return _rendered(shot, scene, out, scratch, frames, runner)[0]
 
 
@@ -210,7 +220,7 @@ def compare(
 ) -> dict[int, quality.Score]:
     """Score each frame of a result against the truth, inside the mask."""
     with _opened(result) as (made, _), _opened(truth) as (wanted, scratch):
-        scene = Scene(Project(wanted.footage, masks=(_imported(mask, wanted, scratch / "mask", mask_eye),)), wanted)
+        scene = Scene(Project(wanted.footage, masks=(_imported(mask, wanted, scratch, mask_eye),)), wanted)
         with (runner or Runner()).job(scene) as job:
             return quality.scores(job, wanted, made)
 
@@ -245,7 +255,8 @@ def roto(
         output = replace(_output(out or arrays.pattern_in(scratch / "out")), what="matte")
         scene = Scene(Project(opened.footage, outputs=(output,), sam_model=os.fspath(model)), opened)
         with runner.job(scene) as job:
-            scene = Scene(replace(scene.project, masks=(follow_keys(job, scene, mattes, method),)), opened)
+            mask = replace(follow_keys(job, scene, mattes, method), id="roto")
+            scene = Scene(scene.project.with_mask(mask), opened)
             files = [Path(key) for key in keys.values() if not isinstance(key, np.ndarray)]
             render_scene(scene.job(job.scheduler, runner.progress), scene, chosen, files)
         return None if out else arrays.read_frames(output.path, opened.views)[..., 0]
@@ -292,7 +303,7 @@ def render(
 def export_shapes(project: Project | Place, out: Place) -> None:
     """Write a project's Bézier shapes as a Python script for Nuke (.py) or for Silhouette (.fxs)."""
     project = project if isinstance(project, Project) else load_project(Path(project))
-    write_shapes(project.masks, Shot(project.footage), Path(out))
+    write_shapes(project, Shot(project.footage), Path(out))
 
 
 def download_model(model: str = hub.DEFAULT_MODEL) -> None:

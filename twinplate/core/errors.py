@@ -25,3 +25,11 @@ class NothingToCopy(Fault):
 
 class Cancelled(Exception):
     """The job was stopped on purpose."""
+
+
+class CacheMiss(Exception):
+    """A value is gone from the cache, or is damaged."""
+
+    def __init__(self, digest: str) -> None:
+        super().__init__(digest)
+        self.digest = digest

@@ -8,14 +8,16 @@ import cv2
 import numpy as np
 
 from twinplate.core.errors import Fault
+from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, coverage
 from twinplate.core.jobs.scheduler import Job
-from twinplate.core.jobs.tasks import Work
+from twinplate.core.jobs.tasks import JobWork
 from twinplate.core.media.pixels import colour_of, luma, to_float
 from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.motion.flow import dense_flow
-from twinplate.core.pipeline.mattes import matte
-from twinplate.core.pipeline.scene import Scene, tone
+from twinplate.core.pipeline.footage import tone
+from twinplate.core.pipeline.mattes import hole
+from twinplate.core.pipeline.scene import Scene
 
 WAVELENGTH = 7.0
 """Pixels, of the Gabor filters whose energy says which eye dominates."""
@@ -71,16 +73,16 @@ def _mean(values: np.ndarray, where: np.ndarray) -> float:
     return float(values[where].mean(dtype=float)) if where.any() else np.nan
 
 
-def _score(work: Work[Scene], result: Footage, frame: int, offset: int) -> Score:
+def _score(work: JobWork[Scene], result: Footage, frame: int, offset: int) -> Score:
     truth = work.world.shot
     made = work.world.other_shot(result)
-    holes = {view: coverage(matte(work, view, frame), truth.box) > 0 for view in truth.views}
+    holes = {view: coverage(hole(work, ViewFrame(view, frame)), truth.box) > 0 for view in truth.views}
     wanted = {view: to_float(colour_of(truth.read(view, frame))) for view in truth.views}
     got = {view: to_float(colour_of(made.read(view, frame + offset))) for view in truth.views}
     score = Score(
-        {view: int(hole.sum()) for view, hole in holes.items()},
-        {view: _mean((got[view] - wanted[view]) ** 2, hole) for view, hole in holes.items()},
-        {view: _mean(ssim_map(luma(got[view]), luma(wanted[view])), hole) for view, hole in holes.items()},
+        {view: int(masked.sum()) for view, masked in holes.items()},
+        {view: _mean((got[view] - wanted[view]) ** 2, masked) for view, masked in holes.items()},
+        {view: _mean(ssim_map(luma(got[view]), luma(wanted[view])), masked) for view, masked in holes.items()},
         np.nan,
     )
     if len(holes) == 1 or not any(score.pixels.values()):

@@ -8,11 +8,11 @@ from collections.abc import Callable
 
 
 class Activity:
-    def __init__(self, name: str, cancel: Callable[[], None]) -> None:
-        self.name = name
+    def __init__(self, title: str, cancel: Callable[[], None]) -> None:
+        self.title = title
         self.cancel = cancel
         self.going = threading.Event()
-        self.stage = name
+        self.stage = title
         self.done = 0
         self.total = 0
         self._since = time.monotonic()

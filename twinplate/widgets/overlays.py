@@ -1,4 +1,4 @@
-"""What is drawn over the picture: tracks, cluster markers and masks. Painters here work in the picture's pixels."""
+"""What is drawn over the picture: tracks, cluster markers and shapes. Painters here work in the picture's pixels."""
 
 from __future__ import annotations
 
@@ -7,15 +7,14 @@ from functools import lru_cache
 
 import numpy as np
 from PyQt6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
-from PyQt6.QtGui import QColor, QGuiApplication, QImage, QPainter, QPen, QPixmap, QPolygonF
-from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf, ndarray_to_qimage
+from PyQt6.QtGui import QColor, QGuiApplication, QPainter, QPen, QPixmap, QPolygonF
+from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf
 from pyqtgraph.Qt.internals import PrimitiveArray
 
 from twinplate.core.motion.tracks import groups
 from twinplate.core.roto import splines
 from twinplate.core.segment.clusters import Clusters
 from twinplate.widgets.style import TEXT, cluster_colour, translucent
-from twinplate.widgets.viewer.renderings import Outlined
 
 TRAIL_FRAMES = 3
 MARKER_RADIUS = 9
@@ -44,8 +43,8 @@ def _track_points(clusters: Clusters, view: int, frame: int) -> dict[int, tuple[
     alive, points = tracks.at(view, frame)
     for number, members in groups(clusters.labels[alive]).items():
         past = np.maximum(points[members] - TRAIL_FRAMES, tracks.offsets[alive[members]])
-        here = tracks.points[points[members], :2]
-        found[number] = polygon(here), np.hstack([tracks.points[past, :2], here])
+        here = tracks.xy[points[members]]
+        found[number] = polygon(here), np.hstack([tracks.xy[past], here])
     return found
 
 
@@ -109,18 +108,6 @@ def draw_markers(
             painter.setPen(QColor(colour))
             painter.drawText(centre + QPointF(_MARKER_ROOM + shadow, 4 + shadow), names[number])
     painter.restore()
-
-
-def draw_matte(painter: QPainter, matte: Outlined, colour: QColor, opacity: float, line: Qt.PenStyle | None) -> None:
-    if opacity:
-        image = ndarray_to_qimage(matte.alpha, QImage.Format.Format_Indexed8)
-        image.setColorTable((np.rint(np.arange(256) * opacity).astype(int) << 24 | colour.rgb() & 0xFFFFFF).tolist())
-        painter.drawImage(QRectF(matte.box.x0 - 0.5, matte.box.y0 - 0.5, *matte.box.size), image)
-    if line:
-        painter.setPen(pen(colour, 1, line))
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        for contour in matte.contours:
-            painter.drawPolygon(polygon(contour))
 
 
 def draw_knots(painter: QPainter, knots: np.ndarray, colour: QColor, *, closed: bool = True) -> None:

@@ -7,7 +7,9 @@ from typing import Any, Literal
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
+from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.model import AnyMask, Project
+from twinplate.core.extent import ViewFrame, view_frames
 from twinplate.core.media.shot import Shot
 from twinplate.core.motion.poses import Motion
 
@@ -35,13 +37,13 @@ class View:
 
     tool: ToolName = "select"
     radius: float = 16.0
-    reach: EditRange = "frame"
+    edit_range: EditRange = "frame"
     """Which frames an edit of a mask applies to."""
     cluster: int | None = None
     """The one that is selected."""
     hovered: int | None = None
-    mask: int = 0
-    """The current one's place among the project's masks."""
+    mask: str | None = None
+    """The current one's id."""
 
     arrangement: Arrangement = "pair"
     glasses: Glasses = "dubois"
@@ -79,17 +81,28 @@ class State(QObject):
         self.project = project
         self.shot = shot
         self.is_open = True
-        self.view = View(shot.frames[0], shot.frames, radius=max(4, round(max(shot.size) / 60)))
+        radius = max(4, round(max(shot.size) / 60))
+        self.view = View(
+            shot.frames[0], shot.frames, radius=radius, mask=project.masks[0].id if project.masks else None
+        )
         self.opened.emit()
         self.edited.emit()
         self.viewed.emit(self.view)
 
     def show(self, project: Project) -> None:
+        mask = self._current_mask_in(project)
         self.project = project
         clusters = project.clusters
         cluster = self.view.cluster if clusters and self.view.cluster in clusters.numbers else None
-        self.view = replace(self.view, cluster=cluster, mask=max(min(self.view.mask, len(project.masks) - 1), 0))
+        self.view = replace(self.view, cluster=cluster, mask=mask)
         self.edited.emit()
+
+    def _current_mask_in(self, project: Project) -> str | None:
+        """The same one or, if that has gone, whichever has taken its place."""
+        ids = [mask.id for mask in project.masks]
+        if self.view.mask in ids:
+            return self.view.mask
+        return ids[min(self.mask_row, len(ids) - 1)] if ids else None
 
     def change(self, **changes: Any) -> None:
         before = self.view
@@ -102,8 +115,22 @@ class State(QObject):
 
     @property
     def mask(self) -> AnyMask | None:
-        masks = self.project.masks
-        return masks[self.view.mask] if self.view.mask < len(masks) else None
+        return self.project.mask(self.view.mask)
+
+    @property
+    def drawn_mask(self) -> DrawnMask | None:
+        """The current mask, if it is one that can be drawn on."""
+        return self.project.drawn_mask(self.view.mask)
+
+    @property
+    def mask_row(self) -> int:
+        """The current mask's place in the list."""
+        return next((row for row, mask in enumerate(self.project.masks) if mask.id == self.view.mask), 0)
+
+    @property
+    def on_screen(self) -> list[ViewFrame]:
+        """The current frame, in each eye."""
+        return view_frames(self.shot.views, [self.view.frame])
 
     @property
     def panes(self) -> list[tuple[str, ...]]:

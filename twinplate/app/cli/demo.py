@@ -29,7 +29,7 @@ def on_object(tracks: Tracks, mattes: Shot) -> np.ndarray:
     for index, view in enumerate(mattes.views):
         for frame in mattes.frames:
             alive, points = tracks.at(index, frame)
-            hits[alive] += values_at(mattes.read(view, frame)[..., 0], tracks.points[points, :2]) > 127
+            hits[alive] += values_at(mattes.read(view, frame)[..., 0], tracks.xy[points]) > 127
     return hits > tracks.length / 2
 
 

@@ -14,9 +14,22 @@ Command = Callable[..., None]
 
 LAYOUTS = ("mono", "side-by-side", "half-side-by-side", "top-bottom", "half-top-bottom")
 CODECS = ("prores", "ffv1", "h264", "hevc", "vp9", "mjpeg", "png", "v210")
-ENGINES = ("auto", "exemplar", "planar")
 
-engine_option = click.option("--engine", type=click.Choice(ENGINES), default="auto", show_default=True)
+
+class _EngineNames(click.Choice[str]):
+    """Read from the engines' own table, and only when they are needed, since that is slow to load."""
+
+    def __init__(self) -> None:
+        self.case_sensitive = True
+
+    @functools.cached_property
+    def choices(self) -> tuple[str, ...]:  # type: ignore[override]
+        from twinplate.core.fill.engines import ENGINES
+
+        return tuple(ENGINES)
+
+
+engine_option = click.option("--engine", type=_EngineNames(), default="auto", show_default=True)
 farm_option = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's workers.")
 mask_eye_option = click.option(
     "--mask-eye", type=click.Choice(["left", "right", "both"]), help="For masks that do not name their eye."

@@ -8,10 +8,11 @@ from typing import Any
 
 from PyQt6.QtWidgets import QInputDialog, QWidget
 
-from twinplate.app.controllers.background_jobs import Errands
+from twinplate.app.controllers.background_jobs import BackgroundJobs, JobKind
 from twinplate.app.controllers.document import Document
 from twinplate.app.controllers.masking import Masking
 from twinplate.core.errors import notices
+from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte
 from twinplate.core.pipeline.following import prompted
 from twinplate.core.pipeline.rotoscoping import dense_mask
@@ -21,12 +22,12 @@ from twinplate.core.roto.strokes import Prompt
 from twinplate.widgets.dialogs.questions import ask
 
 
-class Assisting:
-    def __init__(self, window: QWidget, document: Document, errands: Errands, masking: Masking) -> None:
+class AutoMasking:
+    def __init__(self, window: QWidget, document: Document, jobs: BackgroundJobs, masking: Masking) -> None:
         self._window = window
         self._document = document
         self._state = document.state
-        self._errands = errands
+        self._jobs = jobs
         self._masking = masking
 
     def with_model(self, then: Callable[[], object], model: str = "") -> None:
@@ -34,7 +35,9 @@ class Assisting:
         if hub.folder_of(model := model or self._state.project.sam_model):
             then()
         elif ask(self._window, hub.question(model), "Download"):
-            self._errands.start("Downloading the model", None, lambda _: hub.download(model), lambda _: then())
+            self._jobs.start(
+                JobKind.DOWNLOAD, "Downloading the model", None, lambda _: hub.download(model), lambda _: then()
+            )
 
     def choose_model(self) -> None:
         question = "A SAM 2.1 model's name on huggingface.co, or its folder"
@@ -50,26 +53,28 @@ class Assisting:
         else:
             self._masking.change(name, fields)
 
-    def point(self, view: str, frame: int, prompt: Prompt) -> None:
+    def point(self, at: ViewFrame, prompt: Prompt) -> None:
         def key(matte: Matte | None) -> None:
             if matte:
-                self._masking.key_from_model(view, frame, matte)
+                self._masking.key_from_model(at, matte)
             else:
                 notices.warning("The model found nothing there. Try a box around the object.")
 
         scene = Scene(self._state.project)
-        stage = "Finding the object"
         self.with_model(
-            lambda: self._errands.start(stage, scene, lambda job: job.result(prompted, view, frame, prompt), key)
+            lambda: self._jobs.start(
+                JobKind.FIND_OBJECT, "Finding the object", scene, lambda job: job.result(prompted, at, prompt), key
+            )
         )
 
     def matte_from_cluster(self) -> None:
         scene = Scene(self._state.project, self._state.shot)
         number = self._state.view.cluster
         if (clusters := scene.project.clusters) and number is not None:
-            self._errands.start(
+            self._jobs.start(
+                JobKind.FIND_EDGES,
                 "Finding edges",
                 scene,
                 lambda job: dense_mask(job, scene, clusters, number),
-                lambda mask: self._masking.add("Matte from cluster", mask),
+                lambda mask: self._masking.put("Matte from cluster", mask),
             )

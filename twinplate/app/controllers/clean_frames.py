@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,11 +11,13 @@ from msgspec.structs import replace
 from PyQt6.QtCore import QObject, QTimer, pyqtSignal
 from PyQt6.QtWidgets import QFileDialog, QWidget
 
-from twinplate.app.controllers.background_jobs import Errands
+from twinplate.app.controllers.background_jobs import BackgroundJobs, JobKind
 from twinplate.app.controllers.document import Document
-from twinplate.core.document.edits import clean_frame
+from twinplate.core.document.edits import clean_frame, with_clean_frame
 from twinplate.core.document.model import CleanFrame, Clone
+from twinplate.core.document.own_files import own_frame_name
 from twinplate.core.export.stills import write_for_painting
+from twinplate.core.extent import ViewFrame
 from twinplate.core.files import stamp
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.roto.strokes import Stroke
@@ -29,22 +30,22 @@ POLL_MS = 500
 class CleanFrames(QObject):
     saved = pyqtSignal()
 
-    def __init__(self, window: QWidget, document: Document, errands: Errands, say: Callable[[str], None]) -> None:
+    def __init__(self, window: QWidget, document: Document, jobs: BackgroundJobs, say: Callable[[str], None]) -> None:
         super().__init__()
         self._window = window
         self._document = document
         self._state = document.state
-        self._errands = errands
+        self._jobs = jobs
         self._say = say
         self._seen: dict[str, list[str]] = {}
-        self._early: dict[tuple[str, int], list[Clone]] = {}
+        self._early: dict[ViewFrame, list[Clone]] = {}
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._poll)
         self._state.opened.connect(lambda: self._timer.start(POLL_MS))
 
     @property
-    def _here(self) -> tuple[str, int]:
-        return self._state.panes[0][0], self._state.view.frame
+    def _here(self) -> ViewFrame:
+        return ViewFrame(self._state.panes[0][0], self._state.view.frame)
 
     @property
     def is_on_one(self) -> bool:
@@ -56,55 +57,51 @@ class CleanFrames(QObject):
 
     def send_out(self) -> None:
         """Write the frame on screen, filled as well as can be, and use that file from now on."""
-        view, frame = self._here
+        at = self._here
         scene = Scene(self._state.project)
         suffix = self._suffix
-        start = f"{self._document.stem}-{view}-{frame}{suffix}"
+        start = f"{self._document.stem}-{at.view}-{at.frame}{suffix}"
         if path := QFileDialog.getSaveFileName(self._window, "Save this frame for painting", start)[0]:
             file = Path(path if Path(path).suffix else path + suffix)
-            self._errands.start(
+            self._jobs.start(
+                (JobKind.CLEAN_FRAME, file),
                 f"Writing {file.name}",
                 scene,
-                lambda job: write_for_painting(job, scene, view, frame, file),
-                lambda _: self._use(view, frame, str(file)),
+                lambda job: write_for_painting(job, scene, at, file),
+                lambda _: self._use(at, str(file)),
             )
 
     def bring_in(self) -> None:
         if path := ask_for_footage(self._window, "Choose this frame, painted clean"):
-            self._use(*self._here, path)
+            self._use(self._here, path)
 
     def _add(self, name: str, painted: CleanFrame) -> None:
-        fill = self._state.project.fill
-        others = tuple(one for one in fill.clean_frames if (one.view, one.frame) != (painted.view, painted.frame))
-        self._document.change(name, fill=replace(fill, engine="auto", clean_frames=(*others, painted)))
+        self._document.change(name, fill=with_clean_frame(self._state.project.fill, painted))
 
-    def _use(self, view: str, frame: int, path: str) -> None:
-        self._add("Add clean frame", clean_frame(frame, path, self._state.shot, view))
+    def _use(self, at: ViewFrame, path: str) -> None:
+        self._add("Add clean frame", clean_frame(at.frame, path, self._state.shot, at.view))
         self._say(f"Paint {path} in any program. The fill follows each time that you save it.")
 
-    def clone(self, view: str, frame: int, stroke: Stroke, source: np.ndarray) -> None:
+    def clone(self, at: ViewFrame, stroke: Stroke, source: np.ndarray) -> None:
         """The first stroke on a picture makes a clean frame of its fill. Strokes wait for that."""
         clone = convert(
             {"points": stroke.points.round(1).tolist(), "radius": stroke.radius, "source": source.tolist()}, Clone
         )
-        fill = self._state.project.fill
-        stage = f"Making frame {frame} of the {view} view a clean frame"
-        if old := next((one for one in fill.clean_frames if (one.view, one.frame) == (view, frame)), None):
-            frames = tuple(
-                replace(one, clones=(*one.clones, clone)) if one is old else one for one in fill.clean_frames
-            )
-            self._document.change("Clone", fill=replace(fill, engine="auto", clean_frames=frames))
-        elif stage in self._errands:
-            self._early[view, frame].append(clone)
+        identity = JobKind.CLEAN_FRAME, at
+        if old := self._state.project.fill.clean_frame(at):
+            self._add("Clone", replace(old, clones=(*old.clones, clone)))
+        elif identity in self._jobs:
+            self._early[at].append(clone)
         else:
             scene = Scene(self._state.project)
-            file = self._document.own_folder / f"{frame}-{uuid.uuid4().hex[:8]}{self._suffix}"
-            clones = self._early[view, frame] = [clone]
-            self._errands.start(
-                stage,
+            file = self._document.own_folder / own_frame_name(at.frame, self._suffix)
+            clones = self._early[at] = [clone]
+            self._jobs.start(
+                identity,
+                f"Making frame {at.frame} of the {at.view} view a clean frame",
                 scene,
-                lambda job: write_for_painting(job, scene, view, frame, file),
-                lambda _: self._add("Clone", CleanFrame(view, frame, str(file), tuple(clones))),
+                lambda job: write_for_painting(job, scene, at, file),
+                lambda _: self._add("Clone", CleanFrame(*at, str(file), tuple(clones))),
             )
 
     def drop(self) -> None:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from twinplate.app.controllers.background_jobs import Errands
+from twinplate.app.controllers.background_jobs import BackgroundJobs, JobKind
 from twinplate.app.controllers.document import Document
 from twinplate.core.document import edits
-from twinplate.core.document.masks import Mask
+from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.errors import notices
+from twinplate.core.extent import ViewFrame
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.tracking import track_and_cluster
 from twinplate.core.roto.strokes import Stroke
@@ -16,15 +17,32 @@ from twinplate.core.segment.clusters import Clusters
 
 
 class Clustering:
-    def __init__(self, document: Document, errands: Errands) -> None:
+    def __init__(self, document: Document, jobs: BackgroundJobs) -> None:
         self._document = document
         self._state = document.state
         self._change = document.change
-        self._errands = errands
+        self._jobs = jobs
 
     def track(self) -> None:
         scene = Scene(self._state.project, self._state.shot)
-        self._errands.start("Tracking", scene, lambda job: track_and_cluster(job, scene), self._adopt)
+        self._jobs.start(JobKind.TRACK, "Tracking", scene, lambda job: track_and_cluster(job, scene), self._inherit)
+
+    def _inherit(self, fresh: Clusters) -> None:
+        """Carry the artist's clusters over to new tracks: as they are when that ends, not as when it began."""
+        from twinplate.core.segment.inheritance import inherited  # scipy is slow to load.
+
+        old = self._state.project.clusters
+
+        def adopt_unless_edited(clusters: Clusters) -> None:
+            if self._state.project.clusters is old:
+                self._adopt(clusters)
+            else:
+                self._inherit(fresh)
+
+        if old:
+            self._jobs.start(JobKind.TRACK, "Tracking", None, lambda _: inherited(fresh, old), adopt_unless_edited)
+        else:
+            self._adopt(fresh)
 
     def _adopt(self, clusters: Clusters) -> None:
         self._change("Track", clusters=clusters)
@@ -48,18 +66,19 @@ class Clustering:
 
     def rename(self, number: int, name: str) -> None:
         if clusters := self._state.project.clusters:
-            old = clusters.name(number)
-            masks = tuple(
-                replace(mask, follows=name) if isinstance(mask, Mask) and mask.follows == old else mask
-                for mask in self._state.project.masks
-            )
-            self._change("Rename cluster", clusters=clusters.renamed(number, name), masks=masks)
+            project = replace(self._state.project, clusters=clusters.renamed(number, name))
+            for mask in project.masks_of(DrawnMask):
+                if mask.follows == clusters.name(number):
+                    project = project.with_mask(replace(mask, follows=name))
+            self._document.edit("Rename cluster", project)
 
-    def move_tracks(self, view: str, frame: int, stroke: Stroke) -> None:
+    def move_tracks(self, at: ViewFrame, stroke: Stroke) -> None:
         """Into the selected cluster, or into a new one."""
         state = self._state
         if clusters := state.project.clusters:
-            caught = edits.tracks_caught(clusters, stroke.matte(state.shot.box), state.shot.views.index(view), frame)
+            caught = edits.tracks_caught(
+                clusters, stroke.matte(state.shot.box), state.shot.views.index(at.view), at.frame
+            )
             number = clusters.spare_number if state.view.cluster is None else state.view.cluster
             if len(caught):
                 self._change("Move tracks", clusters=clusters.moved(caught, number))

@@ -9,19 +9,14 @@ from msgspec.structs import replace
 from PyQt6.QtCore import QObject, pyqtSignal
 from PyQt6.QtGui import QUndoCommand, QUndoStack
 
-from twinplate.app.shell.preferences import data_folder
-from twinplate.core.document.locks import gathered
+from twinplate.app.data_folder import data_folder
 from twinplate.core.document.model import Project
+from twinplate.core.document.own_files import gathered, own_folder
 from twinplate.core.document.storage import save_project
 from twinplate.core.export.targets import refuse_to_replace_sources
 from twinplate.core.files import stamp
 from twinplate.core.media.shot import Shot
 from twinplate.widgets.state import State
-
-
-def _own_folder(project: Path | None) -> Path:
-    """For locked frames and the clean frames that the clone brush makes. They are work, and no cache."""
-    return project.with_name(f"{project.stem}-frames") if project else data_folder() / "frames"
 
 
 class _Edit(QUndoCommand):
@@ -43,6 +38,10 @@ class _Edit(QUndoCommand):
             return False
         self._after = other._after
         return True
+
+    def gather(self, folder: Path) -> None:
+        self._before = gathered(self._before, folder)
+        self._after = gathered(self._after, folder)
 
     def redo(self) -> None:
         self._state.show(self._after)
@@ -78,10 +77,22 @@ class Document(QObject):
 
     def save(self, path: Path) -> None:
         refuse_to_replace_sources([path], self.state.project, self.state.shot)
-        save_project(gathered(self.state.project, _own_folder(path), _own_folder(None)), path)
+        save_project(self.state.project, path)
+        moved = path != self.path
         self._remember(path)
+        if moved:
+            self._leave_old_folder()
         self.history.setClean()
         self.renamed.emit()
+
+    def _leave_old_folder(self) -> None:
+        """So that it can be deleted: neither the project nor anything that undo can bring back points into it."""
+        for index in range(self.history.count()):
+            if isinstance(edit := self.history.command(index), _Edit):
+                edit.gather(self.own_folder)
+        project = gathered(self.state.project, self.own_folder)
+        if project is not self.state.project:
+            self.state.show(project)
 
     def _remember(self, path: Path | None) -> None:
         self.path = path
@@ -107,7 +118,7 @@ class Document(QObject):
 
     @property
     def own_folder(self) -> Path:
-        return _own_folder(self.path)
+        return own_folder(self.path.absolute()) if self.path else data_folder() / "frames"
 
     @property
     def name(self) -> str:

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
-from PyQt6.QtWidgets import QFileDialog, QInputDialog, QMainWindow
+from PyQt6.QtWidgets import QFileDialog, QInputDialog, QWidget
 
-from twinplate.app.controllers.autosave import Autosave, Orphan, orphans
-from twinplate.app.controllers.background_jobs import Errands
+from twinplate.app.controllers.autosave import Autosave, RecoveryCopy, abandoned_copies
+from twinplate.app.controllers.background_jobs import BackgroundJobs, JobKind
 from twinplate.app.controllers.document import Document
 from twinplate.app.controllers.masking import Masking
-from twinplate.app.shell.preferences import data_folder
+from twinplate.app.data_folder import data_folder
 from twinplate.core.document.edits import imported_mask, relinked
 from twinplate.core.document.model import Output, Project
 from twinplate.core.document.storage import SUFFIX, load_project
@@ -41,12 +41,12 @@ def _demo_shot(job: Job) -> Shot:
     return Shot(Footage.find(folder / "shot"))
 
 
-class Filing:
-    def __init__(self, window: QMainWindow, document: Document, errands: Errands, say: Callable[[str], None]) -> None:
+class ProjectFiles:
+    def __init__(self, window: QWidget, document: Document, jobs: BackgroundJobs, say: Callable[[str], None]) -> None:
         self._window = window
         self._document = document
         self._state = document.state
-        self._errands = errands
+        self._jobs = jobs
         self._say = say
         self.autosave = Autosave(document)
         self.exported: Project | None = None
@@ -54,7 +54,7 @@ class Filing:
 
     def may_close(self) -> bool:
         """Ask about unsaved work, and about an export that would be cut short."""
-        if "Exporting" in self._errands and not ask(self._window, "An export is running.", "Stop it"):
+        if JobKind.EXPORT in self._jobs and not ask(self._window, "An export is running.", "Stop it"):
             return False
         if not self._document.modified:
             return True
@@ -64,7 +64,7 @@ class Filing:
     def _adopt(self, project: Project, shot: Shot, path: Path | None = None, *, saved: bool = True) -> bool:
         """Everything has been read by now, so a bad file has left the open project as it was."""
         if agreed := self.may_close():
-            self._errands.cancel()
+            self._jobs.cancel()
             self._document.open(project, shot, path, saved=saved)
         return agreed
 
@@ -77,7 +77,7 @@ class Filing:
         dialog.open()
 
     def open_demo(self) -> None:
-        self._errands.start("Rendering the demo shot", None, _demo_shot, self.open_shot)
+        self._jobs.start(JobKind.DEMO, "Rendering the demo shot", None, _demo_shot, self.open_shot)
 
     def open_path(self, path: str) -> None:
         if path.lower().endswith(SUFFIX):
@@ -89,7 +89,7 @@ class Filing:
         if path := QFileDialog.getOpenFileName(self._window, "Open a project", "", PROJECT_FILTER)[0]:
             self.open_project(Path(path))
 
-    def open_project(self, path: Path, orphan: Orphan | None = None) -> None:
+    def open_project(self, path: Path, recovered: RecoveryCopy | None = None) -> None:
         project = stored = load_project(path)
         while True:
             try:
@@ -100,28 +100,30 @@ class Filing:
                 if not (located and (place := ask_for_footage(self._window, "Locate the footage", str(path.parent)))):
                     return
                 project = relinked(stored, place)
-        if self._adopt(project, shot, orphan.origin if orphan else path, saved=project is stored and not orphan):
+        if self._adopt(
+            project, shot, recovered.origin if recovered else path, saved=project is stored and not recovered
+        ):
             if (
-                orphan
-                and (origin := orphan.origin)
+                recovered
+                and (origin := recovered.origin)
                 and origin.exists()
                 and origin.stat().st_mtime > path.stat().st_mtime
             ):
                 self._document.distrust_file()
-            self.autosave.update(replaces=orphan)
+            self.autosave.update(replaces=recovered)
 
     def offer_recovery(self) -> None:
-        for orphan in orphans()[:1]:
+        for recovered in abandoned_copies()[:1]:
             answer = ask(
                 self._window,
-                f"Twinplate stopped with unsaved work on {orphan.origin or 'a new project'}.",
+                f"Twinplate stopped with unsaved work on {recovered.origin or 'a new project'}.",
                 "Recover",
                 "Discard",
             )
             if answer == "Recover":
-                self.open_project(orphan.file, orphan)
+                self.open_project(recovered.file, recovered)
             elif answer == "Discard":
-                orphan.discard()
+                recovered.discard()
 
     def save(self) -> bool:
         if not self._document.path:
@@ -151,13 +153,13 @@ class Filing:
         if not (path := ask_for_footage(self._window, "Import a mask")):
             return
         try:
-            masking.add("Import mask", imported_mask(path, self._state.shot))
+            masking.put("Import mask", imported_mask(path, self._state.shot))
         except WhichEye:
             eye, chosen = QInputDialog.getItem(
                 self._window, "Import a mask", "Which eye is it for?", ["left", "right", "both"], editable=False
             )
             if chosen:
-                masking.add("Import mask", imported_mask(path, self._state.shot, eye))
+                masking.put("Import mask", imported_mask(path, self._state.shot, eye))
 
     def choose_export(self) -> None:
         dialog = ExportDialog(self._window, self._state, Path(f"{self._document.stem}-export"))
@@ -171,13 +173,17 @@ class Filing:
             write_motion(clusters, selected, self._state.shot, Path(motion).expanduser())
             self._say(f"Wrote {motion}.")
         if shapes:
-            write_shapes(self._state.project.masks, self._state.shot, Path(shapes).expanduser())
+            write_shapes(self._state.project, self._state.shot, Path(shapes).expanduser())
             self._say(f"Wrote {shapes}.")
         if outputs:
             self._document.edit("Choose outputs", replace(self._state.project, outputs=outputs))
             scene = Scene(self._state.project)
-            self._errands.start(
-                "Exporting", scene, lambda job: render(job, scene, frames), lambda _: self._end_export(scene.project)
+            self._jobs.start(
+                JobKind.EXPORT,
+                "Exporting",
+                scene,
+                lambda job: render(job, scene, frames),
+                lambda _: self._end_export(scene.project),
             )
 
     def _end_export(self, project: Project) -> None:

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+from twinplate.app.controllers.background_jobs import BackgroundJobs, JobKind
 from twinplate.app.controllers.document import Document
 from twinplate.core.document.locks import lock
-from twinplate.core.document.masks import Mask
+from twinplate.core.document.model import Lock
+from twinplate.core.errors import CacheMiss
+from twinplate.core.extent import ViewFrame, view_frames
 from twinplate.core.jobs.cache import Cache
 from twinplate.core.media.patch import Patch
+from twinplate.core.pipeline.previews import make_lock
+from twinplate.core.pipeline.scene import Scene
 from twinplate.widgets.results import Results
 
 
 class Reviewing:
-    def __init__(self, document: Document, results: Results, cache: Cache) -> None:
+    def __init__(self, document: Document, results: Results, jobs: BackgroundJobs, cache: Cache) -> None:
         self._document = document
         self._state = document.state
         self._results = results
+        self._jobs = jobs
         self._cache = cache
 
     def _go_on(self, frames: list[int]) -> None:
@@ -40,25 +46,37 @@ class Reviewing:
             state.change(steady=None, playing=0)
         elif clusters and view.cluster is not None:
             state.change(steady=(clusters.fit(view.cluster, state.shot.frames).motion, view.frame), playing=1)
-        elif isinstance(state.mask, Mask):
-            state.change(steady=(state.mask.motion, view.frame), playing=1)
+        elif state.drawn_mask:
+            state.change(steady=(state.drawn_mask.motion, view.frame), playing=1)
 
     def is_locked(self, frame: int) -> bool:
         return any(one.frame == frame for one in self._state.project.locks)
 
     def lock(self, frames: range) -> None:
         """Those of these frames that are finished; or, if there are none left to lock, unlock them all."""
-        state = self._state
+        done = [frame for frame in frames if self._results.state_of(frame) == "done"]
+        if not done:
+            kept = tuple(one for one in self._state.project.locks if one.frame not in frames)
+            self._document.change("Unlock frames", locks=kept)
+            return
+        pictures = view_frames(self._state.shot.views, done)
         folder = self._document.own_folder
-        if done := [frame for frame in frames if self._results.state_of(frame) == "done"]:
-            fills = {(view, frame): self._results.fill(view, frame) for frame in done for view in state.shot.views}
-            new = [
-                lock(*picture, self._cache.load(digest, Patch | None), folder)
-                for picture, digest in fills.items()
-                if digest
-            ]
-            self._document.change("Lock frames", locks=(*state.project.locks, *new))
-        else:
-            self._document.change(
-                "Unlock frames", locks=tuple(one for one in state.project.locks if one.frame not in frames)
+        try:
+            self._add_locks([lock(at, self._shown_fill(at), folder) for at in pictures])
+        except CacheMiss:  # The project as it is now gives the very same pixels again.
+            calls = [(at, folder) for at in pictures]
+            self._jobs.start(
+                (JobKind.LOCK, frames),
+                "Locking",
+                Scene(self._state.project),
+                lambda job: list(job.map("Locking", make_lock, calls)),
+                self._add_locks,
             )
+
+    def _shown_fill(self, at: ViewFrame) -> Patch | None:
+        digest = self._results.fill(at)
+        return self._cache.load(digest, Patch | None) if digest else None
+
+    def _add_locks(self, new: list[Lock]) -> None:
+        by_picture = {one.at: one for one in (*self._state.project.locks, *new)}
+        self._document.change("Lock frames", locks=tuple(by_picture.values()))

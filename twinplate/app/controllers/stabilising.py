@@ -6,23 +6,21 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from twinplate.app.controllers.background_jobs import Errands
+from twinplate.app.controllers.background_jobs import BackgroundJobs, JobKind
 from twinplate.app.controllers.document import Document
-from twinplate.core.document.masks import Mask
+from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.shake_report import Report, analyse
 from twinplate.core.stabilise.settings import Stabilisation
 from twinplate.widgets.results import Results
 
-ERRAND = "Stabilising"
-
 
 class Stabilising:
-    def __init__(self, document: Document, results: Results, errands: Errands) -> None:
+    def __init__(self, document: Document, results: Results, jobs: BackgroundJobs) -> None:
         self._document = document
         self._state = document.state
         self._results = results
-        self._errands = errands
+        self._jobs = jobs
         self._followed: object = None
         self._state.edited.connect(self.catch_up)
         self._state.viewed.connect(lambda before: self.catch_up() if before.mode != self._state.view.mode else None)
@@ -47,25 +45,25 @@ class Stabilising:
     def mask_logo(self) -> None:
         """The logo goes, so it is no longer held."""
         project = self._state.project
-        report = self._results.steadying
+        report = self._results.shake_report
         if project.stabilisation and report and report.logos:
-            mask = Mask(name="Logo", anchor="screen", eyes="each", grow=1).with_marks(report.logos, ())
+            mask = DrawnMask(name="Logo", anchor="screen", eyes="each", grow=1).with_marks(report.logos, ())
             settings = replace(project.stabilisation, logos=False)
             self._document.change("Mask the logo", masks=(*project.masks, mask), stabilisation=settings)
-            self._state.change(mask=len(project.masks))
+            self._state.change(mask=mask.id)
 
     def catch_up(self) -> None:
         """With the settings; or with an analysis that was cancelled."""
         scene = Scene(self._state.project, self._state.shot)
         before = self._followed
         self._followed = scene.shot, scene.project.stabilisation
-        if self._followed != before or not (self._results.steadying or ERRAND in self._errands):
-            self._errands.cancel(ERRAND)
+        if self._followed != before or not (self._results.shake_report or JobKind.STABILISE in self._jobs):
+            self._jobs.cancel(JobKind.STABILISE)
             self._show(None)
             if scene.project.stabilisation:
-                self._errands.start(ERRAND, scene, lambda job: analyse(job, scene), self._show)
+                self._jobs.start(JobKind.STABILISE, "Stabilising", scene, lambda job: analyse(job, scene), self._show)
 
     def _show(self, report: Report | None) -> None:
-        if report is not self._results.steadying:
-            self._results.steadying = report
+        if report is not self._results.shake_report:
+            self._results.shake_report = report
             self._results.changed.emit()

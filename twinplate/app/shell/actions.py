@@ -4,49 +4,47 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from twinplate.core.document.masks import Mask
-from twinplate.widgets.tools.brushes import LARGEST
-
-if TYPE_CHECKING:
-    from twinplate.app.shell.window import Window
+from twinplate.app.controllers.background_jobs import JobKind
+from twinplate.app.shell.editor import Editor
+from twinplate.widgets.tools.brushes import LARGEST_BRUSH
 
 
-def _open(w: Window) -> bool:
-    return w.state.is_open
+def _open(e: Editor) -> bool:
+    return e.state.is_open
 
 
-def _always(w: Window) -> bool:
+def _always(e: Editor) -> bool:
     return True
 
 
-def _stereo(w: Window) -> bool:
-    return _open(w) and len(w.state.shot.views) == 2
+def _stereo(e: Editor) -> bool:
+    return _open(e) and len(e.state.shot.views) == 2
 
 
-def _tracked(w: Window) -> bool:
-    return _open(w) and w.state.project.clusters is not None
+def _tracked(e: Editor) -> bool:
+    return _open(e) and e.state.project.clusters is not None
 
 
-def _picked(w: Window) -> bool:
-    return _tracked(w) and w.state.view.cluster is not None
+def _picked(e: Editor) -> bool:
+    return _tracked(e) and e.state.view.cluster is not None
 
 
-def _lockable(w: Window) -> bool:
-    return _open(w) and (w.reviewing.is_locked(frame := w.state.view.frame) or w.results.state_of(frame) == "done")
+def _lockable(e: Editor) -> bool:
+    return _open(e) and (e.reviewing.is_locked(frame := e.state.view.frame) or e.results.state_of(frame) == "done")
 
 
-def _stabilising(w: Window) -> bool:
-    return _open(w) and w.state.project.stabilisation is not None
+def _stabilising(e: Editor) -> bool:
+    return _open(e) and e.state.project.stabilisation is not None
 
 
-def _masked(w: Window) -> bool:
-    return _open(w) and w.state.mask is not None
+def _masked(e: Editor) -> bool:
+    return _open(e) and e.state.mask is not None
 
 
-def _painted(w: Window) -> bool:
-    return _open(w) and isinstance(w.state.mask, Mask)
+def _painted(e: Editor) -> bool:
+    return _open(e) and e.state.drawn_mask is not None
 
 
 @dataclass(frozen=True)
@@ -54,51 +52,51 @@ class Action:
     title: str
     keys: str
     icon: str
-    run: Callable[[Window], object]
-    enabled: Callable[[Window], bool] = _open
-    checked: Callable[[Window], bool] | None = None
+    run: Callable[[Editor], object]
+    enabled: Callable[[Editor], bool] = _open
+    checked: Callable[[Editor], bool] | None = None
     hint: str = ""
     """For a tool, how to use it."""
 
 
 def _choice(
-    title: str, keys: str, icon: str, enabled: Callable[[Window], bool] = _open, hint: str = "", **setting: Any
+    title: str, keys: str, icon: str, enabled: Callable[[Editor], bool] = _open, hint: str = "", **setting: Any
 ) -> Action:
     [(field, value)] = setting.items()
     return Action(
         title,
         keys,
         icon,
-        lambda w: w.state.change(**setting),
+        lambda e: e.state.change(**setting),
         enabled,
-        lambda w: getattr(w.state.view, field) == value,
+        lambda e: getattr(e.state.view, field) == value,
         hint,
     )
 
 
 def _switch(title: str, keys: str, icon: str, field: str, on: object = True, off: object = False) -> Action:
-    def is_on(w: Window) -> bool:
-        return getattr(w.state.view, field) == on
+    def is_on(e: Editor) -> bool:
+        return getattr(e.state.view, field) == on
 
-    return Action(title, keys, icon, lambda w: w.state.change(**{field: off if is_on(w) else on}), checked=is_on)
+    return Action(title, keys, icon, lambda e: e.state.change(**{field: off if is_on(e) else on}), checked=is_on)
 
 
 def _tool(
-    name: str, title: str, keys: str, icon: str, hint: str, enabled: Callable[[Window], bool] = _open
+    name: str, title: str, keys: str, icon: str, hint: str, enabled: Callable[[Editor], bool] = _open
 ) -> dict[str, Action]:
     return {name: _choice(title, keys, icon, enabled, hint, tool=name)}
 
 
 def _panel(title: str) -> Action:
-    return Action(f"{title} panel", "", "", lambda w: w.workspace.bring_up(title))
+    return Action(f"{title} panel", "", "", lambda e: e.panel_wanted.emit(title))
 
 
-def _resize(w: Window, by: float) -> None:
-    w.state.change(radius=min(max(w.state.view.radius * by, 1), LARGEST))
+def _resize(e: Editor, by: float) -> None:
+    e.state.change(radius=min(max(e.state.view.radius * by, 1), LARGEST_BRUSH))
 
 
-def _here(w: Window) -> range:
-    return range(w.state.view.frame, w.state.view.frame + 1)
+def _here(e: Editor) -> range:
+    return range(e.state.view.frame, e.state.view.frame + 1)
 
 
 PANELS = ("Masks", "Clusters", "Fill", "Stabilise", "Display", "Jobs")
@@ -121,30 +119,31 @@ _MODES_NEED = {"disparity": _stereo, "stabilised": _stabilising}
 # fmt: off
 MENUS: dict[str, list[dict[str, Action]]] = {
     "&File": [{
-        "open_shot": Action("Open a shot...", "Ctrl+O", "filmstrip", lambda w: w.filing.choose_shot(), _always),
+        "open_shot": Action("Open a shot...", "Ctrl+O", "filmstrip", lambda e: e.files.choose_shot(), _always),
         "open_project": Action("Open a project...", "Ctrl+Shift+O", "folder-open-outline",
-                               lambda w: w.filing.choose_project(), _always),
-        "demo": Action("Try the demo shot", "", "walk", lambda w: w.filing.open_demo(), _always),
+                               lambda e: e.files.choose_project(), _always),
+        "demo": Action("Try the demo shot", "", "walk", lambda e: e.files.open_demo(), _always),
     }, {
-        "save": Action("Save", "Ctrl+S", "content-save-outline", lambda w: w.filing.save()),
-        "save_as": Action("Save as...", "Ctrl+Shift+S", "", lambda w: w.filing.save_as()),
-        "export": Action("Export...", "Ctrl+E", "export", lambda w: w.filing.choose_export(),
-                         lambda w: _open(w) and "Exporting" not in w.errands),
+        "save": Action("Save", "Ctrl+S", "content-save-outline", lambda e: e.files.save()),
+        "save_as": Action("Save as...", "Ctrl+Shift+S", "", lambda e: e.files.save_as()),
+        "export": Action("Export...", "Ctrl+E", "export", lambda e: e.files.choose_export(),
+                         lambda e: _open(e) and JobKind.EXPORT not in e.jobs),
     }, {
-        "quit": Action("Quit", "Ctrl+Q", "", lambda w: w.close(), _always),
+        "quit": Action("Quit", "Ctrl+Q", "", lambda e: e.quit_wanted.emit(), _always),
     }],
     "&Edit": [{
-        "undo": Action("Undo", "Ctrl+Z", "undo", lambda w: w.document.history.undo(),
-                       lambda w: w.document.history.canUndo()),
-        "redo": Action("Redo", "Ctrl+Shift+Z; Ctrl+Y", "redo", lambda w: w.document.history.redo(),
-                       lambda w: w.document.history.canRedo()),
+        "undo": Action("Undo", "Ctrl+Z", "undo", lambda e: e.document.history.undo(),
+                       lambda e: e.document.history.canUndo()),
+        "redo": Action("Redo", "Ctrl+Shift+Z; Ctrl+Y", "redo", lambda e: e.document.history.redo(),
+                       lambda e: e.document.history.canRedo()),
     }, {
-        "cancel": Action("Cancel", "Esc", "close-circle-outline", lambda w: w.cancel(), _always),
-        "commands": Action("Commands and keys...", "Ctrl+K", "magnify", lambda w: w.chrome.list_commands(), _always),
+        "cancel": Action("Cancel", "Esc", "close-circle-outline", lambda e: e.cancel(), _always),
+        "commands": Action("Commands and keys...", "Ctrl+K", "magnify",
+                           lambda e: e.command_list_wanted.emit(), _always),
     }],
     "&Clusters": [{
-        "track": Action("Track", "T", "vector-polyline", lambda w: w.clustering.track(),
-                        lambda w: _open(w) and "Tracking" not in w.errands),
+        "track": Action("Track", "T", "vector-polyline", lambda e: e.clustering.track(),
+                        lambda e: _open(e) and JobKind.TRACK not in e.jobs),
     }, {
         **_tool("select", "Select", "V", "cursor-default-outline", ""),
         **_tool("split", "Split", "S", "call-split",
@@ -155,7 +154,7 @@ MENUS: dict[str, list[dict[str, Action]]] = {
                 "Lasso or scribble over tracks to move them to the selected cluster, or to a new one.", _tracked),
     }, {
         "dense": Action("Make a matte from the selected cluster", "Ctrl+M", "blur",
-                        lambda w: w.assisting.matte_from_cluster(), _picked),
+                        lambda e: e.auto_masking.matte_from_cluster(), _picked),
     }],
     "&Mask": [{
         **_tool("point", "Point at an object (SAM 2.1)", "Y", "creation",
@@ -169,50 +168,52 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         **_tool("adjust", "Adjust", "X", "vector-bezier",
                 "Drag points, handles, a shape or the whole mask. Alt breaks a tangent. Ctrl adds or removes a point."),
         "finish": Action("Close the shape, or start a new object", "Return; Enter", "",
-                         lambda w: w.viewer.tool.finish()),
-        "smaller": Action("Smaller brush", "[", "", lambda w: _resize(w, 0.8)),
-        "larger": Action("Larger brush", "]", "", lambda w: _resize(w, 1.25)),
+                         lambda e: e.viewer.tool.finish()),
+        "smaller": Action("Smaller brush", "[", "", lambda e: _resize(e, 0.8)),
+        "larger": Action("Larger brush", "]", "", lambda e: _resize(e, 1.25)),
     }, {
-        "new_mask": Action("New mask", "N", "plus", lambda w: w.masking.add("New mask")),
-        "import_mask": Action("Import a mask...", "Ctrl+I", "import", lambda w: w.filing.import_mask(w.masking)),
+        "new_mask": Action("New mask", "N", "plus", lambda e: e.masking.add_blank()),
+        "derive": Action("Derive a mask from this one", "", "subdirectory-arrow-right", lambda e: e.masking.derive(),
+                         _masked),
+        "import_mask": Action("Import a mask...", "Ctrl+I", "import", lambda e: e.files.import_mask(e.masking)),
         "attach": Action("Attach to the selected cluster", "Ctrl+L", "link-variant",
-                         lambda w: w.masking.change("Attach mask", {"anchor": w.state.view.cluster}),
-                         lambda w: _painted(w) and _picked(w)),
+                         lambda e: e.masking.change("Attach mask", {"anchor": e.state.view.cluster}),
+                         lambda e: _painted(e) and _picked(e)),
         "start_here": Action("Start the mask on this frame", "Alt+[", "",
-                             lambda w: w.masking.live_from_here(start=True), _masked),
+                             lambda e: e.masking.live_from_here(start=True), _masked),
         "end_here": Action("End the mask on this frame", "Alt+]", "",
-                           lambda w: w.masking.live_from_here(start=False), _masked),
+                           lambda e: e.masking.live_from_here(start=False), _masked),
         "least_sure": Action("Go to where the mask is least sure", "Shift+Q", "",
-                             lambda w: w.reviewing.go_to_doubtful_matte(), _painted),
-        "model": Action("Choose the SAM model...", "", "", lambda w: w.assisting.choose_model()),
+                             lambda e: e.reviewing.go_to_doubtful_matte(), _painted),
+        "model": Action("Choose the SAM model...", "", "", lambda e: e.auto_masking.choose_model()),
     }, {
-        "delete_key": Action("Delete this frame's key", "Del", "key-remove", lambda w: w.masking.delete_key(),
+        "delete_key": Action("Delete this frame's key", "Del", "key-remove", lambda e: e.masking.delete_key(),
                              _painted),
-        "delete_mask": Action("Delete the mask", "", "delete-outline", lambda w: w.masking.delete(), _masked),
+        "delete_mask": Action("Delete the mask", "", "delete-outline", lambda e: e.masking.delete(), _masked),
     }],
     "F&ill": [{
-        "fill": Action("Fill", "Ctrl+R", "auto-fix", lambda w: w.start_fill(), _masked),
-        "movers": Action("Remove whatever moves", "", "run", lambda w: w.remove_movers()),
-        "next_doubt": Action("Next frame that needs a look", "Q", "", lambda w: w.reviewing.go_to_doubtful_fill()),
+        "fill": Action("Fill", "Ctrl+R", "auto-fix", lambda e: e.start_fill(), _masked),
+        "movers": Action("Remove whatever moves", "", "run", lambda e: e.remove_movers()),
+        "next_doubt": Action("Next frame that needs a look", "Q", "", lambda e: e.reviewing.go_to_doubtful_fill()),
     }, {
         **_tool("clone", "Clone brush", "U", "stamper",
                 "Alt-click a source, then paint inside the mask. The frame becomes a clean frame.", _masked),
         "send_out": Action("Export this frame to paint...", "", "image-edit-outline",
-                           lambda w: w.clean_frames.send_out(), _masked),
-        "bring_in": Action("Use a painted frame here...", "", "image-plus", lambda w: w.clean_frames.bring_in(),
+                           lambda e: e.clean_frames.send_out(), _masked),
+        "bring_in": Action("Use a painted frame here...", "", "image-plus", lambda e: e.clean_frames.bring_in(),
                            _masked),
-        "drop_painted": Action("Stop using this clean frame", "", "image-remove", lambda w: w.clean_frames.drop(),
-                               lambda w: _open(w) and w.clean_frames.is_on_one),
+        "drop_painted": Action("Stop using this clean frame", "", "image-remove", lambda e: e.clean_frames.drop(),
+                               lambda e: _open(e) and e.clean_frames.is_on_one),
     }, {
-        "lock": Action("Lock this frame's fill", "Shift+L", "lock-outline", lambda w: w.reviewing.lock(_here(w)),
-                       _lockable, lambda w: _open(w) and w.reviewing.is_locked(w.state.view.frame)),
-        "lock_span": Action("Lock or unlock from in to out", "", "", lambda w: w.reviewing.lock(w.state.view.span)),
+        "lock": Action("Lock this frame's fill", "Shift+L", "lock-outline", lambda e: e.reviewing.lock(_here(e)),
+                       _lockable, lambda e: _open(e) and e.reviewing.is_locked(e.state.view.frame)),
+        "lock_span": Action("Lock or unlock from in to out", "", "", lambda e: e.reviewing.lock(e.state.view.span)),
     }],
     "&Stabilise": [{
-        "stabilise": Action("Stabilise", "Ctrl+T", "video-stabilization", lambda w: w.toggle_stabilising(),
+        "stabilise": Action("Stabilise", "Ctrl+T", "video-stabilization", lambda e: e.toggle_stabilising(),
                             checked=_stabilising),
-        "mask_logo": Action("Make the logo a mask to remove", "", "watermark", lambda w: w.stabilising.mask_logo(),
-                            lambda w: bool(w.results.steadying and w.results.steadying.logos)),
+        "mask_logo": Action("Make the logo a mask to remove", "", "watermark", lambda e: e.stabilising.mask_logo(),
+                            lambda e: bool(e.results.shake_report and e.results.shake_report.logos)),
     }],
     "&View": [{
         "left": _choice("Left eye", "Shift+1; !", "alpha-l-box-outline", _stereo, arrangement="left"),
@@ -232,37 +233,37 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         "masks": _switch("Show masks", "M", "vector-square", "masks"),
         "overlays": _switch("Show overlays", "O", "layers-outline", "overlays"),
     }, {
-        "fit": Action("Fit", "F", "fit-to-screen-outline", lambda w: w.viewer.camera.fit()),
+        "fit": Action("Fit", "F", "fit-to-screen-outline", lambda e: e.viewer.camera.fit()),
         "actual": Action("100 %", "H", "magnify-scan",
-                         lambda w: w.viewer.camera.look(w.viewer.camera.centre, 1 / w.devicePixelRatioF())),
-        "neutral": Action("Reset gain and gamma", "0", "", lambda w: w.state.change(gain=0.0, gamma=1.0)),
+                         lambda e: e.viewer.camera.look(e.viewer.camera.centre, 1 / e.viewer.devicePixelRatioF())),
+        "neutral": Action("Reset gain and gamma", "0", "", lambda e: e.state.change(gain=0.0, gamma=1.0)),
     }],
     "&Play": [{
-        "play": Action("Play or stop", "Space", "play-pause", lambda w: w.playback.play(int(not w.state.view.playing)),
-                       checked=lambda w: bool(w.state.view.playing)),
-        "backwards": Action("Play backwards", "J", "menu-left", lambda w: w.playback.play(-1)),
-        "stop": Action("Stop", "K", "", lambda w: w.playback.play(0)),
-        "forwards": Action("Play forwards", "L", "", lambda w: w.playback.play(1)),
+        "play": Action("Play or stop", "Space", "play-pause", lambda e: e.playback.play(int(not e.state.view.playing)),
+                       checked=lambda e: bool(e.state.view.playing)),
+        "backwards": Action("Play backwards", "J", "menu-left", lambda e: e.playback.play(-1)),
+        "stop": Action("Stop", "K", "", lambda e: e.playback.play(0)),
+        "forwards": Action("Play forwards", "L", "", lambda e: e.playback.play(1)),
         "bounce": _switch("Bounce in place of looping", "Shift+B", "arrow-left-right", "bounce"),
         "steady": Action("Loop with the cluster held still", "Shift+S", "crosshairs-gps",
-                         lambda w: w.reviewing.hold_still(), lambda w: bool(w.state.view.steady) or _picked(w)
-                         or _painted(w), lambda w: bool(w.state.view.steady)),
+                         lambda e: e.reviewing.hold_still(), lambda e: bool(e.state.view.steady) or _picked(e)
+                         or _painted(e), lambda e: bool(e.state.view.steady)),
     }, {
-        "previous": Action("Previous frame", "Left", "step-backward", lambda w: w.playback.step(-1)),
-        "next": Action("Next frame", "Right", "step-forward", lambda w: w.playback.step(1)),
-        "first": Action("First frame", "Home", "skip-backward", lambda w: w.playback.step(-len(w.state.shot.frames))),
-        "last": Action("Last frame", "End", "skip-forward", lambda w: w.playback.step(len(w.state.shot.frames))),
-        "previous_key": Action("Previous key", "Alt+Left", "", lambda w: w.masking.go_to_key(-1), _painted),
-        "next_key": Action("Next key", "Alt+Right", "", lambda w: w.masking.go_to_key(1), _painted),
+        "previous": Action("Previous frame", "Left", "step-backward", lambda e: e.playback.step(-1)),
+        "next": Action("Next frame", "Right", "step-forward", lambda e: e.playback.step(1)),
+        "first": Action("First frame", "Home", "skip-backward", lambda e: e.playback.step(-len(e.state.shot.frames))),
+        "last": Action("Last frame", "End", "skip-forward", lambda e: e.playback.step(len(e.state.shot.frames))),
+        "previous_key": Action("Previous key", "Alt+Left", "", lambda e: e.masking.go_to_key(-1), _painted),
+        "next_key": Action("Next key", "Alt+Right", "", lambda e: e.masking.go_to_key(1), _painted),
     }, {
-        "mark_in": Action("Set the in point", "Shift+I", "ray-start", lambda w: w.playback.mark(start=True)),
-        "mark_out": Action("Set the out point", "Shift+O", "ray-end", lambda w: w.playback.mark(start=False)),
-        "unmark": Action("Clear in and out", "Shift+X", "", lambda w: w.state.change(span=w.state.shot.frames)),
+        "mark_in": Action("Set the in point", "Shift+I", "ray-start", lambda e: e.playback.mark(start=True)),
+        "mark_out": Action("Set the out point", "Shift+O", "ray-end", lambda e: e.playback.mark(start=False)),
+        "unmark": Action("Clear in and out", "Shift+X", "", lambda e: e.state.change(span=e.state.shot.frames)),
     }],
     "&Window": [
         {f"{title.lower()}_panel": _panel(title) for title in PANELS},
-        {"farm": Action("Work on a farm...", "", "server-network", lambda w: w.staffing.choose(), _always)},
-        {"arrange": Action("Reset the layout", "", "", lambda w: w.workspace.arrange())},
+        {"farm": Action("Work on a farm...", "", "server-network", lambda e: e.workers.choose(), _always)},
+        {"arrange": Action("Reset the layout", "", "", lambda e: e.layout_reset_wanted.emit())},
     ],
 }
 # fmt: on

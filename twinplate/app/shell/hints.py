@@ -12,7 +12,7 @@ from twinplate.widgets.viewer.source_map import LEGENDS
 
 
 def _has_masks(state: State) -> bool:
-    return any(getattr(mask, "marks", True) for mask in state.project.masks)
+    return any(not mask.is_blank for mask in state.project.masks)
 
 
 def steps_done(state: State, results: Results, *, exported: bool) -> list[bool]:

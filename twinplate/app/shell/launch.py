@@ -49,22 +49,22 @@ def launch(shot: Shot | None = None, project: Path | None = None, demo: bool = F
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Autosave has the work, and workers follow their parent.
 
     def begin() -> None:
-        window.staffing.warm_up()
-        window.filing.offer_recovery()
+        window.editor.workers.warm_up()
+        window.editor.files.offer_recovery()
         if farm:
-            window.staffing.use(farm, open_first)
+            window.editor.workers.use(farm, open_first)
         else:
             open_first()
 
     def open_first() -> None:
-        if window.state.is_open:
+        if window.editor.state.is_open:
             return
         if project:
-            window.filing.open_project(project)
+            window.editor.files.open_project(project)
         elif shot:
-            window.filing.open_shot(shot)
+            window.editor.files.open_shot(shot)
         elif demo:
-            window.filing.open_demo()
+            window.editor.files.open_demo()
 
     window.show()
     QTimer.singleShot(0, begin)

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
-from PyQt6.QtCore import QSize, Qt
+from PyQt6.QtCore import QObject, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QAction, QKeySequence
-from PyQt6.QtWidgets import QMenu, QSizePolicy, QToolBar, QWidget
+from PyQt6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolBar, QWidget
 
 from twinplate.app.shell.actions import ACTIONS, MENUS
+from twinplate.app.shell.editor import Editor
 from twinplate.widgets.dialogs.command_list import CommandList
 from twinplate.widgets.style import icon
 
-if TYPE_CHECKING:
-    from twinplate.app.shell.window import Window
 
+class Menus(QObject):
+    ran = pyqtSignal()
 
-class Chrome:
-    def __init__(self, window: Window) -> None:
+    def __init__(self, window: QMainWindow, editor: Editor) -> None:
+        super().__init__(window)
+        self._editor = editor
         self._window = window
         self.actions = dict[str, QAction]()
         for title, groups in MENUS.items():
@@ -40,7 +41,7 @@ class Chrome:
     def _bind(self) -> None:
         """The artist's own keys, or else the table's."""
         for name, action in self.actions.items():
-            keys = self._window.preferences.value(f"keys/{name}", ACTIONS[name].keys, str)
+            keys = self._editor.preferences.value(f"keys/{name}", ACTIONS[name].keys, str)
             action.setShortcuts(QKeySequence.listFromString(keys) if keys else [])
             action.setToolTip(ACTIONS[name].title.rstrip(".") + (f"  ({self.key_of(name)})" if keys else ""))
 
@@ -55,11 +56,11 @@ class Chrome:
         for other, action in self.actions.items():
             if other == name or key in action.shortcuts():
                 keys = [key] if other == name else [one for one in action.shortcuts() if one != key]
-                self._window.preferences.setValue(f"keys/{other}", QKeySequence.listToString(keys))
+                self._editor.preferences.setValue(f"keys/{other}", QKeySequence.listToString(keys))
         self._bind()
 
     def _restore_keys(self) -> None:
-        self._window.preferences.remove("keys")
+        self._editor.preferences.remove("keys")
         self._bind()
 
     def list_commands(self) -> None:
@@ -70,9 +71,9 @@ class Chrome:
 
     def _run(self, name: str) -> None:
         try:
-            ACTIONS[name].run(self._window)
+            ACTIONS[name].run(self._editor)
         finally:
-            self._window.show_status()
+            self.ran.emit()
 
     def confine(self, name: str, widget: QWidget) -> None:
         """Let an action's keys work only while this widget has the focus."""
@@ -102,11 +103,10 @@ class Chrome:
         return bar
 
     def update(self) -> None:
-        window = self._window
-        history = self._window.document.history
+        history = self._editor.document.history
         for name, entry in ACTIONS.items():
-            self.actions[name].setEnabled(entry.enabled(window))
+            self.actions[name].setEnabled(entry.enabled(self._editor))
             if entry.checked:
-                self.actions[name].setChecked(entry.checked(window))
+                self.actions[name].setChecked(entry.checked(self._editor))
         self.actions["undo"].setText(f"Undo {history.undoText().lower()}".strip())
         self.actions["redo"].setText(f"Redo {history.redoText().lower()}".strip())

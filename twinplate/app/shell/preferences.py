@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
-import platformdirs
 from PyQt6.QtCore import QSettings
 
+from twinplate.app.data_folder import data_folder
+
 MOST_RECENT = 6
-
-
-def data_folder() -> Path:
-    return Path(os.environ.get("TWINPLATE_HOME") or platformdirs.user_data_dir("twinplate", appauthor=False))
 
 
 class Preferences(QSettings):

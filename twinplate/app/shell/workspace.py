@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from PyQt6.QtCore import QByteArray, Qt
-from PyQt6.QtWidgets import QDockWidget, QScrollArea, QStackedWidget, QStatusBar, QTabWidget, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import (
+    QDockWidget,
+    QMainWindow,
+    QScrollArea,
+    QStackedWidget,
+    QStatusBar,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from twinplate.app.shell.actions import MODES
+from twinplate.app.shell.editor import Editor
+from twinplate.app.shell.menus import Menus
 from twinplate.core.roto.sam import hub
 from twinplate.widgets.fields import Choice, Number
 from twinplate.widgets.panels.jobs import JobRow
 from twinplate.widgets.panels.start_screen import StartScreen
 from twinplate.widgets.panels.step_bar import StepBar
 from twinplate.widgets.style import label
-from twinplate.widgets.tools.brushes import LARGEST
-
-if TYPE_CHECKING:
-    from twinplate.app.shell.window import Window
+from twinplate.widgets.tools.brushes import LARGEST_BRUSH
 
 PANEL_WIDTH = 292
-_REACHES = {"frame": "Edit this frame", "range": "Edit in to out", "all": "Edit all frames"}
+_EDIT_RANGES = {"frame": "Edit this frame", "range": "Edit in to out", "all": "Edit all frames"}
 _SIDE = Qt.DockWidgetArea.RightDockWidgetArea
 
 
@@ -35,18 +41,26 @@ def _column(*widgets: QWidget, stretched: QWidget) -> QWidget:
 
 
 class Workspace:
-    def __init__(self, window: Window, panels: dict[str, QWidget]) -> None:
+    def __init__(
+        self,
+        window: QMainWindow,
+        editor: Editor,
+        menus: Menus,
+        banner: QWidget,
+        timeline: QWidget,
+        panels: dict[str, QWidget],
+    ) -> None:
         self._window = window
-        chrome = window.chrome
+        self._editor = editor
         self.fields: dict[str, Choice | Number] = {
             "mode": Choice(MODES, "What the viewer shows"),
             "gain": Number(-16, 16, " stops", 0.5, "The viewer's gain"),
             "gamma": Number(0.1, 5, " gamma", 0.1, "The viewer's gamma"),
-            "radius": Number(1, LARGEST, " px", tip="The brush's radius"),
-            "reach": Choice(_REACHES, "Which frames an edit of a mask applies to"),
+            "radius": Number(1, LARGEST_BRUSH, " px", tip="The brush's radius"),
+            "edit_range": Choice(_EDIT_RANGES, "Which frames an edit of a mask applies to"),
         }
         for name, field in self.fields.items():
-            field.chosen.connect(lambda value, name=name: window.state.change(**{name: value}))
+            field.chosen.connect(lambda value, name=name: editor.state.change(**{name: value}))
         self.rate = label(role="hint")
         self.pixel = label(role="hint")
         self.hint = label()
@@ -60,31 +74,33 @@ class Workspace:
 
         paint = "point" if hub.is_installed() else "rectangle"
         steps = zip(
-            ("Track", "Pick", "Paint", "Fill", "Export"), chrome.pick(f"track select {paint} fill export"), strict=True
+            ("Track", "Pick", "Paint", "Fill", "Export"), menus.pick(f"track select {paint} fill export"), strict=True
         )
         self.steps = StepBar(dict(steps))
-        top = chrome.tool_bar("Steps", "open_shot save | undo redo ~ steps ~ commands", steps=self.steps)
+        top = menus.tool_bar("Steps", "open_shot save | undo redo ~ steps ~ commands", steps=self.steps)
         drawing = (
             "point brush eraser rectangle lasso pen" if hub.is_installed() else "brush eraser rectangle lasso pen point"
         )
-        tools = chrome.tool_bar("Tools", f"select split merge gather | {drawing} adjust | clone")
-        looks = "radius reach ~ left right pair crossed anaglyph difference | mode | tracks masks | gain gamma | fit"
+        tools = menus.tool_bar("Tools", f"select split merge gather | {drawing} adjust | clone")
+        looks = (
+            "radius edit_range ~ left right pair crossed anaglyph difference | mode | tracks masks | gain gamma | fit"
+        )
         transport = "rate ~ mark_in first previous backwards play next last mark_out | bounce steady lock ~ pixel"
         for words in (self.rate, self.pixel):
             words.setFixedWidth(250)
         self.pixel.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        editor = _column(
-            chrome.tool_bar("Viewer", looks, **self.fields),
-            window.viewer,
-            chrome.tool_bar("Transport", transport, rate=self.rate, pixel=self.pixel),
-            window.timeline,
-            stretched=window.viewer,
+        editing = _column(
+            menus.tool_bar("Viewer", looks, **self.fields),
+            editor.viewer,
+            menus.tool_bar("Transport", transport, rate=self.rate, pixel=self.pixel),
+            timeline,
+            stretched=editor.viewer,
         )
-        self.start = StartScreen(chrome.pick("demo open_shot open_project"), window.preferences.recent)
+        self.start = StartScreen(menus.pick("demo open_shot open_project"), editor.preferences.recent)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.start)
-        self._pages.addWidget(editor)
-        window.setCentralWidget(_column(window.banner, self._pages, stretched=self._pages))
+        self._pages.addWidget(editing)
+        window.setCentralWidget(_column(banner, self._pages, stretched=self._pages))
         window.addToolBar(top)
         window.addToolBar(Qt.ToolBarArea.LeftToolBarArea, tools)
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
@@ -93,7 +109,7 @@ class Workspace:
         self.docks = {title: self._docked(title, panel) for title, panel in panels.items()}
         for part in (*self._bars, *self.docks.values()):
             part.hide()
-        if not window.restoreGeometry(window.preferences.value("geometry", QByteArray())) and (
+        if not window.restoreGeometry(editor.preferences.value("geometry", QByteArray())) and (
             screen := window.screen()
         ):
             window.setGeometry(screen.availableGeometry())
@@ -132,15 +148,15 @@ class Workspace:
             for bar in self._bars:
                 bar.show()
             self.arrange()
-            self._window.restoreState(self._window.preferences.value("layout", QByteArray()))
-        self._window.viewer.panes[0].setFocus()  # Or a number field would take the tools' keys.
+            self._window.restoreState(self._editor.preferences.value("layout", QByteArray()))
+        self._editor.viewer.panes[0].setFocus()  # Or a number field would take the tools' keys.
 
     def bring_up(self, title: str) -> None:
         self.docks[title].show()
         self.docks[title].raise_()
 
     def remember(self) -> None:
-        self._window.preferences.setValue("geometry", self._window.saveGeometry())
+        self._editor.preferences.setValue("geometry", self._window.saveGeometry())
         if self._pages.currentIndex():
-            self._window.preferences.setValue("layout", self._window.saveState())
-        self._window.preferences.sync()
+            self._editor.preferences.setValue("layout", self._window.saveState())
+        self._editor.preferences.sync()

@@ -12,10 +12,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from twinplate.core.document.clean_frames import read_clean_frame
-from twinplate.core.document.masks import Mask
-from twinplate.core.document.model import CleanFrame, Fill, ImportedMask, Project
+from twinplate.core.document.computed_masks import ImportedMask
+from twinplate.core.document.drawn_mask import DrawnMask
+from twinplate.core.document.model import CleanFrame, Fill, Project
 from twinplate.core.document.storage import with_paths
 from twinplate.core.errors import Fault
+from twinplate.core.fill.engines import ENGINES
 from twinplate.core.geometry import Matte, values_at
 from twinplate.core.media import naming
 from twinplate.core.media.mask_files import find_masks
@@ -24,7 +26,7 @@ from twinplate.core.motion.tracks import Tracks
 from twinplate.core.roto.keys import Key
 from twinplate.core.segment.clusters import Clusters
 
-T = TypeVar("T")
+Given = TypeVar("Given")
 
 
 def imported_mask(path: str | Path, shot: Shot, eye: str | None = None) -> ImportedMask:
@@ -39,11 +41,11 @@ def clean_frame(frame: int, path: str, shot: Shot, view: str | None = None) -> C
         raise Fault(f"{path} is for frame {frame}, but the shot has {shot.frames[0]}-{shot.frames[-1]}.")
     named = naming.eye_named_in(path)
     painted = CleanFrame(view or (named if named and named in shot.views else shot.views[0]), frame, path)
-    read_clean_frame(painted, shot)
+    read_clean_frame(painted, shot.box, shot.format.channels)
     return painted
 
 
-def valid(value: T, kind: Any, what: str) -> T:
+def valid(value: Given, kind: Any, what: str) -> Given:
     """What a script gave, or a `Fault` if it is not of this kind."""
     try:
         msgspec.convert(msgspec.to_builtins(value), kind)
@@ -52,11 +54,21 @@ def valid(value: T, kind: Any, what: str) -> T:
     return value
 
 
-def checked(fill: Fill) -> Fill:
-    valid(fill, Fill, "A setting of the fill")
-    if fill.clean_frames and fill.engine != "auto":
-        raise Fault(f"Clean frames need the auto engine, not {fill.engine}.")
+def fill_settings(engine: str, **settings: Any) -> Fill:
+    """What a script gave, or a `Fault` if that cannot be."""
+    if engine not in ENGINES:
+        raise Fault(f"The engine is not valid: it is {engine!r}, and not one of {', '.join(ENGINES)}.")
+    fill = valid(Fill(engine, **settings), Fill, "A setting of the fill")
+    if fill.clean_frames and not ENGINES[engine].takes_clean_frames:
+        raise Fault(f"Clean frames need the {Fill().engine} engine, not {engine}.")
     return fill
+
+
+def with_clean_frame(fill: Fill, painted: CleanFrame) -> Fill:
+    """In place of any for the same picture, and with an engine that can use it."""
+    by_picture = {one.at: one for one in (*fill.clean_frames, painted)}
+    engine = fill.engine if ENGINES[fill.engine].takes_clean_frames else Fill().engine
+    return replace(fill, engine=engine, clean_frames=tuple(by_picture.values()))
 
 
 def tracks_under(tracks: Tracks, matte: Matte | None, view: int, frame: int, *, across: bool = False) -> np.ndarray:
@@ -64,20 +76,21 @@ def tracks_under(tracks: Tracks, matte: Matte | None, view: int, frame: int, *, 
     alive, points = tracks.at(view, frame)
     if not matte:
         return alive[:0]
-    places = tracks.points[points, :2] + np.outer(tracks.points[points, 2], (across, 0))
-    return alive[values_at(matte.over(box := matte.box.grown(1)), places - box.origin) > 127]
+    places = tracks.xy[points] + np.outer(tracks.disparity[points], (float(across), 0.0))
+    box = matte.box.grown(1)
+    return alive[values_at(matte.over(box), places - box.origin) > 127]
 
 
 def tracks_caught(clusters: Clusters, matte: Matte | None, view: int, frame: int) -> np.ndarray:
     """The tracks under a lasso in one eye, and the other eye's tracks of the same things."""
     own = tracks_under(clusters.tracks, matte, view, frame)
-    twins = tracks_under(clusters.tracks, matte, 1 - view, frame, across=True)
-    return np.concatenate([own, twins[np.isin(clusters.labels[twins], clusters.labels[own])]])
+    across = tracks_under(clusters.tracks, matte, 1 - view, frame, across=True)
+    return np.concatenate([own, across[np.isin(clusters.labels[across], clusters.labels[own])]])
 
 
-def keyed_mask(mattes: Mapping[int, Matte | None], shot: Shot) -> Mask:
+def keyed_mask(mattes: Mapping[int, Matte | None], shot: Shot) -> DrawnMask:
     """A mask with these keys in the first eye."""
-    mask = Mask(name="Mask")
+    mask = DrawnMask(name="Mask")
     for frame, matte in mattes.items():
         if frame not in shot.frames:
             raise Fault(f"There is a key for frame {frame}, but the shot has {shot.frames[0]}-{shot.frames[-1]}.")

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
-from twinplate.core.document.masks import Layer, Mask
+from twinplate.core.document.computed_masks import DerivedMask, ImportedMask, MoverMask
+from twinplate.core.document.drawn_mask import DrawnMask
+from twinplate.core.document.masks import Mask
+from twinplate.core.extent import ViewFrame
+from twinplate.core.fill.engines import ENGINES
 from twinplate.core.media.layouts import Layout
 from twinplate.core.media.mask_files import MaskFile
 from twinplate.core.media.shot import Footage
@@ -15,23 +20,13 @@ from twinplate.core.roto.splines import Point
 from twinplate.core.segment.clusters import Affinity, Clusters
 from twinplate.core.stabilise.settings import Stabilisation
 
-Engine = Literal["auto", "exemplar", "planar"]
 Deliverable = Literal["plate", "matte", "patch", "invented", "preview", "stabilised"]
 Codec = Literal["prores", "ffv1", "h264", "hevc", "vp9", "mjpeg", "png", "v210"]
 OutputLayout = Layout | Literal["anaglyph"]
 
 
-class ImportedMask(Layer, frozen=True, kw_only=True, tag="imported"):
-    """A mask that was made elsewhere."""
-
-    files: tuple[MaskFile, ...]
-
-
-class MoverMask(Layer, frozen=True, kw_only=True, tag="movers"):
-    """Whatever moves against the background."""
-
-
-AnyMask = Mask | ImportedMask | MoverMask
+AnyMask = DrawnMask | ImportedMask | MoverMask | DerivedMask
+Kind = TypeVar("Kind", bound=Mask)
 
 
 class Clone(Struct, frozen=True, forbid_unknown_fields=True):
@@ -51,6 +46,10 @@ class Lock(Struct, frozen=True, forbid_unknown_fields=True):
     folder: str
     digest: Annotated[str, Meta(pattern="^[0-9a-f]{32}$")]
 
+    @property
+    def at(self) -> ViewFrame:
+        return ViewFrame(self.view, self.frame)
+
 
 class CleanFrame(Struct, frozen=True, forbid_unknown_fields=True):
     """A picture that the artist has painted clean."""
@@ -61,14 +60,26 @@ class CleanFrame(Struct, frozen=True, forbid_unknown_fields=True):
     clones: tuple[Clone, ...] = ()
     """Touch-ups, which leave the file as it is."""
 
+    @property
+    def at(self) -> ViewFrame:
+        return ViewFrame(self.view, self.frame)
+
 
 class Fill(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    engine: Engine = "auto"
+    engine: str = "auto"
+    """A name in `ENGINES`."""
     iterations: Annotated[int, Meta(ge=1, le=2)] = 1
-    """Of the planar engine."""
+    """Of an engine that has several passes."""
     sources: tuple[int, int] | None = None
     """The first and last frames that pixels may be taken from."""
     clean_frames: tuple[CleanFrame, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.engine not in ENGINES:
+            raise ValueError(f"the engine is {self.engine!r}, and not one of {', '.join(ENGINES)}")
+
+    def clean_frame(self, at: ViewFrame) -> CleanFrame | None:
+        return next((painted for painted in self.clean_frames if painted.at == at), None)
 
 
 class Output(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -109,6 +120,43 @@ class Project(Struct, frozen=True, forbid_unknown_fields=True):
     """A name on the Hugging Face hub, or a folder."""
     stabilisation: Stabilisation | None = None
 
+    def __post_init__(self) -> None:
+        earlier: set[str | None] = {None}
+        for mask in self.masks:
+            if mask.id in earlier:
+                raise ValueError(f"two masks have the id {mask.id!r}")
+            if mask.parent_id not in earlier:  # So no mask can depend on itself.
+                raise ValueError(f"{mask.name} is derived from no mask before it")
+            earlier.add(mask.id)
+
+    def mask(self, mask_id: str | None) -> AnyMask | None:
+        return next((mask for mask in self.masks if mask.id == mask_id), None)
+
+    def masks_of(self, kind: type[Kind]) -> list[Kind]:
+        return [mask for mask in self.masks if isinstance(mask, kind)]
+
+    def drawn_mask(self, mask_id: str | None) -> DrawnMask | None:
+        return next((mask for mask in self.masks_of(DrawnMask) if mask.id == mask_id), None)
+
+    def ancestors(self, mask: Mask) -> list[AnyMask]:
+        """The mask that it is derived from, that one's, and so on."""
+        parent = self.mask(mask.parent_id)
+        return [parent, *self.ancestors(parent)] if parent else []
+
+    def with_mask(self, new: AnyMask) -> Project:
+        """In place of the mask with its id, or else after the others."""
+        by_id = {mask.id: mask for mask in (*self.masks, new)}
+        return replace(self, masks=tuple(by_id.values()))
+
+    def without_mask(self, mask_id: str) -> Project:
+        """What is derived from it goes too."""
+        kept = (mask for mask in self.masks if all(one.id != mask_id for one in (mask, *self.ancestors(mask))))
+        return replace(self, masks=tuple(kept))
+
     @property
     def mask_files(self) -> list[MaskFile]:
-        return [file for mask in self.masks if isinstance(mask, ImportedMask) for file in mask.files]
+        return [file for mask in self.masks_of(ImportedMask) for file in mask.files]
+
+    @property
+    def needs_model(self) -> bool:
+        return any(mask.method == "sam" for mask in self.masks_of(DrawnMask))

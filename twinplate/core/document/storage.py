@@ -13,13 +13,14 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from twinplate.core.document.masks import Mask
-from twinplate.core.document.model import ImportedMask, Project
+from twinplate.core.document.drawn_mask import DrawnMask
+from twinplate.core.document.model import Project
+from twinplate.core.document.own_files import gathered, own_folder
 from twinplate.core.errors import Fault
 from twinplate.core.files import atomic, reporting, sweep
 
 SUFFIX = ".twinplate"
-VERSION = 2
+VERSION = 3
 MOST_ARRAY_BYTES = 2**31
 _MALFORMED = AttributeError, KeyError, TypeError
 """What an upgrade raises on a project that does not have the shape of its version."""
@@ -33,7 +34,13 @@ def _with_anchors_and_eyes(project: dict[str, Any]) -> dict[str, Any]:
     return project
 
 
-UPGRADES: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _with_anchors_and_eyes}
+def _with_mask_ids(project: dict[str, Any]) -> dict[str, Any]:
+    for number, mask in enumerate(project.get("masks", ()), 1):
+        mask["id"] = str(number)
+    return project
+
+
+UPGRADES: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _with_anchors_and_eyes, 2: _with_mask_ids}
 """Each turns the raw project of one version into that of the next."""
 
 
@@ -76,12 +83,7 @@ def with_paths(project: Project, change: Callable[[str], str]) -> Project:
         fill=replace(
             project.fill, clean_frames=tuple(replace(one, path=change(one.path)) for one in project.fill.clean_frames)
         ),
-        masks=tuple(
-            replace(mask, files=tuple(replace(file, path=change(file.path)) for file in mask.files))
-            if isinstance(mask, ImportedMask)
-            else mask
-            for mask in project.masks
-        ),
+        masks=tuple(mask.with_paths(change) for mask in project.masks),
     )
 
 
@@ -89,18 +91,29 @@ def encode(project: Project) -> bytes:
     return msgspec.json.format(msgspec.json.encode(_File("twinplate", VERSION, project), enc_hook=_packed)) + b"\n"
 
 
-def save_project(project: Project, path: str | Path, *, relative: bool = True) -> None:
-    path = Path(path).resolve()  # A link to a project stays a link.
-
-    def shorten(place: str) -> str:
-        whole = Path(place).absolute()
-        real = whole.parent.resolve() / whole.name
-        return Path(os.path.relpath(real, path.parent) if relative and real.drive == path.drive else whole).as_posix()
-
-    data = encode(with_paths(project, shorten))
+def _write(project: Project, path: Path) -> None:
+    data = encode(project)
     with atomic(path, durable=True) as draft:
         draft.write_bytes(data)
     sweep(path.parent)
+
+
+def save_project(project: Project, path: str | Path) -> None:
+    """With paths relative to the file, and with the project's own files in a folder beside it."""
+    project = gathered(project, own_folder(Path(path).absolute()))
+    file = Path(path).resolve()  # A link to a project stays a link.
+
+    def relative(place: str) -> str:
+        whole = Path(place).absolute()
+        real = whole.parent.resolve() / whole.name
+        return Path(os.path.relpath(real, file.parent) if real.drive == file.drive else whole).as_posix()
+
+    _write(with_paths(project, relative), file)
+
+
+def save_recovery_copy(project: Project, path: Path) -> None:
+    """One file, which points at everything where it is."""
+    _write(with_paths(project, lambda place: Path(place).absolute().as_posix()), path)
 
 
 def load_project(path: str | Path) -> Project:
@@ -116,7 +129,7 @@ def load_project(path: str | Path) -> Project:
         for version in range(file.version, VERSION):
             file.project = UPGRADES[version](file.project)
         project = msgspec.convert(file.project, Project, dec_hook=_unpacked)
-        if not all(key.is_sound for mask in project.masks if isinstance(mask, Mask) for key in mask.keys):
+        if not all(key.is_sound for mask in project.masks_of(DrawnMask) for key in mask.keys):
             raise ValueError("a key's picture is damaged")
     except (msgspec.DecodeError, ValueError, zlib.error, RecursionError, *_MALFORMED) as error:
         raise Fault(f"{path} is not a Twinplate project, or is damaged: {error}.") from error

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from twinplate.core.export.targets import Target, safe_names
-from twinplate.core.fill.engines import filled
+from twinplate.core.export.targets import Target, mask_words
+from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte, coverage
 from twinplate.core.jobs.tasks import Work
 from twinplate.core.media.clip import Picture
@@ -18,26 +18,28 @@ from twinplate.core.media.pixels import colour_of, convert, from_float, to_float
 from twinplate.core.media.shot import Eye, Shot
 from twinplate.core.media.still_writer import holds_views
 from twinplate.core.media.stills import Still
-from twinplate.core.pipeline.mattes import exported, layer
+from twinplate.core.pipeline.fills import filled
+from twinplate.core.pipeline.footage import picture as cached_picture
+from twinplate.core.pipeline.mattes import exported_matte, mask_matte
 from twinplate.core.pipeline.scene import Scene
-from twinplate.core.pipeline.scene import picture as cached_picture
 from twinplate.core.pipeline.stabilised_plates import Steadied, steadied
 
-Making = Patch | Steadied | list[Matte | None] | None
-Makings = dict[str, Making]
+EyeParts = Patch | Steadied | list[Matte | None] | None
+FrameParts = dict[str, EyeParts]
 """For each view, the small things from which a frame is made."""
 
 
-def makings(work: Work[Scene], target: Target, frame: int) -> Makings:
-    """The costly part of a frame, for workers."""
+def _eye_parts(work: Work, target: Target, at: ViewFrame) -> EyeParts:
     if target.output.what == "stabilised":
-        return {view: steadied(work, view, frame) for view in target.views}
-    if target.output.what != "matte":
-        return {view: filled(work, view, frame) for view in target.views}
-    return {
-        view: [layer(work, index, view, frame) for index in target.masks] or [exported(work, view, frame)]
-        for view in target.views
-    }
+        return steadied(work, at)
+    if target.output.what == "matte":
+        return [mask_matte(work, mask_id, at) for mask_id in target.masks] or [exported_matte(work, at)]
+    return filled(work, at)
+
+
+def frame_parts(work: Work, target: Target, frame: int) -> FrameParts:
+    """The costly part of a frame, for workers."""
+    return {view: _eye_parts(work, target, ViewFrame(view, frame)) for view in target.views}
 
 
 def as_still(picture: Picture) -> Still:
@@ -57,8 +59,8 @@ def _matte_picture(target: Target, scene: Scene, mattes: list[Matte | None]) -> 
     alpha = (alpha > 127) * np.uint8(255) if target.output.hard else alpha
     if not holds_views(target.path):
         return Still.of(alpha)
-    layers = safe_names([mask.name for mask in scene.project.masks])
-    names = tuple(f"{layers[index]}.alpha" for index in target.masks)
+    layers = mask_words(scene.project.masks)
+    names = tuple(f"{layers[mask_id]}.alpha" for mask_id in target.masks)
     # Compositors look for a lone matte in the alpha, and viewers in the colour.
     return Still.of(convert(alpha if names else alpha.repeat(4, axis=2), np.float16), names=names)
 
@@ -77,35 +79,35 @@ def _patch_picture(target: Target, shot: Shot, patch: Patch | None) -> Still:
     return Still.of(pixels)
 
 
-def changes_nothing(making: Making) -> bool:
-    return not making.fill and making.warp.is_identity if isinstance(making, Steadied) else not making
+def changes_nothing(parts: EyeParts) -> bool:
+    return not parts.fill and parts.warp.is_identity if isinstance(parts, Steadied) else not parts
 
 
-def _retouch(picture: Picture, eye: Eye, making: Making) -> None:
-    if isinstance(making, Patch):
-        eye.paste(making, picture)
-    elif isinstance(making, Steadied):
-        _retouch(picture, eye, making.fill)
+def _retouch(picture: Picture, eye: Eye, parts: EyeParts) -> None:
+    if isinstance(parts, Patch):
+        eye.paste(parts, picture)
+    elif isinstance(parts, Steadied):
+        _retouch(picture, eye, parts.fill)
         held = None
-        if logo := making.logo:
+        if logo := parts.logo:
             values = to_float(picture.values(eye.view)[eye.box.slices][logo.box.slices])
             held = Patch(logo, values, Provenance.invented(logo.box.shape))
-        if not making.warp.is_identity:
-            picture.resample(making.warp.apply, eye.view, eye.box)
-        for patch in (making.gaps, held):
+        if not parts.warp.is_identity:
+            picture.resample(parts.warp.apply, eye.view, eye.box)
+        for patch in (parts.gaps, held):
             _retouch(picture, eye, patch)
 
 
-def _eye_picture(target: Target, scene: Scene, view: str, frame: int, making: Making) -> Picture:
-    patch = making if isinstance(making, Patch) else None
-    if isinstance(making, list):
-        return _matte_picture(target, scene, making)
+def _eye_picture(target: Target, scene: Scene, view: str, frame: int, parts: EyeParts) -> Picture:
+    patch = parts if isinstance(parts, Patch) else None
+    if isinstance(parts, list):
+        return _matte_picture(target, scene, parts)
     if target.output.what == "patch":
         return _patch_picture(target, scene.shot, patch)
     if target.output.what == "invented":
         return _matte_picture(target, scene, [Matte(patch.box, patch.invented * np.uint8(255)) if patch else None])
     eye = scene.shot.eyes[view]
-    _retouch(picture := eye.load(frame), eye, making)
+    _retouch(picture := eye.load(frame), eye, parts)
     return picture.part(eye.view, eye.box)
 
 
@@ -139,7 +141,7 @@ def _joined(eyes: dict[str, Picture], target: Target, shot: Shot) -> Picture:
     return Still.of(np.concatenate(pair, PACKINGS[target.layout].axis), spec, names)
 
 
-def compose(scene: Scene, target: Target, frame: int, made: Makings, work: Work[Scene] | None = None) -> Picture:
+def compose(scene: Scene, target: Target, frame: int, made: FrameParts, work: Work | None = None) -> Picture:
     """A frame of the target. A plate starts from the source's own picture, and changes only what is patched.
 
     With `work`, a picture that a fill has put in the cache is not decoded again.
@@ -148,10 +150,10 @@ def compose(scene: Scene, target: Target, frame: int, made: Makings, work: Work[
     if target.output.is_plate and keeps_arrangement(target, shot):
         picture = shot.eyes[target.views[0]].load(frame)
         if work and isinstance(picture, Still) and len(made) == 1 and isinstance(made[target.views[0]], Patch):
-            picture.reuse(lambda: cached_picture(work, target.views[0], frame))
-        for view, making in made.items():
-            _retouch(picture, shot.eyes[view], making)
+            picture.reuse(lambda: cached_picture(work, ViewFrame(target.views[0], frame)))
+        for view, parts in made.items():
+            _retouch(picture, shot.eyes[view], parts)
         if len(made) == 1 or shot.layout or holds_views(shot.clips[0].path):
             return picture
-    eyes = {view: _eye_picture(target, scene, view, frame, making) for view, making in made.items()}
+    eyes = {view: _eye_picture(target, scene, view, frame, parts) for view, parts in made.items()}
     return _joined(eyes, target, shot) if len(eyes) == 2 else eyes[target.views[0]]

@@ -23,7 +23,8 @@ def _corners(tracks: Tracks, motion: Motion, shot: Shot) -> tuple[int, np.ndarra
     view = int(tracks.view.min())
     own = tracks.frame[tracks.view[tracks.owner] == view]
     reference = int(np.bincount(own - own.min()).argmax() + own.min())
-    box = Box.around(tracks.points[tracks.at(view, reference)[1], :2]).grown(2).corners[::-1]
+    _, points = tracks.at(view, reference)
+    box = Box.around(tracks.xy[points]).grown(2).corners[::-1]
     maps = [[motion.between((view, reference), (to, frame)) for frame in shot.frames] for to in range(len(shot.views))]
     return reference, np.array([[transform(matrix, box) for matrix in row] for row in maps])
 

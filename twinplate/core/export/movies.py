@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from twinplate.core.errors import notices
-from twinplate.core.export.compositing import compose, keeps_arrangement, makings, scale_of
+from twinplate.core.export.compositing import compose, frame_parts, keeps_arrangement, scale_of
 from twinplate.core.export.targets import Target
 from twinplate.core.files import atomic
 from twinplate.core.jobs.scheduler import Job
@@ -25,7 +25,7 @@ PREVIEW_FRAMES = 150
 
 def _pictures(job: Job, scene: Scene, target: Target, frames: Sequence[int]) -> Iterator[Picture]:
     for words, batch in batches(job, scene, frames, fills=target.output.what != "matte"):
-        made = job.map(f"Writing {Path(target.path).name}{words}", makings, [(target, frame) for frame in batch])
+        made = job.map(f"Writing {Path(target.path).name}{words}", frame_parts, [(target, frame) for frame in batch])
         for parts, frame in zip(made, batch, strict=True):
             yield compose(scene, target, frame, parts)
 

@@ -12,21 +12,22 @@ from twinplate.core.errors import Fault, notices
 from twinplate.core.export.movies import write_movie, write_preview
 from twinplate.core.export.stills import write_frame
 from twinplate.core.export.targets import Target, sources_of, targets_of
+from twinplate.core.extent import ViewFrame, view_frames
 from twinplate.core.files import check_writable, stamp
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Work
 from twinplate.core.media.still_writer import STILL_FORMATS
-from twinplate.core.pipeline.following import follow_all
-from twinplate.core.pipeline.mattes import matte
-from twinplate.core.pipeline.planner import batches
+from twinplate.core.pipeline.footage import extent
+from twinplate.core.pipeline.mattes import hole
+from twinplate.core.pipeline.planner import batches, follow_masks
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.shake_report import Report, analyse
 from twinplate.core.pipeline.warm_up import COMPILING, is_warm, warm_up
 
 
-def _share_masked(work: Work[Scene], view: str, frame: int) -> float:
-    removed = matte(work, view, frame)
-    return np.count_nonzero(removed.alpha) / math.prod(work.world.shot.size) if removed else 0.0
+def _share_masked(work: Work, at: ViewFrame) -> float:
+    removed = hole(work, at)
+    return np.count_nonzero(removed.alpha) / math.prod(extent(work).box.size) if removed else 0.0
 
 
 def _warn_of_losses(target: Target, scene: Scene) -> None:
@@ -65,11 +66,11 @@ def render(job: Job, scene: Scene, frames: Sequence[int] | None = None, inputs: 
         if target.is_stills and target.output.is_plate:
             _warn_of_losses(target, scene)
     fills = any(target.output.what != "matte" for target in targets)
-    follow_all(job, scene, scene.shot.frames if fills else frames)
+    follow_masks(job, scene, scene.shot.frames if fills else frames)
     steady = [target.output.what == "stabilised" for target in targets]
     report = analyse(job, scene) if any(steady) else None
     if fills and (scene.project.masks or not all(steady)):
-        pictures = [(view, frame) for frame in frames for view in scene.shot.views]
+        pictures = [(at,) for at in view_frames(scene.shot.views, frames)]
         _warn_of_coverage(list(job.map("Reading masks", _share_masked, pictures)), scene)
     if fills and scene.project.masks and not is_warm():
         job.run(COMPILING, warm_up, [()])

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
 
-from twinplate.core.document.masks import Mask
-from twinplate.core.document.model import AnyMask
+from twinplate.core.document.drawn_mask import DrawnMask
+from twinplate.core.document.model import Project
 from twinplate.core.errors import Fault
-from twinplate.core.export.targets import safe_names
+from twinplate.core.export.targets import mask_words
+from twinplate.core.extent import view_frames
 from twinplate.core.files import atomic
 from twinplate.core.media.shot import Shot
 
@@ -53,16 +54,16 @@ class _Baked(NamedTuple):
     alive: list[bool]
 
 
-def _baked(masks: Sequence[AnyMask], shot: Shot) -> Iterator[_Baked]:
-    for name, mask in zip(safe_names([mask.name for mask in masks]), masks, strict=True):
-        if not isinstance(mask, Mask):
-            continue
+def _baked(project: Project, shot: Shot) -> Iterator[_Baked]:
+    names = mask_words(project.masks)
+    for mask in project.masks_of(DrawnMask):
         for view in shot.views:
-            alive = [mask.lives_in(view, frame) for frame in shot.frames]
+            pictures = view_frames([view], shot.frames)
+            alive = [mask.lives_in(at) for at in pictures]
             for number, spline in enumerate(mask.splines, 1):
-                knots = [mask.knots(spline, view, frame) for frame in shot.frames]
+                knots = [mask.knots(spline, at) for at in pictures]
                 if any(alive) and knots[0] is not None:
-                    yield _Baked(view, f"{name}_{number}", np.array(knots) + 0.5, alive)
+                    yield _Baked(view, f"{names[mask.id]}_{number}", np.array(knots) + 0.5, alive)
 
 
 def _nuke(shapes: list[_Baked], shot: Shot) -> str:
@@ -99,11 +100,11 @@ def _silhouette(shapes: list[_Baked], shot: Shot) -> str:
     return ElementTree.tostring(root, "unicode") + "\n"
 
 
-def write_shapes(masks: Sequence[AnyMask], shot: Shot, path: Path) -> None:
+def write_shapes(project: Project, shot: Shot, path: Path) -> None:
     """The suffix chooses."""
     if not (writer := {".py": _nuke, ".fxs": _silhouette}.get(path.suffix.lower())):
         raise Fault(f"Cannot write shapes to {path}: the suffix must be .py for Nuke or .fxs for Silhouette.")
-    if not (shapes := list(_baked(masks, shot))):
+    if not (shapes := list(_baked(project, shot))):
         raise Fault(f"There are no Bézier shapes to write to {path}. Painted masks are exported as mattes.")
     with atomic(path) as draft:
         draft.write_text(writer(shapes, shot), encoding="utf-8")

@@ -8,40 +8,43 @@ from pathlib import Path
 from twinplate.core.errors import Fault
 from twinplate.core.export import written_frames
 from twinplate.core.export.compositing import (
-    Makings,
+    FrameParts,
     as_still,
     changes_nothing,
     compose,
+    frame_parts,
     keeps_arrangement,
-    makings,
     scale_of,
 )
 from twinplate.core.export.targets import Target, refuse_to_replace_sources
+from twinplate.core.extent import ViewFrame
 from twinplate.core.files import atomic
-from twinplate.core.fill.engines import filled
 from twinplate.core.jobs.cache import digest
 from twinplate.core.jobs.scheduler import Job
-from twinplate.core.jobs.tasks import Work
+from twinplate.core.jobs.tasks import JobWork
 from twinplate.core.media.patch import Patch
 from twinplate.core.media.still_writer import STILL_FORMATS, write_still
 from twinplate.core.media.stills import Still
-from twinplate.core.pipeline.scene import Scene, picture
+from twinplate.core.pipeline.fills import filled
+from twinplate.core.pipeline.footage import picture
+from twinplate.core.pipeline.scene import Scene
 
 
-def write_frame(work: Work[Scene], target: Target, frame: int) -> None:
+def write_frame(work: JobWork[Scene], target: Target, frame: int) -> None:
     shot = work.world.shot
-    made = makings(work, target, frame)
+    made = frame_parts(work, target, frame)
     path = target.file(frame)
     names = [mask.name for mask in work.world.project.masks] if target.masks else []
     # The cache's picture may be older than the file's stamp, if that changed during the job.
-    sources = [(shot.stamp(v, frame), isinstance(made[v], Patch) and picture.receipt(work, v, frame)) for v in made]
+    patched = [ViewFrame(view, frame) for view, parts in made.items() if isinstance(parts, Patch)]
+    sources = [shot.stamp(view, frame) for view in made], [picture.digest(work, at) for at in patched]
     recipe = digest((target, made, names, shot.footage, sources))
-    if not written_frames.is_written(work.session.cache, path, recipe):
+    if not written_frames.is_written(work.cache, path, recipe):
         _write_still(work, target, frame, made)
-        written_frames.record(work.session.cache, path, recipe)
+        written_frames.record(work.cache, path, recipe)
 
 
-def _write_still(work: Work[Scene], target: Target, frame: int, made: Makings) -> None:
+def _write_still(work: JobWork[Scene], target: Target, frame: int, made: FrameParts) -> None:
     shot = work.world.shot
     path = target.file(frame)
     composed = compose(work.world, target, frame, made, work)
@@ -57,13 +60,13 @@ def _write_still(work: Work[Scene], target: Target, frame: int, made: Makings) -
         write_still(as_still(composed), path, None if kept else shot.pixel_aspect * y / x)
 
 
-def write_for_painting(job: Job, scene: Scene, view: str, frame: int, path: Path) -> None:
+def write_for_painting(job: Job, scene: Scene, at: ViewFrame, path: Path) -> None:
     """One eye's picture at full depth, with its fill as a start."""
     if path.suffix.lower() not in STILL_FORMATS:
         raise Fault(f"Cannot write {path}: the suffix must be one of {' '.join(STILL_FORMATS)}.")
     refuse_to_replace_sources([path], scene.project, scene.shot)
-    pixels = scene.shot.read(view, frame).copy()
-    [patch] = job.map("Filling the frame", filled, [(view, frame)])
+    pixels = scene.shot.read(*at).copy()
+    [patch] = job.map("Filling the frame", filled, [(at,)])
     if patch:
         patch.lay_over(pixels)
     write_still(Still.of(pixels), path)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from twinplate.core.document.masks import Mask
 from twinplate.core.document.model import Output, OutputLayout, Project
 from twinplate.core.errors import Fault, notices
 from twinplate.core.media import naming
@@ -31,8 +32,8 @@ class Target(Struct, frozen=True):
     views: tuple[str, ...]
     layout: OutputLayout | None
     """How two views share a frame; with None they are the views of an EXR."""
-    masks: tuple[int, ...] = ()
-    """For separate mattes, their places among the project's masks."""
+    masks: tuple[str, ...] = ()
+    """For separate mattes, the ids of their masks."""
 
     @property
     def is_stills(self) -> bool:
@@ -53,6 +54,11 @@ def safe_names(names: Sequence[str]) -> list[str]:
             word = f"{stem}_{len(words) + len(word) - len(stem) + 1}"
         words.append(word)
     return words
+
+
+def mask_words(masks: Sequence[Mask]) -> dict[str, str]:
+    """By each mask's id, a safe name for it."""
+    return dict(zip((mask.id for mask in masks), safe_names([mask.name for mask in masks]), strict=True))
 
 
 def _own_name(eye: Eye, shot: Shot) -> str:
@@ -119,10 +125,10 @@ def _per_mask(target: Target, project: Project) -> Iterator[Target]:
     if not (output.separate and output.what == "matte"):
         yield target
     elif holds_views(path):
-        yield Target(output, target.path, target.views, target.layout, tuple(range(len(project.masks))))
+        yield Target(output, target.path, target.views, target.layout, tuple(mask.id for mask in project.masks))
     else:
-        for index, name in enumerate(safe_names([mask.name for mask in project.masks])):
-            yield Target(output, str(path.with_name(f"{name}.{path.name}")), target.views, target.layout, (index,))
+        for mask_id, name in mask_words(project.masks).items():
+            yield Target(output, str(path.with_name(f"{name}.{path.name}")), target.views, target.layout, (mask_id,))
 
 
 def _check_format(target: Target, frames: Sequence[int]) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from twinplate.core.errors import Fault
 from twinplate.core.files import atomic, stamp
 from twinplate.core.jobs.cache import Cache, digest
-from twinplate.core.jobs.tasks import code_version
+from twinplate.core.jobs.version import code_version
 
 
 def _entry(cache: Cache, path: Path, recipe: str) -> Path:

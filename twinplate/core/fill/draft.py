@@ -2,33 +2,38 @@
 
 from __future__ import annotations
 
+import math
+
 import cv2
 import numpy as np
 
+from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.patch_match import invent
-from twinplate.core.fill.sources import look_of
+from twinplate.core.fill.plates import Plates
+from twinplate.core.fill.sources import perceptual
 from twinplate.core.geometry import Matte, reframe
-from twinplate.core.jobs.tasks import Work
 from twinplate.core.media.patch import Patch, Provenance
 from twinplate.core.media.pixels import to_float
-from twinplate.core.pipeline.scene import Scene, extent, picture
 
-PIXELS = 30_000
+DRAFT_PIXELS = 30_000
 
 
-def draft(work: Work[Scene], view: str, frame: int, matte: Matte, outdated: Patch | None) -> Patch:
+def draft(plates: Plates, at: ViewFrame, matte: Matte, outdated: Patch | None) -> Patch:
     """What an outdated fill still covers is kept, and the rest is invented at a small size."""
-    box = matte.box.grown(max(matte.box.size) // 3 + 8) & extent(work).box
-    values = to_float(picture(work, view, frame)[box.slices])
+    surround = max(matte.box.size) // 3 + 8
+    box = matte.box.grown(surround) & plates.extent.box
+    values = to_float(plates.picture(at)[box.slices])
     hole = matte.over(box) > 0
     if outdated:
         kept = hole & (outdated.matte.over(box) > 0)
         values[kept] = reframe(outdated.values, outdated.box, box)[kept]
         hole[kept] = False
-    window = AnalysisWindow.over(box, min(int((hole.size / PIXELS) ** 0.5) + 1, *box.size))
-    if (missing := window.any_of(hole)).any() and not missing.all():
+    step = int(math.sqrt(hole.size / DRAFT_PIXELS)) + 1
+    window = AnalysisWindow.over(box, min(step, *box.size))
+    missing = window.any_of(hole)
+    if missing.any() and not missing.all():
         small = window.reduced(values) * ~missing[..., None]
-        made = invent(small, look_of(work, small), missing, work.check)
+        made = invent(small, perceptual(plates, small), missing, plates.check)
         values[hole] = window.enlarged(made, box, cv2.INTER_LINEAR)[hole]
     return Patch(matte, np.ascontiguousarray(values[matte.box.within(box)]), Provenance.invented(matte.box.shape))

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 from msgspec import Struct
@@ -9,20 +12,39 @@ from msgspec import Struct
 from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.layer_assignment import Trial, owners_of
 from twinplate.core.fill.membrane import smoothed_over
-from twinplate.core.fill.sources import Holed
+from twinplate.core.fill.plates import Masked
 from twinplate.core.geometry import Box, coverage, transform
 from twinplate.core.media.pixels import Tone
 from twinplate.core.motion.layers import Layers, layers_of
 from twinplate.core.motion.masked_flow import masked_flow
 from twinplate.core.motion.pairs import paired
 
-UNSEEN = 20
-COARSEST_FRAME = 640
-"""However far holes are spread, motion is measured as finely as in a frame of so many pixels a side."""
+UNMATCHED = 20
+"""The error, in 8-bit levels, that is recorded where there was nothing to match."""
+
+
+class FlowCompletion(NamedTuple):
+    coarsest_frame: int = 640
+    """However far holes are spread, motion is measured as finely as in a frame of so many pixels a side."""
+    least_surround: int = 24
+    """Pixels around a hole in which flow is measured, so that even a small one has texture to go by."""
+    surround_divisor: int = 4
+    """A large hole gets its shorter side over this."""
+    corner_divisor: int = 5
+    """Corners are matched the frame's side over this farther out, since planes need a wide base."""
+    stray: int = 32
+    """Pixels of a window by which the flow may leave the background's plane and still find its target."""
+    error_side: int = 5
+    """Matching errors are averaged over such a square, as single pixels are noisy."""
+    least_seen: float = 0.1
+    """The share of that square which must be visible for its error to mean anything."""
+
+
+TUNING = FlowCompletion()
 
 
 class Corners(Struct, frozen=True, eq=False):
-    """Points of one picture, and where they are in another to within `tolerance` pixels."""
+    """(N, 2) points of one picture, and where they are in another to within `tolerance` pixels."""
 
     points: np.ndarray
     moved: np.ndarray
@@ -34,18 +56,27 @@ class Corners(Struct, frozen=True, eq=False):
 
 
 class MotionField(Struct, frozen=True, eq=False):
-    """The motion of a window of one picture into another."""
+    """The motion of a window of one picture into another. Its arrays cover that window."""
 
     window: AnalysisWindow
     layers: Layers
-    owners: np.ndarray
+    membership: np.ndarray
     """A bit for each layer that a pixel moves with."""
     flow: np.ndarray
     """In pixels of the frame."""
     miss: np.ndarray
-    """The local error of the match in 8-bit levels; large where there was nothing to match."""
+    """The local error of the match in 8-bit levels, or `UNMATCHED`."""
     cut: bool
     """Whether the pictures have nothing in common."""
+
+    @property
+    def background(self) -> np.ndarray:
+        """The 3x3 map of the layer that lies all around."""
+        return self.layers.planes[0]
+
+    def flow_at(self, places: np.ndarray) -> np.ndarray:
+        """At (..., 2) positions in the frame."""
+        return self.window.values_at(self.flow, places)
 
     def places(self, window: AnalysisWindow) -> np.ndarray:
         """Where each pixel of another window goes."""
@@ -53,82 +84,94 @@ class MotionField(Struct, frozen=True, eq=False):
 
     def departure(self, places: np.ndarray) -> np.ndarray:
         """The flow at (N, 2) positions, less the background's."""
-        planar = cv2.perspectiveTransform(places[None], self.layers.planes[0])[0] if len(places) else places
-        return places + self.window.values_at(self.flow, places) - planar
+        planar = cv2.perspectiveTransform(places[None], self.background)[0] if len(places) else places
+        return places + self.flow_at(places) - planar
 
     def moves_with(self, layer: int, places: np.ndarray) -> np.ndarray:
         """Whether the pixels at these positions belong to a layer. The background has all that it could explain."""
-        return self.window.values_at(self.owners, places) & (1 << layer | 1) == 1 << layer
+        own_bit = 1 << layer
+        background_bit = 1
+        return self.window.values_at(self.membership, places) & (own_bit | background_bit) == own_bit
 
 
-def _read(window: AnalysisWindow, picture: Holed, tone: Tone) -> tuple[np.ndarray, np.ndarray]:
+def _read(window: AnalysisWindow, picture: Masked, tone: Tone) -> tuple[np.ndarray, np.ndarray]:
     """The grey picture, and where it is hidden."""
-    hidden = window.reduced((coverage(picture.hole, window.box) > 0) * np.uint8(255)) > 0
-    return window.reduced(tone.grey(picture.pixels[window.box.slices])), hidden
+    hidden = (coverage(picture.hidden, window.box) > 0) * np.uint8(255)
+    return window.reduced(tone.grey(picture.pixels[window.box.slices])), window.reduced(hidden) > 0
+
+
+def _grey_or_nan(window: AnalysisWindow, picture: Masked, tone: Tone) -> np.ndarray:
+    grey, hidden = _read(window, picture, tone)
+    return np.where(hidden, np.nan, grey).astype(np.float32)
 
 
 def _window(box: Box, frame: Box) -> AnalysisWindow:
-    return AnalysisWindow.over(box, min(AnalysisWindow.over(box).step, -(-max(frame.size) // COARSEST_FRAME)))
+    coarsest_step = math.ceil(max(frame.size) / TUNING.coarsest_frame)
+    return AnalysisWindow.over(box, min(AnalysisWindow.over(box).step, coarsest_step))
 
 
-def _near(box: Box, frame: Box) -> Box:
-    return box.grown(max(24, min(box.size) // 4)) & frame
+def _surroundings(box: Box, frame: Box) -> Box:
+    return box.grown(max(TUNING.least_surround, min(box.size) // TUNING.surround_divisor)) & frame
 
 
-def corners_around(source: Holed, target: Holed, box: Box, tone: Tone) -> Corners:
-    frame = Box.of(source.pixels.shape[1::-1])
-    window = _window(_near(box, frame).grown(max(frame.size) // 5) & frame, frame)
-    first, first_hidden = _read(window, source, tone)
-    second, second_hidden = _read(window, target, tone)
-    pairs = paired(
-        smoothed_over(first, first_hidden), first_hidden, smoothed_over(second, second_hidden), second_hidden
-    )
-    points, moved = (transform(window.to_frame, places) for places in pairs[:2])
-    return Corners(points, moved, window.step, pairs.cut)
+def corners_around(start: Masked, end: Masked, box: Box, tone: Tone) -> Corners:
+    """Corners matched in and well around a box of the first picture."""
+    frame = Box.of(start.pixels.shape[1::-1])
+    wide = _surroundings(box, frame).grown(max(frame.size) // TUNING.corner_divisor) & frame
+    window = _window(wide, frame)
+    first, first_hidden = _read(window, start, tone)
+    second, second_hidden = _read(window, end, tone)
+    first = smoothed_over(first, first_hidden)
+    second = smoothed_over(second, second_hidden)
+    points, moved, cut = paired(first, first_hidden, second, second_hidden)
+    return Corners(transform(window.to_frame, points), transform(window.to_frame, moved), window.step, cut)
 
 
 def _local_miss(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     miss = np.abs(second - first)
     seen = np.isfinite(miss)
-    total, share = (cv2.blur(x, (5, 5)) for x in (np.where(seen, miss, 0), seen.astype(np.float32)))
-    return np.where(share > 0.1, total / (share + 1e-6), np.nan)
+    square = TUNING.error_side, TUNING.error_side
+    total = cv2.blur(np.where(seen, miss, 0), square)
+    share = cv2.blur(seen.astype(np.float32), square)
+    return np.where(share > TUNING.least_seen, total / (share + 1e-6), np.nan)
 
 
 def completed_motion(
-    source: Holed, target: Holed, box: Box, tone: Tone, corners: Corners | None = None, *, stereo: bool
+    start: Masked, end: Masked, box: Box, tone: Tone, corners: Corners | None = None, *, stereo: bool
 ) -> MotionField:
     """The motion of a box and its surroundings. The object and the hole's edge are never looked at."""
-    frame = Box.of(source.pixels.shape[1::-1])
-    near = _near(box, frame)
-    corners = corners or corners_around(source, target, box, tone)
+    frame = Box.of(start.pixels.shape[1::-1])
+    near = _surroundings(box, frame)
+    corners = corners or corners_around(start, end, box, tone)
     layers = layers_of(corners.points, corners.moved, near, corners.tolerance)
-    cut = corners.cut
     near = near.grown(round(layers.haste)) & frame  # A fast layer needs room to be seen in both pictures.
     window = _window(near, frame)
-    plane = layers.planes[0]
+    background = layers.planes[0]
     grid = window.grid()
-    reach = Box.around(transform(plane, near.corners)).grown(32 * window.step) & frame
-    if cut or min(reach.size) < window.step:
-        owners = np.ones(window.shape, np.uint8)
-        miss = np.full(window.shape, UNSEEN, np.float32)
-        return MotionField(window, layers, owners, cv2.perspectiveTransform(grid, plane) - grid, miss, cut)
-    far = AnalysisWindow.over(reach, window.step)
-    first, second = (
-        np.where(hidden, np.nan, grey).astype(np.float32)
-        for grey, hidden in (_read(window, source, tone), _read(far, target, tone))
-    )
+    landing = Box.around(transform(background, near.corners)).grown(TUNING.stray * window.step) & frame
+    if corners.cut or min(landing.size) < window.step:
+        flow = cv2.perspectiveTransform(grid, background) - grid
+        miss = np.full(window.shape, UNMATCHED, np.float32)
+        return MotionField(window, layers, np.ones(window.shape, np.uint8), flow, miss, corners.cut)
+    end_window = AnalysisWindow.over(landing, window.step)
+    first = _grey_or_nan(window, start, tone)
+    second = _grey_or_nan(end_window, end, tone)
+    to_second = np.linalg.inv(end_window.to_frame) @ background
 
-    def warped(flow: np.ndarray) -> np.ndarray:
-        """The target, by a flow in the window's pixels and then by the background's plane."""
-        there = cv2.perspectiveTransform(grid + window.step * flow, np.linalg.inv(far.to_frame) @ plane)
+    def warped(residual: np.ndarray) -> np.ndarray:
+        """The second picture, by a flow in the window's pixels and then by the background's plane."""
+        there = cv2.perspectiveTransform(grid + window.step * residual, to_second)
         return cv2.remap(second, there, None, cv2.INTER_LINEAR, borderValue=np.nan)
 
-    def tried(flow: np.ndarray) -> Trial:
-        return Trial(flow * (window.step / layers.tolerance), _local_miss(first, warped(flow)))
+    def tried(residual: np.ndarray) -> Trial:
+        return Trial(residual * (window.step / layers.tolerance), _local_miss(first, warped(residual)))
 
-    rigid = [(cv2.perspectiveTransform(grid, np.linalg.inv(plane) @ own) - grid) / window.step for own in layers.planes]
+    def residual_of(plane: np.ndarray) -> np.ndarray:
+        return (cv2.perspectiveTransform(grid, np.linalg.inv(background) @ plane) - grid) / window.step
+
+    rigid = [residual_of(plane) for plane in layers.planes]
     residual = masked_flow(first, warped(rigid[0]), guesses=rigid[1:], stereo=stereo)
     free = tried(residual)
-    flow = cv2.perspectiveTransform(grid + window.step * residual, plane) - grid
-    owners = owners_of(first, [tried(own) for own in rigid], free)
-    return MotionField(window, layers, owners, flow, np.nan_to_num(free.miss, nan=UNSEEN), cut)
+    flow = cv2.perspectiveTransform(grid + window.step * residual, background) - grid
+    membership = owners_of(first, [tried(own) for own in rigid], free)
+    return MotionField(window, layers, membership, flow, np.nan_to_num(free.miss, nan=UNMATCHED), corners.cut)

@@ -25,7 +25,7 @@ import xxhash
 from cachetools import LRUCache
 from msgspec import msgpack
 
-from twinplate.core.errors import Fault
+from twinplate.core.errors import CacheMiss, Fault
 from twinplate.core.files import atomic
 
 ALIGNMENT = 64
@@ -69,9 +69,9 @@ def digest(value: object) -> str:
     return _hash(_pieces(value))
 
 
-_sound = LRUCache[tuple[Path, int], bool](8192)
+_verified = LRUCache[tuple[Path, int], bool](8192)
 """The files, each as written at some time, that are known to have the hash that they are named by."""
-_sound_lock = threading.Lock()
+_verified_lock = threading.Lock()
 
 
 def _mapped(path: Path) -> mmap.mmap:
@@ -81,10 +81,10 @@ def _mapped(path: Path) -> mmap.mmap:
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     with suppress(OSError):  # What was used last is evicted last.
         os.utime(path, ns=(time.time_ns(), version[1]))
-    if version not in _sound and _hash([data]) != path.name:
+    if version not in _verified and _hash([data]) != path.name:
         raise ValueError(f"{path} is damaged")
-    with _sound_lock:
-        _sound[version] = True
+    with _verified_lock:
+        _verified[version] = True
     return data
 
 
@@ -93,8 +93,8 @@ def _write(pieces: list[bytes | memoryview], path: Path) -> None:
         with atomic(path) as draft:
             with draft.open("wb") as file:
                 file.writelines(pieces)
-            with _sound_lock:
-                _sound[path, draft.stat().st_mtime_ns] = True
+            with _verified_lock:
+                _verified[path, draft.stat().st_mtime_ns] = True
     except Fault as fault:
         # Windows does not replace a file that another worker has just made and mapped.
         if not (isinstance(fault.__cause__, PermissionError) and path.exists()):
@@ -126,19 +126,19 @@ class Cache:
         return path.name
 
     def load(self, name: str, kind: Any) -> Any:
-        """The value with this digest, read-only. Raises KeyError if it is gone or damaged."""
+        """The value with this digest, read-only. Raises `CacheMiss` if it is gone or damaged."""
         path = self.path("values", name)
         try:
             data = _mapped(path)
         except (OSError, ValueError) as error:
-            raise KeyError(name) from error
+            raise CacheMiss(name) from error
         end = 8 + struct.unpack_from("<Q", data)[0]
         start = end + len(_padding(end))
 
         def mapped(_: type, place: Any) -> np.ndarray:
             dtype, shape, offset = place
             if np.dtype(dtype).hasobject:
-                raise KeyError(name)
+                raise CacheMiss(name)
             return np.ndarray(shape, dtype, data, start + offset)
 
         return msgpack.decode(data[8:end], type=kind, dec_hook=mapped)

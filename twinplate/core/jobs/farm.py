@@ -19,16 +19,17 @@ import cv2
 from twinplate.core.errors import Fault
 from twinplate.core.files import atomic
 from twinplate.core.jobs.cache import Cache
-from twinplate.core.jobs.tasks import code_version
+from twinplate.core.jobs.version import code_version
 
-PATIENCE = 4
-"""Seconds, for the scheduler to answer and for a first worker to join it."""
+CONNECT_SECONDS = 4
+"""For the scheduler to answer and for a first worker to join it."""
 
 
 def _call(code: str, function: Callable[..., Any], *args: Any) -> Any:
     """A worker may have joined since the others were greeted."""
     if code != code_version():
-        raise Fault(f"The worker on {platform.node()} has another version of Twinplate, which would give other pixels.")
+        other = "another version of Twinplate or of its numerical libraries"
+        raise Fault(f"The worker on {platform.node()} has {other}, which would give other pixels.")
     cv2.setNumThreads(1)
     return function(*args)
 
@@ -48,7 +49,7 @@ class Farm(Executor):
         self._lock = threading.Lock()
         self._closed = threading.Event()
         try:
-            self._client = Client(address, timeout=PATIENCE, set_as_default=False)
+            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise Fault(f"Cannot reach the scheduler {address}: {str(error).rstrip('.')}.") from error
         try:
@@ -64,7 +65,7 @@ class Farm(Executor):
         with atomic(token) as draft:
             draft.touch()
         try:
-            self._client.wait_for_workers(1, timeout=PATIENCE)
+            self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
             answers = self._client.run(partial(_call, code_version(), Path.exists, token))
         except TimeoutError as error:
             raise Fault(f"The scheduler {self.address} has no workers.") from error
@@ -117,4 +118,4 @@ class Farm(Executor):
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         self._closed.set()
-        self._client.close(timeout=PATIENCE)
+        self._client.close(timeout=CONNECT_SECONDS)

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import psutil
 
-WORKER_BYTES, PIXEL_BYTES = 400 * 2**20, 130
-"""What a worker needs at most: so much, and so much more for each pixel of a frame."""
+WORKER_BYTES = 400 * 2**20
+"""What a worker needs at most, before its frames."""
+PIXEL_BYTES = 130
+"""And so much more for each pixel of a frame."""
 GROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
 

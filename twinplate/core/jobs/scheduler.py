@@ -17,15 +17,15 @@ from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from twinplate.core.errors import Cancelled, Fault
 from twinplate.core.jobs import workers
 from twinplate.core.jobs.cache import Cache, most_bytes
 from twinplate.core.jobs.farm import Farm
 from twinplate.core.jobs.machine_limits import usable_workers
+from twinplate.core.jobs.tasks import Value
 
-Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 """Told the name of a stage, how many of its steps are done, and how many it has."""
 
@@ -59,14 +59,14 @@ class Job:
     def __exit__(self, *_: object) -> None:
         self.cancel()
 
-    def submit(self, function: Callable[..., Result], *args: object, rank: float = 0) -> Future[Result]:
+    def submit(self, function: Callable[..., Value], *args: object, rank: float = 0) -> Future[Value]:
         """Run `function(work, *args)` in a worker. A lower rank goes first."""
         return self.scheduler._add(self, function, args, rank)
 
-    def result(self, function: Callable[..., Result], *args: object) -> Result:
+    def result(self, function: Callable[..., Value], *args: object) -> Value:
         return self._wait(self.submit(function, *args))
 
-    def _wait(self, future: Future[Result]) -> Result:
+    def _wait(self, future: Future[Value]) -> Value:
         """A cancelled call may never report, as on a farm that has lost its workers."""
         while not (future.done() or self.cancelled):
             wait([future], timeout=0.1)
@@ -75,12 +75,12 @@ class Job:
         return future.result()
 
     def map(
-        self, stage: str, function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], rank: float = 0
-    ) -> Iterator[Result]:
+        self, stage: str, function: Callable[..., Value], calls: Iterable[tuple[Any, ...]], rank: float = 0
+    ) -> Iterator[Value]:
         """Yield the calls' results in order, running only a few ahead so that memory stays flat."""
-        waiting = deque(calls := list(calls))
-        total = len(calls)
-        ahead: deque[Future[Result]] = deque()
+        waiting = deque(calls)
+        total = len(waiting)
+        ahead: deque[Future[Value]] = deque()
         for done in range(total):
             self.progress(stage, done, total)
             while waiting and len(ahead) < 4 * self.scheduler.count:
@@ -107,10 +107,12 @@ class Scheduler:
         executor: Callable[[int], Executor] = workers.processes,
         cache: Cache | None = None,
     ) -> None:
+        """Without a `count`, there are as many workers as the machine allows."""
         self._count = count
+        self._new_executor = executor
+        self._size = count or usable_workers()
+        self._executor = executor(self._size)
         self.cache = cache or Cache.default()
-        self._new_executor = partial(executor, count or usable_workers())
-        self._executor = self._new_executor()
         self._most_bytes = most_bytes()
         self._waiting: list[_Request] = []
         self._running: list[_Request] = []
@@ -129,7 +131,7 @@ class Scheduler:
     @property
     def count(self) -> int:
         """How many calls run at once. Unless it was given, it follows a farm's size."""
-        return self._count or (self._executor.size if isinstance(self._executor, Farm) else self._new_executor.args[0])
+        return self._count or (self._executor.size if isinstance(self._executor, Farm) else self._size)
 
     def job(self, world: object, scope: str = "", progress: Progress | None = None) -> Job:
         flag = self.cache.path("cancelled", uuid.uuid4().hex)
@@ -138,11 +140,26 @@ class Scheduler:
     def switch(self, executor: Callable[[int], Executor]) -> None:
         """Cancel everything, and run what comes next elsewhere."""
         self._cancel_all()
-        old = self._executor
-        self._new_executor = partial(executor, usable_workers())
-        self._executor = self._new_executor()
         self._count = None
-        old.shutdown()
+        self._new_executor = executor
+        self._replace_executor(wait=True)
+
+    def size_for(self, pixels: int) -> bool:
+        """Have as many workers as memory allows with frames of this size. If that is a change, cancel everything."""
+        size = usable_workers(pixels)
+        if self._count or size == self._size:
+            return False
+        self._size = size
+        if isinstance(self._executor, Farm):
+            return False
+        self._cancel_all()
+        self._replace_executor()
+        return True
+
+    def _replace_executor(self, *, wait: bool = False) -> None:
+        old = self._executor
+        self._executor = self._new_executor(self._size)
+        old.shutdown(wait=wait)
 
     def _cancel_all(self) -> None:
         with self._changed:
@@ -203,8 +220,7 @@ class Scheduler:
         try:
             return self._executor.submit(workers.run, request.job.ticket, request.function, *request.args)
         except BrokenExecutor:
-            self._executor.shutdown(wait=False)
-            self._executor = self._new_executor()
+            self._replace_executor()
             request.attempts -= 1
             return self._start(request)
         except Exception as error:  # Such as no room for another process. The caller must hear, or it waits for ever.

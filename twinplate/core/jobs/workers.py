@@ -16,7 +16,7 @@ from typing import Any
 import cv2
 
 from twinplate.core.jobs.cache import Cache
-from twinplate.core.jobs.tasks import Session, Work
+from twinplate.core.jobs.session import Session
 
 _ENVIRONMENT = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENIMAGEIO_THREADS"), "1")
 # glibc would hand each large array's pages back to the system, and fault them in again for the next.
@@ -41,7 +41,7 @@ def _session(ticket: Ticket) -> Session[Any]:
 
 
 def run(ticket: Ticket, function: Callable[..., Any], *args: object) -> Any:
-    return function(Work(_session(ticket)), *args)
+    return function(_session(ticket).work(), *args)
 
 
 def _die_with_parent() -> None:

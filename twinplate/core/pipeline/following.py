@@ -1,165 +1,180 @@
 """The tasks that carry a mask's keys along the object's edges, through time and into the other eye.
 
-A trail runs from one key, a frame at a time, and reads no other. So a new key spoils only the frames up to the next.
+A *trail* runs from one key, a frame at a time, and reads no other. So a new key spoils only the frames up to the next.
 """
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
-from twinplate.core.document.masks import Mask, Method
+from twinplate.core.document.drawn_mask import DrawnMask, Method, picture_of
+from twinplate.core.document.mask_recipes import RawMatte
+from twinplate.core.extent import ViewFrame, view_frames
 from twinplate.core.geometry import Matte
-from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Task, Work, fact, task
 from twinplate.core.media.naming import RIGHT
-from twinplate.core.pipeline.scene import Scene, extent, picture, tone
+from twinplate.core.pipeline.footage import extent, picture, tone
+from twinplate.core.pipeline.recurrence import previous
+from twinplate.core.pipeline.scene import Scene
 from twinplate.core.roto import edges, following
 from twinplate.core.roto.crops import Belief, Plate
 from twinplate.core.roto.following import Start, Trail
 from twinplate.core.roto.keys import Key
 from twinplate.core.roto.propagation import blended
-from twinplate.core.roto.sam.hub import require
+from twinplate.core.roto.sam import hub
 from twinplate.core.roto.sam.trail import SamTrail
 from twinplate.core.roto.strokes import Prompt
 
 
-class Followed(Struct, frozen=True, eq=False):
-    paint: Matte | None
-    doubt: float = 0.0
-    """From 0 to 1."""
+class _Route(NamedTuple):
+    """How one picture's paint is come by."""
+
+    method: Method
+    offset: float
+    """Pixels that are added to the disparity."""
+    shares: list[tuple[ViewFrame, float]]
+    """Each key that it depends on, with its share."""
 
 
-def plate(work: Work[Scene], view: str, frame: int) -> Plate:
-    return Plate(picture(work, view, frame), tone(work))
-
-
-def _mask(work: Work[Scene], index: int) -> Mask:
-    mask = work.world.project.masks[index]
-    assert isinstance(mask, Mask)
-    return mask
-
-
-@fact
-def _key(work: Work[Scene], index: int, view: str, frame: int) -> Key | None:
-    masks = work.world.project.masks
-    keys = mask.keys if index < len(masks) and isinstance(mask := masks[index], Mask) else ()
-    return next((key for key in keys if (key.view, key.frame) == (view, frame)), None)
+def plate(work: Work, at: ViewFrame) -> Plate:
+    return Plate(picture(work, at), tone(work))
 
 
 @fact
-def _plan(work: Work[Scene], index: int, view: str, frame: int) -> tuple[Method, float, list[tuple[str, int, float]]]:
-    """The method, the offset of the disparity, and each key that a picture depends on, with its share."""
-    mask = _mask(work, index)
-    return mask.method, mask.offset, [(one.key.view, one.key.frame, one.weight) for one in mask.carried(view, frame)]
+def _key(scene: Scene, mask_id: str, at: ViewFrame) -> Key | None:
+    mask = scene.project.drawn_mask(mask_id)
+    return mask.key_at(at) if mask else None
 
 
 @fact
-def _model(work: Work[Scene]) -> str:
-    return work.world.project.sam_model
+def _route(scene: Scene, mask_id: str, at: ViewFrame) -> _Route:
+    mask = scene.project.drawn_mask(mask_id)
+    assert mask
+    return _Route(mask.method, mask.offset, [(picture_of(one.key), one.weight) for one in mask.carried(at)])
 
 
-def _in_frame(work: Work[Scene], index: int, view: str, frame: int) -> Matte | None:
-    matte = (key := _key(work, index, view, frame)) and key.matte()
-    return Matte.trimmed(matte.over(extent(work).box)) if matte else None
+@fact
+def _model(scene: Scene) -> hub.Model:
+    return hub.require(scene.project.sam_model)
 
 
-def _way_to(key: int, frame: int) -> list[int]:
-    """Frames at halving strides, up to the one before `frame`. Taken in turn, they keep the recursion shallow."""
-    far = abs(frame - key) - 1
-    way = 1 if frame > key else -1
-    return [key + way * (far >> bits << bits) for bits in reversed(range(far.bit_length() + 1))]
+def _in_frame(work: Work, matte: Matte | None) -> Matte | None:
+    return matte and Matte.trimmed(matte.over(extent(work).box))
 
 
-@task
-def _start(work: Work[Scene], index: int, view: str, key: int) -> Start | None:
-    matte = _in_frame(work, index, view, key)
-    return following.start_of(plate(work, view, key), matte) if matte else None
-
-
-@task
-def _trail(work: Work[Scene], index: int, view: str, key: int, frame: int) -> Trail | None:
-    start = _start(work, index, view, key)
-    if not start or frame == key:
-        return following.begun(start) if start else None
-    way = _way_to(key, frame)
-    *_, trail = (_trail(work, index, view, key, step) for step in way)
-    return trail and following.advanced(trail, start, plate(work, view, way[-1]), plate(work, view, frame))
+def _key_matte(work: Work, mask_id: str, at: ViewFrame) -> Matte | None:
+    key = _key(work, mask_id, at)
+    return _in_frame(work, key.matte()) if key else None
 
 
 @task
-def _sam_trail(work: Work[Scene], index: int, view: str, key: int, frame: int) -> SamTrail | None:
-    model = require(_model(work))
+def _start(work: Work, mask_id: str, key: ViewFrame) -> Start | None:
+    matte = _key_matte(work, mask_id, key)
+    return following.start_of(plate(work, key), matte) if matte else None
+
+
+@task
+def _trail(work: Work, mask_id: str, key: ViewFrame, frame: int) -> Trail | None:
+    if not (start := _start(work, mask_id, key)):
+        return None
+    if frame == key.frame:
+        return following.begun(start)
+    trail = previous(partial(_trail, work, mask_id, key), key.frame, frame)
+    here = ViewFrame(key.view, frame)
+    before = here.later(-1 if frame > key.frame else 1)
+    return trail and following.advanced(trail, start, plate(work, before), plate(work, here))
+
+
+@task
+def _sam_trail(work: Work, mask_id: str, key: ViewFrame, frame: int) -> SamTrail | None:
+    model = _model(work)
     from twinplate.core.roto.sam import network
 
-    if frame == key:
-        matte = _in_frame(work, index, view, key)
-        return network.begun(model, plate(work, view, key), matte) if matte else None
-    *_, trail = (_sam_trail(work, index, view, key, step) for step in _way_to(key, frame))
-    return trail and network.advanced(model, trail, plate(work, view, frame))
+    if frame == key.frame:
+        matte = _key_matte(work, mask_id, key)
+        return network.begun(model, plate(work, key), matte) if matte else None
+    trail = previous(partial(_sam_trail, work, mask_id, key), key.frame, frame)
+    return trail and network.advanced(model, trail, plate(work, ViewFrame(key.view, frame)))
 
 
 _TRAILS: dict[str, Task] = {"auto": _trail, "sam": _sam_trail}
 
 
 @task
-def _crossed(work: Work[Scene], index: int, from_view: str, view: str, frame: int) -> Belief | None:
+def _crossed(work: Work, mask_id: str, start: ViewFrame, at: ViewFrame) -> Belief | None:
     """One eye's finished paint in the other, so that the two always agree."""
-    paint = followed(work, index, from_view, frame).paint
-    paint = paint and Matte.trimmed(paint.over(extent(work).box))
-    return following.across(paint, plate(work, from_view, frame), plate(work, view, frame)) if paint else None
+    paint = _in_frame(work, followed(work, mask_id, start).matte)
+    return following.across(paint, plate(work, start), plate(work, at)) if paint else None
+
+
+def _belief_from(work: Work, mask_id: str, route: _Route, key: ViewFrame, at: ViewFrame) -> tuple[Belief | None, float]:
+    """What one key says of a picture, and the object's speed there in pixels a frame."""
+    if key.view != at.view:
+        belief = _crossed(work, mask_id, at.in_view(key.view), at)
+        shift = round(route.offset) * (1 if at.view == RIGHT else -1)
+        return belief and belief.moved(shift, 0), 0
+    trail = _TRAILS[route.method](work, mask_id, key, at.frame)
+    speed = float(np.hypot(*trail.velocity)) if isinstance(trail, Trail) else 0
+    return trail and trail.seen, speed
 
 
 @task
-def followed(work: Work[Scene], index: int, view: str, frame: int) -> Followed:
-    method, offset, keys = _plan(work, index, view, frame)
-    if keys and keys[0][:2] == (view, frame) and (key := _key(work, index, view, frame)):
-        return Followed(key.matte())
+def followed(work: Work, mask_id: str, at: ViewFrame) -> RawMatte:
+    route = _route(work, mask_id, at)
+    if not route.shares:
+        return RawMatte(None)
+    if own_key := _key(work, mask_id, at):
+        return RawMatte(own_key.matte())
     beliefs = list[tuple[Belief, float]]()
     speed = 0.0
-    for key_view, number, share in keys:
-        if key_view != view:
-            belief = _crossed(work, index, key_view, view, frame)
-            belief = belief and belief.moved(round(offset) * (1 if view == RIGHT else -1), 0)
-        else:
-            trail = _TRAILS[method](work, index, view, number, frame)
-            belief = trail and trail.seen
-            speed = float(np.hypot(*trail.velocity)) if isinstance(trail, Trail) else 0
+    for key, share in route.shares:
+        belief, speed = _belief_from(work, mask_id, route, key, at)
         if belief:
             beliefs.append((belief, share))
-    here = plate(work, view, frame)
+    here = plate(work, at)
     doubt = edges.doubt([belief for belief, _ in beliefs])
-    if doubt == 1 and all(belief.box for belief, _ in beliefs) and len(beliefs) == 2:
-        first, second = (edges.matte_of(belief, here) for belief, _ in beliefs)
-        return Followed(first and second and blended(first, second, beliefs[1][1]), doubt)
-    belief = edges.weighed(beliefs, here)
-    return Followed(edges.matte_of(belief, here, speed), doubt if keys else 0)
+    if doubt == 1 and len(beliefs) == 2 and all(belief.box for belief, _ in beliefs):
+        # They have nothing in common, so their mean would be empty.
+        (early, _), (late, share) = beliefs
+        first = edges.matte_of(early, here)
+        second = edges.matte_of(late, here)
+        return RawMatte(first and second and blended(first, second, share), doubt)
+    return RawMatte(edges.matte_of(edges.weighed(beliefs, here), here, speed), doubt)
 
 
-def _step(work: Work[Scene], method: str, *trail: str | int) -> None:
-    _TRAILS[method].receipt(work, *trail)
+class TrailStep(NamedTuple):
+    distance: int
+    """From the key, in frames. Steps sort by it."""
+    mask_id: str
+    method: Method
+    key: ViewFrame
+    way: int
 
 
-def follow_all(job: Job, scene: Scene, frames: Sequence[int]) -> None:
-    """Run the trails that these frames need side by side, where frame by frame each would wait for the last."""
-    ends: dict[tuple[str, int, str, int, bool], int] = {}
-    for index, mask in enumerate(scene.project.masks):
-        if isinstance(mask, Mask) and mask.method != "affine":
-            for view, frame in itertools.product(scene.shot.views, frames):
-                for key in (one.key for one in mask.carried(view, frame) if mask.lives_in(view, frame)):
-                    trail = mask.method, index, key.view, key.frame, frame > key.frame
-                    ends[trail] = max(ends.get(trail, 0), abs(frame - key.frame))
-    steps = sorted((far, *trail) for trail, end in ends.items() for far in range(1, end + 1))
-    job.run("Following edges", _step, [(*trail, key, key + (far if on else -far)) for far, *trail, key, on in steps])
+def take_step(work: Work, step: TrailStep) -> None:
+    _TRAILS[step.method](work, step.mask_id, step.key, step.key.frame + step.way * step.distance)
 
 
-def prompted(work: Work[Scene], view: str, frame: int, prompt: Prompt) -> Matte | None:
+def trail_steps(scene: Scene, frames: Sequence[int]) -> list[TrailStep]:
+    """All that these frames need, in an order in which trails run side by side."""
+    lengths: dict[TrailStep, int] = {}
+    for mask in scene.project.masks_of(DrawnMask):
+        pictures = view_frames(scene.shot.views, frames) if mask.follows_edges else []
+        for at in filter(mask.lives_in, pictures):
+            for key in (picture_of(one.key) for one in mask.carried(at)):
+                trail = TrailStep(0, mask.id, mask.method, key, 1 if at.frame > key.frame else -1)
+                lengths[trail] = max(lengths.get(trail, 0), abs(at.frame - key.frame))
+    return sorted(trail._replace(distance=far) for trail, length in lengths.items() for far in range(1, length + 1))
+
+
+def prompted(work: Work, at: ViewFrame, prompt: Prompt) -> Matte | None:
     """The object that the artist pointed at."""
-    here = plate(work, view, frame)
-    model = require(_model(work))
+    here = plate(work, at)
+    model = _model(work)
     from twinplate.core.roto.sam import network
 
     return edges.matte_of(network.prompted(model, here, prompt), here)

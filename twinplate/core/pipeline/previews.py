@@ -3,41 +3,57 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
 
-from twinplate.core.document.masks import Mask
+from twinplate.core.document.locks import lock
+from twinplate.core.document.model import Lock
+from twinplate.core.errors import CacheMiss
+from twinplate.core.extent import ViewFrame, view_frames
 from twinplate.core.fill.draft import draft
-from twinplate.core.fill.engines import filled
 from twinplate.core.geometry import Matte
-from twinplate.core.jobs.tasks import Work
+from twinplate.core.jobs.tasks import JobWork, Work
 from twinplate.core.media.patch import Patch
-from twinplate.core.pipeline.following import followed
-from twinplate.core.pipeline.mattes import layer
+from twinplate.core.pipeline.fills import ProjectPlates, filled
+from twinplate.core.pipeline.footage import extent
+from twinplate.core.pipeline.mattes import raw_matte
 from twinplate.core.pipeline.scene import Scene
 
-Made = tuple[str, float]
-"""A result's digest, and its doubt from 0 to 1."""
+CHECKED_TOGETHER = 12
+"""Frames that one call checks, after an edit."""
 
 
-def matte(work: Work[Scene], view: str, frame: int, index: int) -> Made:
-    if isinstance(work.world.project.masks[index], Mask):
-        return followed.receipt(work, index, view, frame), followed(work, index, view, frame).doubt
-    return layer.receipt(work, index, view, frame), 0
+class Made(NamedTuple):
+    digest: str
+    doubt: float
+    """From 0 to 1."""
 
 
-def fill(work: Work[Scene], view: str, frame: int) -> Made:
-    patch = filled(work, view, frame)
-    doubt = 1 - patch.provenance.confidence[patch.matte.alpha > 0].mean() / 255 if patch else 0
-    return filled.receipt(work, view, frame), float(doubt)
+def make_matte(work: JobWork[Scene], at: ViewFrame, mask_id: str) -> Made:
+    raw = raw_matte(work, mask_id, at)
+    return Made(work.cache.store(raw), raw.doubt)
 
 
-def drafted(work: Work[Scene], view: str, frame: int, hole: Matte | None, outdated: str | None) -> Made:
-    cache = work.session.cache
+def make_fill(work: Work, at: ViewFrame) -> Made:
+    patch = filled(work, at)
+    confidence = patch.provenance.confidence[patch.matte.alpha > 0].mean() / 255 if patch else 1
+    return Made(filled.digest(work, at), float(1 - confidence))
+
+
+def make_draft(work: JobWork[Scene], at: ViewFrame, hole: Matte | None, outdated: str | None) -> Made:
+    """`outdated` is the digest of a fill from before the last edit."""
     old = None
-    with suppress(KeyError):
-        old = cache.load(outdated, Patch | None) if outdated else None
-    return cache.store(draft(work, view, frame, hole, old) if hole else None), 1
+    with suppress(CacheMiss):
+        old = work.cache.load(outdated, Patch | None) if outdated else None
+    return Made(work.cache.store(draft(ProjectPlates(work), at, hole, old) if hole else None), 1)
 
 
-def untouched(work: Work[Scene], pictures: list[tuple[str, int]]) -> list[str | None]:
-    """For each picture, its fill if the last edit has left that as it was."""
-    return [filled.known(work, *picture) for picture in pictures]
+def make_lock(work: Work, at: ViewFrame, folder: Path) -> Lock:
+    return lock(at, filled(work, at), folder)
+
+
+def untouched_fills(work: JobWork[Scene], start: ViewFrame) -> dict[ViewFrame, str]:
+    """The digests of those fills, in the run of frames from `start`, that the last edit has left as they were."""
+    shot = extent(work)
+    frames = range(start.frame, min(start.frame + CHECKED_TOGETHER, shot.last + 1))
+    return {at: digest for at in view_frames(shot.views, frames) if (digest := work.known(filled.call(at)))}

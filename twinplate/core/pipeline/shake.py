@@ -5,88 +5,99 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Size
-from twinplate.core.jobs.tasks import Work, task
-from twinplate.core.pipeline.scene import Scene, extent, picture_stamp, tone
+from twinplate.core.jobs.tasks import Work, fact, task
+from twinplate.core.pipeline.footage import decoded, extent, tone
+from twinplate.core.pipeline.scene import Scene
 from twinplate.core.stabilise import logos, thesis
+from twinplate.core.stabilise.settings import Stabilisation
 from twinplate.core.stabilise.steps import Steps, step_between
 
-RUN = 16
-LONGEST_SIDE = 640
+RUN_FRAMES = 16
+THUMBNAIL_SIDE = 640
+SAME_GRAPHIC = 0.9
+"""A graphic that an earlier one covers this share of may be that one again."""
 
 
-def small_size(size: Size) -> Size:
-    by = -(-max(size) // LONGEST_SIDE)
+@fact
+def settings_of(scene: Scene) -> Stabilisation:
+    return scene.project.stabilisation or Stabilisation()
+
+
+def thumbnail_size(size: Size) -> Size:
+    by = -(-max(size) // THUMBNAIL_SIDE)
     return max(size[0] // by, 1), max(size[1] // by, 1)
 
 
-def run_of(work: Work[Scene], frame: int) -> tuple[int, int]:
+def run_of(work: Work, frame: int) -> tuple[int, int]:
     """The first frame of this one's run, and this one's place in it."""
-    place = (frame - extent(work).first) % RUN
+    place = (frame - extent(work).first) % RUN_FRAMES
     return frame - place, place
 
 
 @task
-def glimpses(work: Work[Scene], view: str, start: int) -> np.ndarray:
+def thumbnails(work: Work, view: str, start: int) -> np.ndarray:
     """Small grey pictures: of the frame before a run, and then of its own."""
     shot = extent(work)
     found = []
-    for frame in (max(start - 1, shot.first), *range(start, min(start + RUN, shot.last + 1))):
-        picture_stamp(work, view, frame)
-        small = cv2.resize(work.world.shot.grey(view, frame), small_size(shot.box.size), interpolation=cv2.INTER_AREA)
+    for frame in (max(start - 1, shot.first), *range(start, min(start + RUN_FRAMES, shot.last + 1))):
+        grey = decoded(work, ViewFrame(view, frame), "grey")
+        small = cv2.resize(grey, thumbnail_size(shot.box.size), interpolation=cv2.INTER_AREA)
         found.append(tone(work).apply(small))
     return np.array(found)
 
 
-def glimpse(work: Work[Scene], view: str, frame: int) -> np.ndarray:
-    start, place = run_of(work, frame)
-    return glimpses(work, view, start)[place + 1]
+def thumbnail(work: Work, at: ViewFrame) -> np.ndarray:
+    start, place = run_of(work, at.frame)
+    return thumbnails(work, at.view, start)[place + 1]
 
 
 @task
-def steps(work: Work[Scene], start: int) -> Steps:
+def steps(work: Work, start: int) -> Steps:
     """Both eyes take the first one's."""
-    greys = glimpses(work, extent(work).views[0], start)
+    greys = thumbnails(work, extent(work).views[0], start)
     return Steps.joined([step_between(*pair) for pair in zip(greys[1:], greys, strict=False)])
 
 
 @task
-def block_motions(work: Work[Scene], start: int) -> np.ndarray:
-    greys = glimpses(work, extent(work).views[0], start)
+def block_motions(work: Work, start: int) -> np.ndarray:
+    greys = thumbnails(work, extent(work).views[0], start)
     return np.array([thesis.block_motion(*pair) for pair in zip(greys[1:], greys, strict=False)])
 
 
-def block_motion(work: Work[Scene], frame: int) -> np.ndarray:
+def block_motion(work: Work, frame: int) -> np.ndarray:
     start, place = run_of(work, frame)
     return block_motions(work, start)[place]
 
 
 @task
-def _graphics_of_run(work: Work[Scene], view: str, start: int) -> list[logos.Graphic]:
-    greys = glimpses(work, view, start)[1:]
+def _graphics_of_run(work: Work, view: str, start: int) -> list[logos.Graphic]:
+    greys = thumbnails(work, view, start)[1:]
     run = steps(work, start)
     longest = max(run.scenes(), key=lambda scene: scene.stop - scene.start)
-    return logos.graphics_in(greys[longest], run.matrices[longest]) if len(greys[longest]) > RUN // 4 else []
+    return logos.graphics_in(greys[longest], run.matrices[longest]) if len(greys[longest]) > RUN_FRAMES // 4 else []
 
 
 @task
-def graphics(work: Work[Scene], view: str) -> list[logos.Graphic]:
+def graphics(work: Work, view: str) -> list[logos.Graphic]:
     """All that any run shows. Of one that is found again, the first sight is kept."""
     found: list[logos.Graphic] = []
-    for start in extent(work).frames[::RUN]:
+    for start in extent(work).frames[::RUN_FRAMES]:
         for new in _graphics_of_run(work, view, start):
-            over = (old for old in found if (old.area.over(new.area.box)[new.area.alpha > 0] > 0).mean() > 0.9)
-            if not any(old.is_in(glimpse(work, view, start)) for old in over):
+            new_area = new.area.alpha > 0
+            over = (old for old in found if (old.area.over(new.area.box)[new_area] > 0).mean() > SAME_GRAPHIC)
+            if not any(old.is_in(thumbnail(work, ViewFrame(view, start))) for old in over):
                 found.append(new)
     return found
 
 
-def survey(work: Work[Scene], start: int) -> None:
+def measure_run(work: Work, start: int) -> None:
     """All the work on one run that waits for no other."""
-    settings = work.world.project.stabilisation
-    steps.receipt(work, start)
-    if settings and settings.method == "thesis":
-        block_motions.receipt(work, start)
-    elif settings and settings.logos:
+    settings = settings_of(work)
+    steps(work, start)
+    if settings.method == "thesis":
+        block_motions(work, start)
+    elif settings.logos:
         for view in extent(work).views:
-            _graphics_of_run.receipt(work, view, start)
+            _graphics_of_run(work, view, start)

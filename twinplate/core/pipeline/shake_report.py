@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 
+from twinplate.core.extent import view_frames
 from twinplate.core.geometry import Box, transform
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.pipeline import shake
-from twinplate.core.pipeline.scene import Scene, extent
-from twinplate.core.pipeline.shake import RUN, small_size
+from twinplate.core.pipeline.footage import extent
+from twinplate.core.pipeline.scene import Scene
+from twinplate.core.pipeline.shake import RUN_FRAMES, thumbnail_size
 from twinplate.core.pipeline.stabilising import all_steps, corner_shake, corrections, logo, warp_of
 from twinplate.core.roto.keys import Key
 from twinplate.core.stabilise.warps import Corrections, Warp, stretching
+
+PROBES_A_SIDE = 48
 
 
 class Report(NamedTuple):
@@ -51,61 +57,86 @@ def _zoom(warp: Warp) -> float:
     return float(np.hypot(*(corners[1:3] - corners[[0, 3]]).T).mean() / max(warp.size[0] - 1, 1))
 
 
+def _fidelity(first: np.ndarray, second: np.ndarray) -> float:
+    return min(cv2.PSNR(first, second), 100)
+
+
+def _missing(warp: Warp) -> float:
+    """The share of the steady frame that would be empty without its zoom, by a grid of probes."""
+    middle = np.array(warp.size) / 2
+    probes = Box.of((PROBES_A_SIDE, PROBES_A_SIDE)).grid().reshape(-1, 2) / (PROBES_A_SIDE - 1) * warp.size
+    uncropped = warp.sources((probes - middle) / _zoom(warp) + middle)
+    return float((np.abs(uncropped - middle) > middle + 0.5).any(axis=1).mean())
+
+
 @task
-def _measures(work: Work[Scene], start: int) -> np.ndarray:
+def _measures(work: Work, start: int) -> np.ndarray:
     """For each frame of a run: its PSNR against the one before, the same once steady, and its missing share."""
     shot = extent(work)
     rows = []
-    greys = shake.glimpses(work, shot.views[0], start)
+    greys = shake.thumbnails(work, shot.views[0], start)
     size = greys.shape[:0:-1]
     warps = [warp_of(work, max(start + place - 1, shot.first)).resized(size) for place in range(len(greys))]
     steady = [warp.apply(grey, cv2.INTER_LINEAR) for warp, grey in zip(warps, greys, strict=True)]
-    for place, warp in enumerate(warps[1:], 1):
-        middle = np.array(size) / 2
-        uncropped = warp.sources((Box.of((48, 48)).grid().reshape(-1, 2) / 47 * size - middle) / _zoom(warp) + middle)
-        missing = (np.abs(uncropped - middle) > middle + 0.5).any(axis=1).mean()
-        rows.append([*(min(cv2.PSNR(*run[place - 1 : place + 1]), 100) for run in (greys, steady)), missing])
+    for place in range(1, len(greys)):
+        rows.append(
+            [
+                _fidelity(greys[place - 1], greys[place]),
+                _fidelity(steady[place - 1], steady[place]),
+                _missing(warps[place]),
+            ]
+        )
     return np.array(rows)
 
 
-def _logo_keys(work: Work[Scene], start: int) -> list[Key]:
+def _logo_keys(work: Work, start: int) -> list[Key]:
     shot = extent(work)
-    return [Key.of(v, f, logo(work, v, f)) for f in range(start, min(start + RUN, shot.last + 1)) for v in shot.views]
+    frames = range(start, min(start + RUN_FRAMES, shot.last + 1))
+    return [Key.of(*at, logo(work, at)) for at in view_frames(shot.views, frames)]
 
 
-def _motion(work: Work[Scene]) -> tuple[np.ndarray, Corrections]:
+def _motion(work: Work) -> tuple[np.ndarray, Corrections]:
     """The steps before and after, in the frame's own pixels. They are nought at a cut."""
     size = extent(work).box.size
     steps = all_steps(work)
     found = corrections(work)
     after = np.linalg.inv(np.roll(found.matrices, 1, axis=0)) @ steps.matrices @ found.matrices
     both = np.array([steps.matrices, after])
-    into = stretching(small_size(size), size)
+    into = stretching(thumbnail_size(size), size)
     both[:, [scene.start for scene in steps.scenes()]] = np.eye(3)
     return into @ both @ np.linalg.inv(into), found
 
 
+def _changes(keys: Iterable[Key]) -> tuple[Key, ...]:
+    """Each eye's first key, and those that differ from the one before."""
+    last: dict[str, Key] = {}
+    changes = []
+    for key in keys:
+        if last.get(key.view) != replace(key, frame=0):
+            changes.append(key)
+        last[key.view] = replace(key, frame=0)
+    return tuple(changes)
+
+
 def analyse(job: Job, scene: Scene) -> Report:
     shot = scene.shot
-    runs = [(start,) for start in shot.frames[::RUN]]
-    job.run("Measuring the shake", shake.survey, runs)
+    runs = [(start,) for start in shot.frames[::RUN_FRAMES]]
+    job.run("Measuring the shake", shake.measure_run, runs)
     [(steps, found)] = job.map("Finding a steady path", _motion, [()])
     measures = np.concatenate(list(job.map("Measuring the result", _measures, runs)))
-    logos = []
-    last = dict.fromkeys(shot.views, (0, 0, b""))
-    for key in (key for keys in job.map("Finding logos", _logo_keys, runs) for key in keys):
-        if (key.x, key.y, key.png) != last[key.view] or key.frame == shot.frames[0]:
-            logos.append(key)
-        last[key.view] = key.x, key.y, key.png
+    logos = _changes(key for keys in job.map("Finding logos", _logo_keys, runs) for key in keys)
+    fidelity_before, fidelity_after, missing = measures.T
+    followers = slice(1 if len(measures) > 1 else 0, None)  # The first frame has none before it.
+    before, after = steps
     middle = np.array(shot.size) / 2
     moves = [[(*transform(step, middle) - middle, np.degrees(step[1, 0])) for step in some] for some in steps]
-    warps = [found.warp(index, small_size(shot.size)).resized(shot.size) for index in range(len(shot.frames))]
+    warps = [found.warp(index, thumbnail_size(shot.size)).resized(shot.size) for index in range(len(shot.frames))]
     return Report(
-        tuple(measures[len(measures) > 1 :, :2].mean(axis=0).tolist()),
-        float(measures[:, 2].mean()),
-        max(1 - min(map(_zoom, warps)), 0),
-        (corner_shake(steps[0, 1:], shot.size), corner_shake(steps[1, 1:], shot.size)),
-        np.cumsum(moves, axis=1),
-        warps,
-        tuple(logos) if any(key.png for key in logos) else (),
+        fidelity=(float(fidelity_before[followers].mean()), float(fidelity_after[followers].mean())),
+        missing=float(missing.mean()),
+        crop=max(1 - min(map(_zoom, warps)), 0),
+        shake=(corner_shake(before[1:], shot.size), corner_shake(after[1:], shot.size)),
+        paths=np.cumsum(moves, axis=1),
+        warps=warps,
+        logos=logos if any(key.png for key in logos) else (),
     )

@@ -5,28 +5,25 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, Matte, Size, transform
 from twinplate.core.jobs.tasks import Work, fact, task
+from twinplate.core.motion.small_pictures import reduction_of
 from twinplate.core.pipeline import shake
-from twinplate.core.pipeline.scene import Scene, extent, small_picture
-from twinplate.core.pipeline.shake import RUN, small_size
+from twinplate.core.pipeline.footage import extent, small_picture
+from twinplate.core.pipeline.scene import Scene
+from twinplate.core.pipeline.shake import RUN_FRAMES, settings_of, thumbnail_size
 from twinplate.core.stabilise import thesis, thesis_logos
-from twinplate.core.stabilise.settings import Stabilisation
 from twinplate.core.stabilise.steps import Steps
 from twinplate.core.stabilise.warps import Corrections, Warp, stretching
 
-STEADY = 0.15
-"""In pixels of a glimpse, a frame squared. A scene that shakes less is left as it is."""
+LEAST_SHAKE = 0.15
+"""In pixels of a thumbnail, a frame squared. A scene that shakes less is left as it is."""
 
 
 @fact
-def settings_of(work: Work[Scene]) -> Stabilisation:
-    return work.world.project.stabilisation or Stabilisation()
-
-
-@fact
-def _aspect(work: Work[Scene]) -> float:
-    return work.world.shot.pixel_aspect
+def _aspect(scene: Scene) -> float:
+    return scene.shot.pixel_aspect
 
 
 def corner_shake(steps: np.ndarray, size: Size) -> float:
@@ -36,30 +33,30 @@ def corner_shake(steps: np.ndarray, size: Size) -> float:
     return float(np.sqrt((changes**2).sum(axis=2).mean())) if len(steps) > 1 else 0.0
 
 
-def all_steps(work: Work[Scene]) -> Steps:
+def all_steps(work: Work) -> Steps:
     """Of the camera, or of what it is to be locked to."""
     shot = extent(work)
     lock = settings_of(work).lock
-    steps = Steps.joined([shake.steps(work, start) for start in shot.frames[::RUN]])
+    steps = Steps.joined([shake.steps(work, start) for start in shot.frames[::RUN_FRAMES]])
     if not lock:
         return steps
-    into = stretching(shot.box.size, small_size(shot.box.size))
+    into = stretching(shot.box.size, thumbnail_size(shot.box.size))
     own = np.array([lock.between((0, frame), (0, frame - 1)) for frame in shot.frames])
     return Steps(into @ own @ np.linalg.inv(into), 0 * steps.wobbles, steps.cuts)
 
 
 @task
-def corrections(work: Work[Scene]) -> Corrections:
-    """In pixels of a glimpse."""
+def corrections(work: Work) -> Corrections:
+    """In pixels of a thumbnail."""
     shot = extent(work)
     settings = settings_of(work)
     steps = all_steps(work)
     parts = []
-    size = small_size(shot.box.size)
+    size = thumbnail_size(shot.box.size)
     for scene in steps.scenes():
         work.check()
         own = steps.matrices[scene]
-        if len(own) < 2 or (corner_shake(own[1:], size) < STEADY and not settings.lock):
+        if len(own) < 2 or (corner_shake(own[1:], size) < LEAST_SHAKE and not settings.lock):
             parts.append(Corrections.none(len(own)))
         elif settings.method == "thesis" and not settings.lock:
             fields = (shake.block_motion(work, frame) for frame in shot.frames[scene])
@@ -72,42 +69,46 @@ def corrections(work: Work[Scene]) -> Corrections:
     return Corrections.joined(parts)
 
 
-def warp_of(work: Work[Scene], frame: int) -> Warp:
+def warp_of(work: Work, frame: int) -> Warp:
     shot = extent(work)
-    return corrections(work).warp(frame - shot.first, small_size(shot.box.size)).resized(shot.box.size)
+    return corrections(work).warp(frame - shot.first, thumbnail_size(shot.box.size)).resized(shot.box.size)
 
 
 @task
-def _watched(work: Work[Scene], view: str, start: int) -> list[Matte | None]:
+def _watched(work: Work, view: str, start: int) -> list[Matte | None]:
     """The thesis's logo maps for a run. It first watches the two runs before, or at the shot's start those after."""
     shot = extent(work)
-    run = shot.frames[start - shot.first :][:RUN]
-    before = range(max(start - 2 * RUN, shot.first), start) if start >= shot.first + 2 * RUN else shot.frames[: 2 * RUN]
-    finer = shot.box.size[0] / shot.reduction / small_size(shot.box.size)[0]
+    run = shot.frames[start - shot.first :][:RUN_FRAMES]
+    before = (
+        range(max(start - 2 * RUN_FRAMES, shot.first), start)
+        if start >= shot.first + 2 * RUN_FRAMES
+        else shot.frames[: 2 * RUN_FRAMES]
+    )
+    finer = shot.box.size[0] / reduction_of(shot.box) / thumbnail_size(shot.box.size)[0]
 
-    def look(frame: int) -> thesis_logos.Look:
+    def measured(frame: int) -> thesis_logos.MeasuredFrame:
         field = shake.block_motion(work, frame)
         dominant = thesis.dominant_vectors([field], slices=False)[0, 0]
-        return thesis_logos.Look(
-            small_picture(work, view, frame), finer * field, finer * dominant, warp_of(work, frame)
+        return thesis_logos.MeasuredFrame(
+            small_picture(work, ViewFrame(view, frame)), finer * field, finer * dominant, warp_of(work, frame)
         )
 
-    return list(thesis_logos.logo_maps(map(look, [*before, *run])))[len(before) :]
+    return list(thesis_logos.logo_maps(map(measured, [*before, *run])))[len(before) :]
 
 
 @task
-def logo(work: Work[Scene], view: str, frame: int) -> Matte | None:
+def logo(work: Work, at: ViewFrame) -> Matte | None:
     """The graphics in one picture."""
     shot = extent(work)
     settings = settings_of(work)
     if not settings.logos:
         return None
     if settings.method == "thesis":
-        start, place = shake.run_of(work, frame)
-        found = _watched(work, view, start)[place]
-        size = small_picture(work, view, frame).shape[1::-1]
+        start, place = shake.run_of(work, at.frame)
+        found = _watched(work, at.view, start)[place]
+        size = small_picture(work, at).shape[1::-1]
     else:
-        shown = (one.area for one in shake.graphics(work, view) if one.is_in(shake.glimpse(work, view, frame)))
+        shown = (one.area for one in shake.graphics(work, at.view) if one.is_in(shake.thumbnail(work, at)))
         found = Matte.union(shown)
-        size = small_size(shot.box.size)
+        size = thumbnail_size(shot.box.size)
     return found and Matte.trimmed(cv2.resize(found.over(Box.of(size)), shot.box.size))

@@ -2,52 +2,71 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterator
 from copy import deepcopy
 
 import numpy as np
 
 from twinplate.core.errors import Untrackable, notices
+from twinplate.core.extent import ViewFrame, view_frames
 from twinplate.core.jobs.scheduler import Job
-from twinplate.core.jobs.tasks import Session, Work, task
+from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.motion import tracker
+from twinplate.core.motion.small_pictures import reduction_of
 from twinplate.core.motion.tracks import SHORTEST, Tracks
-from twinplate.core.pipeline.scene import Scene, extent, small_picture
+from twinplate.core.pipeline.footage import extent, small_picture
+from twinplate.core.pipeline.recurrence import previous
+from twinplate.core.pipeline.scene import Scene
 from twinplate.core.segment.clusters import Affinity, Clusters
 
+LEAST_TRAVEL = 0.5
+"""Pixels. A shot whose liveliest tracks range no farther is still."""
+LIVELIEST = 3
+"""So many tracks must move, since one or two may only have slipped."""
+
 
 @task
-def sighting(work: Work[Scene], view: str, frame: int) -> tracker.Sighting:
+def _tracked(work: Work, at: ViewFrame) -> tracker.Sighting:
     shot = extent(work)
-    last = sighting(work, view, frame - 1) if frame > shot.first else None
-    beside, here = (small_picture(work, view, number) for number in (frame - 1 if last else frame + 1, frame))
-    return tracker.advance(last, beside, here, [small_picture(work, other, frame) for other in shot.others(view)])
+    last = None
+    if at.frame > shot.first:
+        last = previous(lambda frame: _tracked(work, ViewFrame(at.view, frame)), shot.first, at.frame)
+    beside = small_picture(work, at.later(-1 if last else 1))
+    other_eyes = [small_picture(work, other) for other in shot.other_eyes(at)]
+    return tracker.advance(last, beside, small_picture(work, at), other_eyes)
+
+
+def _track_picture(work: Work, at: ViewFrame) -> None:
+    _tracked(work, at)
 
 
 @task
-def tracks(work: Work[Scene]) -> Tracks:
+def _tracks(work: Work) -> Tracks:
     shot = extent(work)
 
-    def seen() -> Iterator[tuple[int, int, tracker.Sighting]]:
-        return ((i, frame, sighting(work, view, frame)) for i, view in enumerate(shot.views) for frame in shot.frames)
+    def pictures() -> Iterator[tuple[int, int, tracker.Sighting]]:
+        for eye, view in enumerate(shot.views):
+            for frame in shot.frames:
+                yield eye, frame, _tracked(work, ViewFrame(view, frame))
 
-    deque(seen(), maxlen=0)  # In order, so that none has to be made deep inside the next.
-    return tracker.gather(seen, max(sighting(work, view, shot.last).next_id for view in shot.views), shot.reduction)
+    count = max(_tracked(work, ViewFrame(view, shot.last)).next_id for view in shot.views)
+    return tracker.gather(pictures, count, reduction_of(shot.box))
 
 
 @task
-def clusters(work: Work[Scene], affinity: Affinity) -> Clusters:
+def _clusters(work: Work, affinity: Affinity) -> Clusters:
     from twinplate.core.segment.methods import clusters_of  # scipy is slow to load.
 
-    return clusters_of(tracks(work), affinity, extent(work).reduction, work.check)
+    return clusters_of(_tracks(work), affinity, reduction_of(extent(work).box), work.check)
 
 
-def _travel(work: Work[Scene]) -> float | None:
+def _travel(work: Work) -> float | None:
     """How far the liveliest tracks range, or None if there are no tracks."""
-    found = tracks(work)
-    away = np.hypot(*(found.greatest(axis) + found.greatest(-axis) for axis in found.points.T[:2]))
-    return float(np.sort(away)[-3:][0]) if len(found) else None
+    tracks = _tracks(work)
+    if not len(tracks):
+        return None
+    ranges = [tracks.greatest(axis) + tracks.greatest(-axis) for axis in tracks.xy.T]
+    return float(np.sort(np.hypot(*ranges))[-LIVELIEST:].min())
 
 
 def _follow(job: Job, scene: Scene) -> None:
@@ -56,23 +75,21 @@ def _follow(job: Job, scene: Scene) -> None:
         raise Untrackable(
             f"{shot.name} has fewer than {SHORTEST} frames, too few to track. Masks can be keyed by hand."
         )
-    job.run("Tracking", sighting.receipt, [(view, frame) for frame in shot.frames for view in shot.views])
+    job.run("Tracking", _track_picture, [(at,) for at in view_frames(shot.views, shot.frames)])
     if (travel := job.result(_travel)) is None:
         raise Untrackable(f"{shot.name} has no texture that can be tracked. Masks can be keyed by hand.")
-    if travel < 0.5:
+    if travel < LEAST_TRAVEL:
         notices.warning(f"Nothing moves in {shot.name}, so clusters can tell little apart. Masks can be keyed by hand.")
 
 
 def track(job: Job, scene: Scene) -> Tracks:
     _follow(job, scene)
     # From the cache, since on their way from a worker they would be held four times over.
-    return deepcopy(tracks(Work(Session(scene, job.scheduler.cache, scene.scope))))
+    return deepcopy(_tracks(scene.work(job.scheduler.cache)))
 
 
 def track_and_cluster(job: Job, scene: Scene) -> Clusters:
-    """New tracks and a new tree. If the project has clusters already, they are kept."""
-    from twinplate.core.segment.inheritance import inherited
-
+    """New tracks and a new tree."""
     _follow(job, scene)
-    [fresh] = job.map("Clustering", clusters, [(scene.project.affinity,)])
-    return inherited(fresh, scene.project.clusters) if scene.project.clusters else fresh
+    [clusters] = job.map("Clustering", _clusters, [(scene.project.affinity,)])
+    return clusters

@@ -18,6 +18,7 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
+from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.model import Deliverable, Output
 from twinplate.core.errors import Fault
 from twinplate.core.export.targets import targets_of
@@ -66,7 +67,7 @@ class ExportDialog(QDialog):
         self._add_row(form, "motion", title.replace("&", "&&"), str(folder / "motion.nk"), False)
         self.rows["motion"][0].setEnabled(selected is not None)
         self._add_row(form, "shapes", "Shapes (Nuke .py, Silhouette .fxs)", str(folder / "shapes.py"), False)
-        self.rows["shapes"][0].setEnabled(any(getattr(mask, "splines", ()) for mask in state.project.masks))
+        self.rows["shapes"][0].setEnabled(any(mask.splines for mask in state.project.masks_of(DrawnMask)))
         form.addRow(
             "",
             label(

@@ -8,12 +8,11 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QListWidget, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
-from twinplate.core.fill.auto.forecast import Forecast
+from twinplate.core.fill.engines import ENGINES
+from twinplate.core.pipeline.forecast import Forecast
 from twinplate.widgets.fields import Choice, Form, Span, buttons
 from twinplate.widgets.state import State
 from twinplate.widgets.style import label
-
-_ENGINES = {"auto": "Automatic", "exemplar": "Exemplar (Raimbault)", "planar": "Planar (Ebdelli et al.)"}
 
 
 class FillPanel(QWidget):
@@ -22,7 +21,7 @@ class FillPanel(QWidget):
         self._state = state
         self._best = 0
         self.form = Form(
-            engine=("Engine", Choice(_ENGINES)),
+            engine=("Engine", Choice({name: engine.title for name, engine in ENGINES.items()})),
             iterations=("Passes", Choice({1: "One", 2: "Two"})),
             sources=("Sources", Span(lambda: state.shot.frames)),
         )
@@ -48,14 +47,15 @@ class FillPanel(QWidget):
         self.predict(None)
 
     def predict(self, forecast: Forecast | None) -> None:
-        self._best = forecast.frame if forecast else 0
+        self._best = forecast.best_to_paint.frame if forecast else 0
         self.forecast.setText(str(forecast or ""))
         self.form.rows.setRowVisible(self.forecast, forecast is not None)
-        self.form.rows.setRowVisible(self.go, forecast is not None and forecast.share >= 0.005)
+        self.form.rows.setRowVisible(self.go, forecast is not None and forecast.invents)
 
     def _show(self) -> None:
         fill = self._state.project.fill
-        self.form.display(fill, () if fill.engine == "planar" else ("iterations",))
+        engine = ENGINES[fill.engine]
+        self.form.display(fill, () if len(engine.passes) > 1 else ("iterations",))
         self.painted.clear()
         self.painted.addItems([f"{one.frame}  {Path(one.path).name}" for one in fill.clean_frames])
-        self.painted.setEnabled(fill.engine == "auto")
+        self.painted.setEnabled(engine.takes_clean_frames)

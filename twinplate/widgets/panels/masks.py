@@ -6,8 +6,9 @@ from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
-from twinplate.core.document.masks import MOST_GROW, Mask
-from twinplate.core.document.model import ImportedMask, MoverMask
+from twinplate.core.document.computed_masks import DerivedMask, ImportedMask, MoverMask
+from twinplate.core.document.drawn_mask import DrawnMask
+from twinplate.core.document.masks import MOST_GROW
 from twinplate.core.roto.sam import hub
 from twinplate.widgets.fields import Choice, Form, Number, Span, Tick, buttons
 from twinplate.widgets.state import State
@@ -17,7 +18,12 @@ _ROLES = {"remove": "Remove", "keep": "Keep in front", "avoid": "Never a source"
 _EYES = {"both": "Both", "left": "Left only", "right": "Right only", "each": "Each on its own keys"}
 _ANCHORS = {"background": "The background", "screen": "Fixed to the screen", "hand": "Keyed by hand"}
 _METHODS = {"affine": "Rigid", "auto": "Follow edges"}
-_ICONS = {Mask: "brush", ImportedMask: "file-image-outline", MoverMask: "run"}
+_ICONS = {
+    DrawnMask: "brush",
+    ImportedMask: "file-image-outline",
+    MoverMask: "run",
+    DerivedMask: "subdirectory-arrow-right",
+}
 
 
 class MaskPanel(QWidget):
@@ -54,11 +60,15 @@ class MaskPanel(QWidget):
         layout.setSpacing(0)
         for widget, stretch in ((buttons(actions), 0), (self.list, 1), (self._empty, 1), (self.form, 0)):
             layout.addWidget(widget, stretch)
-        self.list.currentRowChanged.connect(lambda row: state.change(mask=max(row, 0)))
+        self.list.currentRowChanged.connect(self._choose)
         self.list.itemChanged.connect(self._rename)
         self.form.changed.connect(self._change)
         state.edited.connect(self._show)
         state.viewed.connect(lambda before: self._show() if before.mask != state.view.mask else None)
+
+    def _choose(self, row: int) -> None:
+        if row >= 0:
+            self._state.change(mask=self._state.project.masks[row].id)
 
     def _change(self, name: str, fields: dict[str, object]) -> None:
         self.changed.emit(name, fields)
@@ -81,10 +91,11 @@ class MaskPanel(QWidget):
                 item.setText(one.name)
                 item.setIcon(icon(_ICONS[type(one)], ROLE_COLOURS[one.role]))
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
-            self.list.setCurrentRow(self._state.view.mask)
+            self.list.setCurrentRow(self._state.mask_row)
         self.list.setVisible(bool(masks))
         self._empty.setVisible(not masks)
-        own = {"cluster": mask.follows} if isinstance(mask, Mask) and mask.anchor == "cluster" else {}
+        drawn = self._state.drawn_mask
+        own = {"cluster": drawn.follows} if drawn and drawn.anchor == "cluster" else {}
         others = {number: clusters.name(number) for number in clusters.numbers} if clusters else {}
         self._anchor.offer(own | {n: name for n, name in others.items() if name not in own.values()} | _ANCHORS)
         self.form.display(mask, ("eyes", "depth", "offset") if len(self._state.shot.views) == 1 else ())

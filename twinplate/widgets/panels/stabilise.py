@@ -35,7 +35,7 @@ class PathPlot(QWidget):
     mousePressEvent = mouseMoveEvent
 
     def paintEvent(self, _: QPaintEvent | None) -> None:
-        if not (report := self._results.steadying):
+        if not (report := self._results.shake_report):
             return
         x = np.linspace(0, self.width() - 1, report.paths.shape[1])
         height = self.height() / len(_AXES)
@@ -99,7 +99,7 @@ class StabilisePanel(QWidget):
         self.form.display(settings, lock=next(iter(own), None))
 
     def _show_report(self) -> None:
-        if self._shown is not (report := self._results.steadying):
+        if self._shown is not (report := self._results.shake_report):
             self._shown = report
             self.measures.setText(str(report or ""))
             for widget in (self.plot, self.measures):

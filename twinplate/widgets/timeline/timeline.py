@@ -11,7 +11,6 @@ from PyQt6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PyQt6.QtWidgets import QToolTip, QWidget
 
-from twinplate.core.document.masks import Mask
 from twinplate.core.document.model import AnyMask
 from twinplate.widgets.delay import Delay
 from twinplate.widgets.overlays import pen, polygon
@@ -30,11 +29,11 @@ from twinplate.widgets.style import (
     translucent,
 )
 
-T = TypeVar("T")
-NAMES = 96
-MARGIN = 22
-RULER = 24
-ROW = 18
+Shown = TypeVar("Shown")
+NAMES_WIDTH = 96
+RIGHT_MARGIN = 22
+RULER_HEIGHT = 24
+ROW_HEIGHT = 18
 MOST_ROWS = 5
 _DRAWN = ("span", "mask", "tracks")
 _CACHED = QColor("#7c8fa6")
@@ -59,7 +58,7 @@ class Timeline(QWidget):
     def _redraw(self) -> None:
         if self._state.is_open:
             self._backing = None
-            self.setFixedHeight(RULER + ROW * (1 + max(len(self._rows), 1)) + 6)
+            self.setFixedHeight(RULER_HEIGHT + ROW_HEIGHT * (1 + max(len(self._rows), 1)) + 6)
             self.update()
 
     def _follow_view(self, before: View) -> None:
@@ -78,28 +77,28 @@ class Timeline(QWidget):
     def _rows(self) -> range:
         """The masks that have a row: all of a few, or those around the current one."""
         count = len(self._state.project.masks)
-        first = max(min(self._state.view.mask - MOST_ROWS // 2, count - MOST_ROWS), 0)
+        first = max(min(self._state.mask_row - MOST_ROWS // 2, count - MOST_ROWS), 0)
         return range(first, min(first + MOST_ROWS, count))
 
     @property
     def _step(self) -> float:
-        return (self.width() - NAMES - MARGIN) / len(self._state.shot.frames)
+        return (self.width() - NAMES_WIDTH - RIGHT_MARGIN) / len(self._state.shot.frames)
 
     def x_of(self, frame: float) -> float:
         """The middle of a frame's slot."""
-        return NAMES + (frame - self._state.shot.frames[0] + 0.5) * self._step
+        return NAMES_WIDTH + (frame - self._state.shot.frames[0] + 0.5) * self._step
 
     def _frame_at(self, x: float) -> int:
-        return self._state.shot.frames[0] + int((x - NAMES) // self._step)
+        return self._state.shot.frames[0] + int((x - NAMES_WIDTH) // self._step)
 
     def _bar(self, first: float, last: float, y: float, height: float) -> QRectF:
         return QRectF(self.x_of(first - 0.5), y, max((last - first + 1) * self._step, 1), height)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         assert event
-        if 0 <= (row := int((event.position().y() - RULER) // ROW) - 1) < len(self._rows):
-            self._state.change(mask=self._rows[row])
-        if event.position().x() >= NAMES:
+        if 0 <= (row := int((event.position().y() - RULER_HEIGHT) // ROW_HEIGHT) - 1) < len(self._rows):
+            self._state.change(mask=self._state.project.masks[self._rows[row]].id)
+        if event.position().x() >= NAMES_WIDTH:
             self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
@@ -114,16 +113,18 @@ class Timeline(QWidget):
             return True
         return super().event(event)
 
-    def _runs(self, frames: range, values: Iterable[T]) -> Iterator[tuple[T, int, int]]:
+    def _runs(self, frames: range, values: Iterable[Shown]) -> Iterator[tuple[Shown, int, int]]:
         for value, run in itertools.groupby(zip(frames, values, strict=True), lambda pair: pair[1]):
             numbers = [frame for frame, _ in run]
             yield value, numbers[0], min(numbers[-1] + frames.step, frames.stop) - 1
 
     def _draw_name(self, painter: QPainter, y: float, text: str, colour: QColor) -> None:
         painter.setPen(colour)
-        text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, NAMES - 18)
+        text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, NAMES_WIDTH - 18)
         painter.drawText(
-            QRectF(0, y, NAMES - 10, ROW), Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, text
+            QRectF(0, y, NAMES_WIDTH - 10, ROW_HEIGHT),
+            Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter,
+            text,
         )
 
     def _draw_notches(self, painter: QPainter, frames: list[int], y: float) -> None:
@@ -138,39 +139,42 @@ class Timeline(QWidget):
         painter.setPen(DIM)
         every = next(n * 10**power for power in itertools.count() for n in (1, 2, 5) if n * 10**power * step > 55)
         for frame in frames if step > 5 else ():
-            painter.drawLine(QLineF(self.x_of(frame), RULER - 5, self.x_of(frame), RULER - 3))
+            painter.drawLine(QLineF(self.x_of(frame), RULER_HEIGHT - 5, self.x_of(frame), RULER_HEIGHT - 3))
         for frame in frames[-frames[0] % every :: every]:
-            painter.drawLine(QLineF(self.x_of(frame), RULER - 8, self.x_of(frame), RULER - 3))
+            painter.drawLine(QLineF(self.x_of(frame), RULER_HEIGHT - 8, self.x_of(frame), RULER_HEIGHT - 3))
             painter.drawText(QRectF(self.x_of(frame) - 30, 1, 60, 15), Qt.AlignmentFlag.AlignCenter, str(frame))
 
     def _draw_states(self, painter: QPainter) -> None:
         sampled = self._state.shot.frames[:: max(1, int(3 / self._step))]
         for cached, first, last in self._runs(sampled, self._cached(sampled)):
-            painter.fillRect(self._bar(first, last, RULER - 1, 2), _CACHED if cached else PANEL)
+            painter.fillRect(self._bar(first, last, RULER_HEIGHT - 1, 2), _CACHED if cached else PANEL)
         for state, first, last in self._runs(sampled, map(self._results.state_of, sampled)):
-            painter.fillRect(self._bar(first, last, RULER + 5, ROW - 10), STATE_COLOURS[state])
-        self._draw_name(painter, RULER, "Fill", DIM)
+            painter.fillRect(self._bar(first, last, RULER_HEIGHT + 5, ROW_HEIGHT - 10), STATE_COLOURS[state])
+        self._draw_name(painter, RULER_HEIGHT, "Fill", DIM)
 
     def _draw_mask(self, painter: QPainter, mask: AnyMask, y: float, *, current: bool) -> None:
         frames = self._state.shot.frames
         first, last = np.clip(mask.lifetime or (frames[0], frames[-1]), frames[0], frames[-1]).tolist()
         self._draw_name(painter, y, mask.name, TEXT if current else DIM)
         painter.fillRect(
-            self._bar(first, last, y + 3, ROW - 6), translucent(ROLE_COLOURS[mask.role], 95 if current else 45)
+            self._bar(first, last, y + 3, ROW_HEIGHT - 6), translucent(ROLE_COLOURS[mask.role], 95 if current else 45)
         )
         self._draw_notches(painter, self._results.doubtful_mattes(mask), y + 2)
-        for mark in mask.marks if isinstance(mask, Mask) else ():
+        drawn = self._state.project.drawn_mask(mask.id)
+        for mark in mask.marks:
             # The second eye's own keys are blue, and a blank key is hollow.
-            colour = KEY if isinstance(mask, Mask) and mark.view == mask.hero else STATE_COLOURS["locked"]
+            colour = KEY if drawn and mark.view == drawn.hero else STATE_COLOURS["locked"]
             painter.setPen(pen(colour))
             painter.setBrush(colour if getattr(mark, "png", True) else BACKDROP)
-            painter.drawPolygon(polygon(_DIAMOND + np.array((self.x_of(mark.frame), y + ROW / 2))))
+            painter.drawPolygon(polygon(_DIAMOND + np.array((self.x_of(mark.frame), y + ROW_HEIGHT / 2))))
 
     def _draw_errors(self, painter: QPainter, errors: np.ndarray, colour: QColor) -> None:
         x = self.x_of(self._state.shot.frames[0]) + self._step * np.arange(len(errors))
         bridged = np.isnan(errors)
         top = max(float(np.nan_to_num(errors).max()), 1.0)
-        points = np.column_stack([x, RULER + 2 * ROW - 2 - (2 * ROW - 4) * np.nan_to_num(errors) / top])
+        points = np.column_stack(
+            [x, RULER_HEIGHT + 2 * ROW_HEIGHT - 2 - (2 * ROW_HEIGHT - 4) * np.nan_to_num(errors) / top]
+        )
         edges = np.flatnonzero(np.diff(bridged)) + 1
         for run, gap in zip(np.split(points, edges), np.split(bridged, edges), strict=True):
             painter.setPen(pen(DIM, 1, Qt.PenStyle.DotLine) if gap[0] else pen(colour, 1.2))
@@ -191,14 +195,19 @@ class Timeline(QWidget):
         backing.setDevicePixelRatio(self.devicePixelRatioF())
         backing.fill(PANEL)
         with self._painter(backing) as painter:
-            painter.fillRect(self._bar(frames[0], frames[-1], RULER, self.height() - RULER - 4), QColor("#1b1b1b"))
+            painter.fillRect(
+                self._bar(frames[0], frames[-1], RULER_HEIGHT, self.height() - RULER_HEIGHT - 4), QColor("#1b1b1b")
+            )
             self._draw_ruler(painter)
             self._draw_states(painter)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            self._draw_notches(painter, self._results.doubtful_fills(), RULER + 3)
+            self._draw_notches(painter, self._results.doubtful_fills(), RULER_HEIGHT + 3)
             for row, index in enumerate(self._rows, 1):
                 self._draw_mask(
-                    painter, self._state.project.masks[index], RULER + row * ROW, current=index == view.mask
+                    painter,
+                    self._state.project.masks[index],
+                    RULER_HEIGHT + row * ROW_HEIGHT,
+                    current=index == self._state.mask_row,
                 )
             if self._errors and view.tracks:
                 self._draw_errors(painter, *self._errors)

@@ -10,9 +10,9 @@ from twinplate.core.errors import notices
 from twinplate.widgets.overlays import pen
 from twinplate.widgets.style import ACCENT
 from twinplate.widgets.tools.gesture import Gesture, Shape
-from twinplate.widgets.tools.tool import Canvas, Tool, Touch
+from twinplate.widgets.tools.tool import Canvas, Pointer, Tool
 
-LARGEST = 2000
+LARGEST_BRUSH = 2000
 _SHAPES: dict[str, Shape] = {"rectangle": "rectangle", "lasso": "lasso"}
 
 
@@ -26,27 +26,27 @@ def _ring(painter: QPainter, place: np.ndarray, radius: float, colour: QColor) -
 
 class Brush(Tool):
     _gesture: Gesture | None = None
-    _sizing: tuple[Touch, float] | None = None
+    _sizing: tuple[Pointer, float] | None = None
 
     @property
     def _shape(self) -> Shape:
         return _SHAPES.get(self.state.view.tool, "brush")
 
-    def press(self, touch: Touch) -> None:
+    def press(self, pointer: Pointer) -> None:
         view = self.state.view
-        if self._shape == "brush" and touch.control:
-            self._sizing = touch, view.radius
+        if self._shape == "brush" and pointer.control:
+            self._sizing = pointer, view.radius
         else:
-            self._gesture = Gesture(*touch[:2], self._shape, view.radius, view.tool == "eraser" or touch.alt)
+            self._gesture = Gesture(pointer.at, self._shape, view.radius, view.tool == "eraser" or pointer.alt)
 
-    def move(self, touch: Touch) -> None:
+    def move(self, pointer: Pointer) -> None:
         if self._sizing:
             start, radius = self._sizing
-            self.state.change(radius=float(np.clip(radius + touch.place[0] - start.place[0], 1, LARGEST)))
+            self.state.change(radius=float(np.clip(radius + pointer.place[0] - start.place[0], 1, LARGEST_BRUSH)))
         elif self._gesture:
-            self._gesture.extend(touch)
+            self._gesture.extend(pointer)
 
-    def release(self, touch: Touch) -> None:
+    def release(self, pointer: Pointer) -> None:
         gesture = self._gesture
         self._gesture = None
         self._sizing = None
@@ -54,17 +54,17 @@ class Brush(Tool):
             self._commit(gesture)
 
     def _commit(self, gesture: Gesture) -> None:
-        self.intents.painted.emit(gesture.view, gesture.frame, gesture.stroke)
+        self.intents.painted.emit(gesture.at, gesture.stroke)
 
     def _ink(self, canvas: Canvas) -> QBrush | None:
         return None
 
     def draw(self, canvas: Canvas) -> None:
-        if self._gesture and self._gesture.view == canvas.view:
+        if self._gesture and self._gesture.at.view == canvas.at.view:
             self._gesture.draw(canvas.painter, self._ink(canvas))
         if canvas.pointer and self._shape == "brush":
-            touch = self._sizing[0] if self._sizing else canvas.pointer
-            _ring(canvas.painter, touch.place, self.state.view.radius, QColor("white"))
+            pointer = self._sizing[0] if self._sizing else canvas.pointer
+            _ring(canvas.painter, pointer.place, self.state.view.radius, QColor("white"))
 
 
 class CloneBrush(Brush):
@@ -73,23 +73,23 @@ class CloneBrush(Brush):
     _source: np.ndarray | None = None
     _offset: np.ndarray | None = None
 
-    def press(self, touch: Touch) -> None:
-        if touch.alt:
-            self._source = touch.place
+    def press(self, pointer: Pointer) -> None:
+        if pointer.alt:
+            self._source = pointer.place
             self._offset = None
-        elif touch.control:
-            super().press(touch)
+        elif pointer.control:
+            super().press(pointer)
         elif self._source is None:
             notices.warning("Alt-click where the clone brush should copy from.")
         else:
-            self._offset = np.rint(self._source - touch.place) if self._offset is None else self._offset
-            super().press(touch)
+            self._offset = np.rint(self._source - pointer.place) if self._offset is None else self._offset
+            super().press(pointer)
 
-    def move(self, touch: Touch) -> None:
-        super().move(touch._replace(pressure=1))
+    def move(self, pointer: Pointer) -> None:
+        super().move(pointer._replace(pressure=1))
 
     def _commit(self, gesture: Gesture) -> None:
-        self.intents.cloned.emit(gesture.view, gesture.frame, gesture.stroke, self._offset)
+        self.intents.cloned.emit(gesture.at, gesture.stroke, self._offset)
 
     def _ink(self, canvas: Canvas) -> QBrush:
         assert self._offset is not None

@@ -9,27 +9,27 @@ import numpy as np
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QBrush, QColor, QPainter, QPen
 
+from twinplate.core.extent import ViewFrame
 from twinplate.core.roto.strokes import Stroke
 from twinplate.widgets.overlays import pen, polygon
 from twinplate.widgets.style import MASK, translucent
-from twinplate.widgets.tools.tool import Touch
+from twinplate.widgets.tools.tool import Pointer
 
 Shape = Literal["brush", "rectangle", "lasso"]
 
 
 @dataclass
 class Gesture:
-    view: str
-    frame: int
+    at: ViewFrame
     shape: Shape
     radius: float
     erase: bool
     points: list[tuple[float, float]] = field(default_factory=list)
     pressures: list[float] = field(default_factory=list)
 
-    def extend(self, touch: Touch) -> None:
-        self.points.append(tuple(touch.place))
-        self.pressures.append(touch.pressure)
+    def extend(self, pointer: Pointer) -> None:
+        self.points.append(tuple(pointer.place))
+        self.pressures.append(pointer.pressure)
 
     @property
     def stroke(self) -> Stroke:

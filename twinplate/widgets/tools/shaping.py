@@ -7,38 +7,38 @@ from dataclasses import dataclass
 import numpy as np
 from PyQt6.QtCore import QLineF, Qt
 
-from twinplate.core.document.masks import Mask
+from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, covers
 from twinplate.core.roto import splines
 from twinplate.widgets.overlays import draw_knots, pen
 from twinplate.widgets.style import ACCENT
-from twinplate.widgets.tools.tool import Canvas, Tool, Touch
+from twinplate.widgets.tools.tool import Canvas, Pointer, Tool
 
 
 class Pen(Tool):
     """A click makes a corner and a drag a curve. A click on the first point closes the shape."""
 
     _knots = np.empty((0, 3, 2))
-    _picture = "", 0
+    _picture = ViewFrame("", 0)
     _pulling = False
 
     @property
     def is_busy(self) -> bool:
         return bool(len(self._knots))
 
-    def press(self, touch: Touch) -> None:
-        if len(self._knots) > 1 and touch.nearest(self._knots[0, 1]) is not None:
+    def press(self, pointer: Pointer) -> None:
+        if len(self._knots) > 1 and pointer.nearest(self._knots[0, 1]) is not None:
             self.finish()
-        elif not len(self._knots) or touch.view == self._picture[0]:
-            self._picture = self._picture if len(self._knots) else (touch.view, touch.frame)
-            self._knots = np.concatenate([self._knots, [[touch.place] * 3]])
+        elif not len(self._knots) or pointer.at.view == self._picture.view:
+            self._picture = self._picture if len(self._knots) else pointer.at
+            self._knots = np.concatenate([self._knots, [[pointer.place] * 3]])
             self._pulling = True
 
-    def move(self, touch: Touch) -> None:
+    def move(self, pointer: Pointer) -> None:
         if self._pulling:
-            self._knots[-1, ::2] = 2 * self._knots[-1, 1] - touch.place, touch.place
+            self._knots[-1, ::2] = 2 * self._knots[-1, 1] - pointer.place, pointer.place
 
-    def release(self, touch: Touch) -> None:
+    def release(self, pointer: Pointer) -> None:
         self._pulling = False
 
     def finish(self) -> None:
@@ -46,18 +46,18 @@ class Pen(Tool):
         self._knots = self._knots[:0]
         self._pulling = False
         if len(knots) > 1:
-            self.intents.drawn.emit(*self._picture, knots)
+            self.intents.drawn.emit(self._picture, knots)
 
     def draw(self, canvas: Canvas) -> None:
-        if len(self._knots) and canvas.view == self._picture[0]:
+        if len(self._knots) and canvas.at.view == self._picture.view:
             ahead = [[canvas.pointer.place] * 3] if canvas.pointer and not self._pulling else np.empty((0, 3, 2))
             draw_knots(canvas.painter, np.concatenate([self._knots, ahead]), ACCENT, closed=False)
 
 
 @dataclass
 class _Drag:
-    start: Touch
-    end: Touch
+    start: Pointer
+    end: Pointer
     spline: int | None = None
     """With none, the whole mask is dragged."""
     part: tuple[int, int] | None = None
@@ -86,44 +86,44 @@ class Adjusting(Tool):
     cursor = Qt.CursorShape.ArrowCursor
     _drag: _Drag | None = None
 
-    def _shapes(self, view: str, frame: int) -> dict[int, np.ndarray]:
-        return mask.all_knots(view, frame) if isinstance(mask := self.state.mask, Mask) else {}
+    def _shapes(self, at: ViewFrame) -> dict[int, np.ndarray]:
+        return mask.all_knots(at) if (mask := self.state.drawn_mask) else {}
 
-    def press(self, touch: Touch) -> None:
-        shapes = self._shapes(*touch[:2])
+    def press(self, pointer: Pointer) -> None:
+        shapes = self._shapes(pointer.at)
         for index, knots in shapes.items():
-            point = touch.nearest(knots[:, 1])
-            handle = touch.nearest(knots)
-            if touch.control and point is not None:
+            point = pointer.nearest(knots[:, 1])
+            handle = pointer.nearest(knots)
+            if pointer.control and point is not None:
                 self.intents.knot_removed.emit(index, point)
-            elif touch.control and (place := touch.nearest(splines.outline(knots), 12)) is not None:
+            elif pointer.control and (place := pointer.nearest(splines.outline(knots), 12)) is not None:
                 self.intents.knot_added.emit(index, place)
             elif handle is not None:
-                self._drag = _Drag(touch, touch, index, divmod(handle, 3) if point is None else (point, 1))
+                self._drag = _Drag(pointer, pointer, index, divmod(handle, 3) if point is None else (point, 1))
             else:
                 continue
             return
-        spot = Box.around(touch.place[None])
-        under = (index for index, knots in shapes.items() if covers(splines.matte_of(knots, spot), touch.place))
-        self._drag = None if touch.control else _Drag(touch, touch, next(under, None))
+        spot = Box.around(pointer.place[None])
+        under = (index for index, knots in shapes.items() if covers(splines.matte_of(knots, spot), pointer.place))
+        self._drag = None if pointer.control else _Drag(pointer, pointer, next(under, None))
 
-    def move(self, touch: Touch) -> None:
+    def move(self, pointer: Pointer) -> None:
         if self._drag:
-            self._drag.end = touch
+            self._drag.end = pointer
 
-    def release(self, touch: Touch) -> None:
+    def release(self, pointer: Pointer) -> None:
         drag = self._drag
         self._drag = None
-        if not drag or np.hypot(*(by := touch.place - drag.start.place)) * touch.zoom < 1:
+        if not drag or np.hypot(*(by := pointer.place - drag.start.place)) * pointer.zoom < 1:
             return
         if drag.spline is None:
-            self.intents.moved.emit(*drag.start[:2], by)
-        elif (knots := self._shapes(*drag.start[:2]).get(drag.spline)) is not None:
-            self.intents.posed.emit(*drag.start[:2], drag.spline, drag.applied(knots))
+            self.intents.moved.emit(drag.start.at, by)
+        elif (knots := self._shapes(drag.start.at).get(drag.spline)) is not None:
+            self.intents.posed.emit(drag.start.at, drag.spline, drag.applied(knots))
 
     def draw(self, canvas: Canvas) -> None:
-        drag = self._drag if self._drag and self._drag.start.view == canvas.view else None
-        for index, knots in self._shapes(canvas.view, canvas.frame).items():
+        drag = self._drag if self._drag and self._drag.start.at.view == canvas.at.view else None
+        for index, knots in self._shapes(canvas.at).items():
             draw_knots(canvas.painter, drag.applied(knots) if drag and drag.spline in (index, None) else knots, ACCENT)
         if drag and drag.spline is None:
             canvas.painter.setPen(pen(ACCENT, 2))

@@ -8,35 +8,35 @@ import numpy as np
 from PyQt6.QtCore import QObject, Qt, pyqtSignal
 from PyQt6.QtGui import QImage, QPainter
 
+from twinplate.core.extent import ViewFrame
 from twinplate.core.roto.strokes import Prompt, Stroke
 from twinplate.widgets.state import State
 
 
 class Intents(QObject):
-    """What the artist asked for. Most start with the view and the frame."""
+    """What the artist asked for. Most start with the picture that it was done in."""
 
     split = pyqtSignal(int)
     merged = pyqtSignal(list)
-    gathered = pyqtSignal(str, int, Stroke)
-    painted = pyqtSignal(str, int, Stroke)
-    pointed = pyqtSignal(str, int, Prompt)
-    drawn = pyqtSignal(str, int, np.ndarray)
+    gathered = pyqtSignal(ViewFrame, Stroke)
+    painted = pyqtSignal(ViewFrame, Stroke)
+    pointed = pyqtSignal(ViewFrame, Prompt)
+    drawn = pyqtSignal(ViewFrame, np.ndarray)
     """The knots of a new shape."""
-    posed = pyqtSignal(str, int, int, np.ndarray)
+    posed = pyqtSignal(ViewFrame, int, np.ndarray)
     """A shape, and where its knots are now."""
     knot_added = pyqtSignal(int, int)
     """A shape, and a place on its outline."""
     knot_removed = pyqtSignal(int, int)
-    moved = pyqtSignal(str, int, np.ndarray)
-    cloned = pyqtSignal(str, int, Stroke, np.ndarray)
+    moved = pyqtSignal(ViewFrame, np.ndarray)
+    cloned = pyqtSignal(ViewFrame, Stroke, np.ndarray)
     """With the offset of its source."""
 
 
-class Touch(NamedTuple):
+class Pointer(NamedTuple):
     """The pointer over a picture."""
 
-    view: str
-    frame: int
+    at: ViewFrame
     place: np.ndarray
     """In the picture's pixels."""
     zoom: float
@@ -67,10 +67,9 @@ class Canvas(NamedTuple):
     """A pane, for a tool to draw on."""
 
     painter: QPainter
-    view: str
-    frame: int
+    at: ViewFrame
     picture: QImage
-    pointer: Touch | None
+    pointer: Pointer | None
 
 
 class Tool:
@@ -87,13 +86,13 @@ class Tool:
         """Whether something is half drawn."""
         return False
 
-    def press(self, touch: Touch) -> None:
+    def press(self, pointer: Pointer) -> None:
         pass
 
-    def move(self, touch: Touch) -> None:
+    def move(self, pointer: Pointer) -> None:
         """With the button down or up."""
 
-    def release(self, touch: Touch) -> None:
+    def release(self, pointer: Pointer) -> None:
         pass
 
     def finish(self) -> None:

@@ -10,10 +10,10 @@ import numpy as np
 from cachetools import LRUCache
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from twinplate.core.errors import Fault
+from twinplate.core.errors import CacheMiss, Fault
 from twinplate.core.jobs.cache import Cache
 from twinplate.core.media.shot import Shot
-from twinplate.widgets.viewer.renderings import Screen, Wish
+from twinplate.widgets.viewer.renderings import PanePicture, Rendering
 
 MEGABYTE = 2**20
 FEWEST_MEGABYTES = 400
@@ -21,7 +21,7 @@ USUAL_MEGABYTES = 1200
 _UNREADABLE = np.array([[(20, 20, 60, 255)]], np.uint8)
 
 
-class Pictures(QObject):
+class FrameCache(QObject):
     arrived = pyqtSignal()
     failed = pyqtSignal(str)
     lost = pyqtSignal(str)
@@ -33,19 +33,21 @@ class Pictures(QObject):
         self._closed = False
         self._changed = threading.Condition()
         self._shot: Shot | None = None
-        self._wishes: Iterator[Wish] | None = None
+        self._requested: Iterator[Rendering] | None = None
         self.resize(USUAL_MEGABYTES)
-        self._thread = threading.Thread(target=self._serve, name="pictures", daemon=True)
+        self._thread = threading.Thread(target=self._serve, name="frame cache", daemon=True)
         self._thread.start()
 
     def resize(self, megabytes: int) -> None:
-        self.held = LRUCache[Wish, Any](megabytes * MEGABYTE, lambda made: 2000 + (0 if made is None else made.nbytes))
+        self.held = LRUCache[Rendering, Any](
+            megabytes * MEGABYTE, lambda made: 2000 + (0 if made is None else made.nbytes)
+        )
 
     def turn_to(self, shot: Shot) -> None:
         with self._changed:
             if shot is not self._shot:
                 self._shot = shot
-                self._wishes = None
+                self._requested = None
                 self.held.clear()
 
     def close(self) -> None:
@@ -54,45 +56,45 @@ class Pictures(QObject):
             self._changed.notify()
         self._thread.join()
 
-    def get(self, wish: Wish) -> Any:
+    def get(self, rendering: Rendering) -> Any:
         with self._changed:
-            return self.held.get(wish)
+            return self.held.get(rendering)
 
-    def now(self, wish: Wish) -> Any:
+    def now(self, rendering: Rendering) -> Any:
         """For what is quick to make."""
-        return self.get(wish) if wish in self.held else self._grant(wish, self._shot)
+        return self.get(rendering) if rendering in self.held else self._make(rendering, self._shot)
 
-    def want(self, wishes: Iterable[Wish]) -> None:
+    def request(self, renderings: Iterable[Rendering]) -> None:
         """Make these, in this order, in place of whatever was wanted before."""
         with self._changed:
-            self._wishes = iter(wishes)
+            self._requested = iter(renderings)
             self._changed.notify()
 
     def _serve(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._closed or self._wishes)
-                if self._closed or not self._wishes:
+                self._changed.wait_for(lambda: self._closed or self._requested)
+                if self._closed or not self._requested:
                     return
-                wish = next(self._wishes, None)
+                rendering = next(self._requested, None)
                 shot = self._shot
-                if wish is None:
-                    self._wishes = None
-            if wish and wish not in self.held and self._grant(wish, shot) is not None:
+                if rendering is None:
+                    self._requested = None
+            if rendering and rendering not in self.held and self._make(rendering, shot) is not None:
                 self.arrived.emit()
 
-    def _grant(self, wish: Wish, shot: Shot | None) -> Any:
+    def _make(self, rendering: Rendering, shot: Shot | None) -> Any:
         assert shot
         try:
-            made: Any = wish.make(shot, self.cache)
-        except KeyError as missing:
-            self.lost.emit(str(missing.args[0]))
+            made: Any = rendering.make(shot, self.cache)
+        except CacheMiss as miss:
+            self.lost.emit(miss.digest)
             return None
         except Exception as error:  # The thread must outlive any one frame.
             if shot is self._shot:
                 self.failed.emit(str(error) if isinstance(error, Fault) else f"A frame cannot be shown: {error!r}")
-            made = _UNREADABLE if isinstance(wish, Screen) else None
+            made = _UNREADABLE if isinstance(rendering, PanePicture) else None
         with self._changed:
             if shot is self._shot and self.held.getsizeof(made) <= self.held.maxsize:
-                self.held[wish] = made
+                self.held[rendering] = made
         return made

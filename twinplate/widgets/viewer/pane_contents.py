@@ -5,35 +5,45 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 from PyQt6.QtCore import QLineF, QRectF, Qt
-from PyQt6.QtGui import QColor, QPainter
+from PyQt6.QtGui import QColor, QImage, QPainter
+from pyqtgraph.functions import ndarray_to_qimage
 
+from twinplate.core.extent import ViewFrame
 from twinplate.widgets import overlays
-from twinplate.widgets.results import Results, essence
+from twinplate.widgets.results import Results
 from twinplate.widgets.state import State, View
 from twinplate.widgets.style import ROLE_COLOURS, translucent
-from twinplate.widgets.viewer.frame_cache import Pictures
+from twinplate.widgets.viewer.frame_cache import FrameCache
 from twinplate.widgets.viewer.pane import image_of
-from twinplate.widgets.viewer.renderings import Outlined, Overlay, Screen, Style, Values, Wish
+from twinplate.widgets.viewer.renderings import (
+    DisplaySettings,
+    EyeValues,
+    OutlinedMatte,
+    Overlay,
+    PanePicture,
+    Rendering,
+)
 
 WITH_FILL = ("result", "wipe", "change", "sources", "confidence", "disparity", "stabilised")
 _IN_THE_PICTURE = ("change", "sources", "confidence", "disparity")
 
 
-class Sight(NamedTuple):
+class PaneContent(NamedTuple):
     """All that one pane shows of one frame."""
 
-    screens: tuple[Screen, ...]
+    screens: tuple[PanePicture, ...]
     """Its picture and, for a wipe, the original."""
     masks: tuple[Overlay, ...]
 
     @property
-    def eye(self) -> Values:
+    def eye(self) -> EyeValues:
         """The one that is drawn on."""
         return self.screens[0].eyes[0]
 
 
-class Outlook:
+class ViewSnapshot:
     """The state at one moment, from which another thread can tell what any frame needs."""
 
     def __init__(self, state: State, results: Results, reduction: int) -> None:
@@ -49,34 +59,34 @@ class Outlook:
         shared = len(state.panes[0]) == 2
         glasses = "" if not shared else "difference" if view.arrangement == "difference" else view.glasses
         mode = view.mode if view.mode in _IN_THE_PICTURE else ""
-        self._style = Style(
+        self._style = DisplaySettings(
             state.project.look, view.gain, view.gamma, mode, glasses, view.convergence * shared, reduction
         )
 
-    def screens(self, eyes: tuple[str, ...], frame: int) -> tuple[Screen, ...]:
+    def screens(self, eyes: tuple[str, ...], frame: int) -> tuple[PanePicture, ...]:
         fills = [self._view.mode in WITH_FILL] + [False] * (self._view.mode == "wipe")
-        return tuple(Screen(tuple(self._values(eye, frame, on) for eye in eyes), self._style) for on in fills)
+        return tuple(
+            PanePicture(tuple(self._values(ViewFrame(eye, frame), on) for eye in eyes), self._style) for on in fills
+        )
 
-    def _values(self, eye: str, frame: int, filled: bool) -> Values:
-        steadying = self._results.steadied(eye, frame) if self._view.mode == "stabilised" else None
-        return Values(eye, frame, self._results.fill(eye, frame) if filled else None, steadying)
+    def _values(self, at: ViewFrame, filled: bool) -> EyeValues:
+        steadying = self._results.steadied(at) if self._view.mode == "stabilised" else None
+        return EyeValues(at, self._results.fill(at) if filled else None, steadying)
 
-    def _masks(self, eye: str, frame: int) -> tuple[Overlay, ...]:
+    def _masks(self, at: ViewFrame) -> tuple[Overlay, ...]:
         view = self._view
         results = self._results
         shown = view.mode == "matte" or (view.overlays and view.masks and view.mode != "original")
         masks = self._project.masks if shown else ()
-        return tuple(
-            Overlay(mask, eye, frame, results.matte(mask, eye, frame), self._style.reduction) for mask in masks
-        )
+        return tuple(Overlay(mask, at, results.matte(mask, at), self._style.reduction) for mask in masks)
 
-    def sights(self, frame: int) -> list[Sight]:
-        return [Sight(self.screens(eyes, frame), self._masks(eyes[0], frame)) for eyes in self._panes]
+    def contents(self, frame: int) -> list[PaneContent]:
+        return [PaneContent(self.screens(eyes, frame), self._masks(ViewFrame(eyes[0], frame))) for eyes in self._panes]
 
-    def pictures(self, frame: int) -> list[Screen]:
+    def pictures(self, frame: int) -> list[PanePicture]:
         return [screen for eyes in self._panes for screen in self.screens(eyes, frame)]
 
-    def wishes(self, count: int) -> Iterator[Wish]:
+    def renderings(self, count: int) -> Iterator[Rendering]:
         """For so many frames, in the order in which they are likely to be shown."""
         view = self._view
         way = self._view.playing or 1
@@ -84,9 +94,9 @@ class Outlook:
             view.span[(view.frame + way * step - view.span[0]) % len(view.span)] for step in (1, -1, *range(2, count))
         ]
         for frame in dict.fromkeys([view.frame, *ahead[: count - 1]]):
-            for sight in self.sights(frame):
-                yield from sight.screens
-                yield from sight.masks
+            for content in self.contents(frame):
+                yield from content.screens
+                yield from content.masks
 
 
 def draw_picture(painter: QPainter, frame: QRectF, pictures: list, view: View) -> None:
@@ -103,17 +113,30 @@ def draw_picture(painter: QPainter, frame: QRectF, pictures: list, view: View) -
         painter.drawLine(QLineF(x, frame.top(), x, frame.bottom()))
 
 
-def draw_masks(painter: QPainter, sight: Sight, pictures: Pictures, view: View) -> None:
+def _draw_matte(
+    painter: QPainter, matte: OutlinedMatte, colour: QColor, opacity: float, line: Qt.PenStyle | None
+) -> None:
+    if opacity:
+        image = ndarray_to_qimage(matte.alpha, QImage.Format.Format_Indexed8)
+        alphas = np.rint(np.arange(256) * opacity).astype(int)
+        image.setColorTable((alphas << 24 | colour.rgb() & 0xFFFFFF).tolist())
+        painter.drawImage(QRectF(matte.box.x0 - 0.5, matte.box.y0 - 0.5, *matte.box.size), image)
+    if line:
+        painter.setPen(overlays.pen(colour, 1, line))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        for contour in matte.contours:
+            painter.drawPolygon(overlays.polygon(contour))
+
+
+def draw_masks(painter: QPainter, content: PaneContent, frame_cache: FrameCache, view: View) -> None:
     """Over a fill only outlines are drawn, so that it can be judged. They are dashed while edges are being followed."""
-    for index, overlay in enumerate(sight.masks):
-        matte: Outlined | None = pictures.now(overlay)
+    for overlay in content.masks:
+        matte: OutlinedMatte | None = frame_cache.now(overlay)
         mask = overlay.mask
-        is_draft = essence(overlay.mask) and not overlay.digest
+        is_draft = mask.cache_key() is not None and not overlay.digest
         if matte and view.mode == "matte" and mask.role in ("remove", "matte"):
-            overlays.draw_matte(painter, matte, QColor("white"), 1, None)
+            _draw_matte(painter, matte, QColor("white"), 1, None)
         elif matte:
-            colour = translucent(ROLE_COLOURS[mask.role], 255 if index == view.mask else 130)
-            opacity = 0 if sight.eye.fill or view.mode in _IN_THE_PICTURE else 0.35 * colour.alphaF()
-            overlays.draw_matte(
-                painter, matte, colour, opacity, Qt.PenStyle.DashLine if is_draft else Qt.PenStyle.SolidLine
-            )
+            colour = translucent(ROLE_COLOURS[mask.role], 255 if mask.id == view.mask else 130)
+            opacity = 0 if content.eye.fill or view.mode in _IN_THE_PICTURE else 0.35 * colour.alphaF()
+            _draw_matte(painter, matte, colour, opacity, Qt.PenStyle.DashLine if is_draft else Qt.PenStyle.SolidLine)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from twinplate.core.document.masks import Mask
+from twinplate.core.document.mask_recipes import RawMatte
 from twinplate.core.document.model import AnyMask, Look
+from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, Matte, reframe
 from twinplate.core.jobs.cache import Cache
 from twinplate.core.media.display import to_screen
@@ -18,7 +19,6 @@ from twinplate.core.media.patch import Patch
 from twinplate.core.media.pixels import luma, mix, to_float
 from twinplate.core.media.shot import Shot
 from twinplate.core.motion.flow import dense_flow
-from twinplate.core.pipeline.following import Followed
 from twinplate.core.roto.keys import Key
 from twinplate.core.stabilise.warps import Warp
 from twinplate.widgets.viewer.source_map import tint
@@ -42,23 +42,23 @@ def _steadied(pixels: np.ndarray, warp: Warp, logos: Key | None) -> np.ndarray:
     return steady
 
 
-class Values(NamedTuple):
+class EyeValues(NamedTuple):
     """One eye's own values, with a fill if it has the digest of one."""
 
-    view: str
-    frame: int
+    at: ViewFrame
     fill: str | None
     steadying: tuple[Warp, Key | None] | None = None
     """Its correction, and the logos that stay."""
 
     def make(self, shot: Shot, cache: Cache) -> np.ndarray:
-        pixels = shot.read(self.view, self.frame)
+        pixels = shot.read(*self.at)
         if self.fill and (patch := cache.load(self.fill, Patch | None)):
-            patch.lay_over(pixels := pixels.copy())
+            pixels = pixels.copy()
+            patch.lay_over(pixels)
         return _steadied(pixels, *self.steadying) if self.steadying else pixels
 
 
-class Style(NamedTuple):
+class DisplaySettings(NamedTuple):
     look: Look
     gain: float
     gamma: float
@@ -84,7 +84,7 @@ def _depth_map(own: np.ndarray, other: np.ndarray, view: str) -> np.ndarray:
     return cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_TURBO), cv2.COLOR_BGR2RGB)
 
 
-def _together(left: np.ndarray, right: np.ndarray, style: Style) -> np.ndarray:
+def _together(left: np.ndarray, right: np.ndarray, style: DisplaySettings) -> np.ndarray:
     box = Box.of(left.shape[1::-1])
     if style.glasses == "difference":
         aligned = cv2.remap(right, box.grid() + _flow(left, right), None, cv2.INTER_LINEAR)
@@ -95,13 +95,13 @@ def _together(left: np.ndarray, right: np.ndarray, style: Style) -> np.ndarray:
     return anaglyph(left, right) if style.glasses == "dubois" else cv2.merge([left[..., 0], right[..., 1:]])
 
 
-class Screen(NamedTuple):
+class PanePicture(NamedTuple):
     """One pane's picture. In the disparity mode, the second eye only serves the first."""
 
-    eyes: tuple[Values, ...]
-    style: Style
+    eyes: tuple[EyeValues, ...]
+    style: DisplaySettings
 
-    def _eye(self, eye: Values, shot: Shot, cache: Cache) -> np.ndarray:
+    def _eye(self, eye: EyeValues, shot: Shot, cache: Cache) -> np.ndarray:
         pixels = eye.make(shot, cache)
         style = self.style
         if style.gain:
@@ -111,7 +111,8 @@ class Screen(NamedTuple):
         if style.gamma != 1:
             rgb = cv2.LUT(rgb, np.rint(255 * np.linspace(0, 1, 256) ** (1 / style.gamma)).astype(np.uint8))
         if style.mode in ("sources", "confidence") and eye.fill and (patch := cache.load(eye.fill, Patch | None)):
-            tint(rgb := rgb.copy(), patch, style.mode)
+            rgb = rgb.copy()
+            tint(rgb, patch, style.mode)
         return _reduced(rgb, style.reduction)
 
     def make(self, shot: Shot, cache: Cache) -> np.ndarray:
@@ -123,11 +124,11 @@ class Screen(NamedTuple):
                 cv2.convertScaleAbs(cv2.absdiff(*pair), alpha=AMPLIFIED) for pair in zip(eyes, originals, strict=True)
             ]
         if len(eyes) == 2 and self.style.mode == "disparity":
-            eyes = [_depth_map(eyes[0], eyes[1], self.eyes[0].view)]
+            eyes = [_depth_map(eyes[0], eyes[1], self.eyes[0].at.view)]
         return cv2.cvtColor(_together(eyes[0], eyes[1], self.style) if eyes[1:] else eyes[0], cv2.COLOR_RGB2BGRA)
 
 
-class Outlined(NamedTuple):
+class OutlinedMatte(NamedTuple):
     """A matte ready for the screen."""
 
     box: Box
@@ -143,30 +144,24 @@ class Overlay(NamedTuple):
     """One mask in one picture, given the digest of what the workers have made of it."""
 
     mask: AnyMask
-    view: str
-    frame: int
+    at: ViewFrame
     digest: str | None
     reduction: int = 1
 
-    def paint(self, shot: Shot, cache: Cache) -> Matte | None:
-        """Until its edges have been followed, a mask goes by its motion alone."""
-        assert isinstance(self.mask, Mask)
-        return (
-            cache.load(self.digest, Followed).paint if self.digest else self.mask.paint(self.view, self.frame, shot.box)
-        )
+    def raw_matte(self, shot: Shot, cache: Cache) -> Matte | None:
+        """Until the workers have made it, the mask's own draft stands in."""
+        return cache.load(self.digest, RawMatte).matte if self.digest else self.mask.draft(self.at, shot.box)
 
     def matte(self, shot: Shot, cache: Cache) -> Matte | None:
-        if isinstance(self.mask, Mask):
-            return self.mask.matte(self.view, self.frame, shot.box, self.paint(shot, cache))
-        return cache.load(self.digest, Matte | None) if self.digest else None
+        return self.mask.matte(self.at, shot.box, self.raw_matte(shot, cache))
 
-    def make(self, shot: Shot, cache: Cache) -> Outlined:
+    def make(self, shot: Shot, cache: Cache) -> OutlinedMatte:
         if not (matte := self.matte(shot, cache)):
-            return Outlined(Box(0, 0, 0, 0), np.zeros((1, 1), np.uint8), [])
+            return OutlinedMatte(Box(0, 0, 0, 0), np.zeros((1, 1), np.uint8), [])
         alpha = _reduced(matte.alpha, self.reduction).copy()
         scale = np.divide(matte.box.size, alpha.shape[::-1])
         contours = cv2.findContours((alpha > 127).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-        return Outlined(matte.box, alpha, [(one[:, 0] + 0.5) * scale - 0.5 + matte.box.origin for one in contours])
+        return OutlinedMatte(matte.box, alpha, [(one[:, 0] + 0.5) * scale - 0.5 + matte.box.origin for one in contours])
 
 
-Wish = Values | Screen | Overlay
+Rendering = EyeValues | PanePicture | Overlay

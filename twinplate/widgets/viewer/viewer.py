@@ -21,10 +21,10 @@ from twinplate.widgets.tools.brushes import Brush, CloneBrush
 from twinplate.widgets.tools.picking import Picking
 from twinplate.widgets.tools.pointing import Pointing
 from twinplate.widgets.tools.shaping import Adjusting, Pen
-from twinplate.widgets.tools.tool import Canvas, Intents, Tool, Touch
-from twinplate.widgets.viewer.frame_cache import Pictures
+from twinplate.widgets.tools.tool import Canvas, Intents, Pointer, Tool
+from twinplate.widgets.viewer.frame_cache import FrameCache
 from twinplate.widgets.viewer.pane import Camera, Pane, image_of
-from twinplate.widgets.viewer.pane_contents import Outlook, Sight, draw_masks, draw_picture
+from twinplate.widgets.viewer.pane_contents import PaneContent, ViewSnapshot, draw_masks, draw_picture
 
 READ_AHEAD = 8
 MOST_TRAILS = 3000
@@ -35,7 +35,7 @@ TOOLS |= dict.fromkeys(("brush", "eraser", "rectangle", "lasso"), Brush)
 
 
 class _Shown(NamedTuple):
-    sight: Sight
+    content: PaneContent
     pictures: list[np.ndarray]
 
 
@@ -45,18 +45,18 @@ class Viewer(QWidget):
     probed = pyqtSignal(str)
     """The pixel under the pointer, in words."""
 
-    def __init__(self, state: State, results: Results, pictures: Pictures) -> None:
+    def __init__(self, state: State, results: Results, frame_cache: FrameCache) -> None:
         super().__init__()
         self._state = state
         self._results = results
-        self._pictures = pictures
+        self._frame_cache = frame_cache
         self.camera = Camera()
         self.intents = Intents()
         self.panes = [Pane(self.camera), Pane(self.camera)]
         self.tool: Tool = Picking(state, self.intents)
         self._shown: dict[Pane, _Shown] = {}
         self._markers: dict[Pane, dict[int, QPointF]] = {}
-        self._pointer: tuple[Pane, Touch] | None = None
+        self._pointer: tuple[Pane, Pointer] | None = None
         self._wiping = False
         self.is_current = False
         self._badged = ""
@@ -76,7 +76,7 @@ class Viewer(QWidget):
         state.edited.connect(self._redraw)
         self.camera.moved.connect(self._redraw)
         results.changed.connect(self._follow_results)
-        pictures.arrived.connect(lambda: self._probe() if self.is_current else self._catch_up())
+        frame_cache.arrived.connect(lambda: self._probe() if self.is_current else self._catch_up())
 
     def _open(self) -> None:
         self._shown.clear()
@@ -115,48 +115,49 @@ class Viewer(QWidget):
             for pane in self.panes:
                 pane.recompose()
 
-    def _outlook(self) -> Outlook:
+    def _snapshot(self) -> ViewSnapshot:
         """A picture is halved for as long as it still has a pixel for each of the screen's."""
         density = self.panes[0].zoom * self.devicePixelRatioF() * max(self.camera.pixel_aspect, 1)
-        return Outlook(self._state, self._results, 2 ** int(np.clip(-math.log2(density), 0, 3)))
+        return ViewSnapshot(self._state, self._results, 2 ** int(np.clip(-math.log2(density), 0, 3)))
 
     def cached(self, frames: range) -> list[bool]:
-        outlook = self._outlook()
-        return [all(screen in self._pictures.held for screen in outlook.pictures(frame)) for frame in frames]
+        snapshot = self._snapshot()
+        return [all(screen in self._frame_cache.held for screen in snapshot.pictures(frame)) for frame in frames]
 
     def _catch_up(self) -> None:
-        self._pictures.turn_to(self._state.shot)
-        outlook = self._outlook()
+        self._frame_cache.turn_to(self._state.shot)
+        snapshot = self._snapshot()
         view = self._state.view
-        sights = outlook.sights(view.frame)
-        self.panes[1].setVisible(len(sights) == 2)
-        pictures = [[self._pictures.get(screen) for screen in sight.screens] for sight in sights]
+        contents = snapshot.contents(view.frame)
+        self.panes[1].setVisible(len(contents) == 2)
+        pictures = [[self._frame_cache.get(screen) for screen in content.screens] for content in contents]
         self.is_current = all(picture is not None for some in pictures for picture in some)
-        if self.is_current and sights != [shown.sight for shown in self._shown.values()]:
+        if self.is_current and contents != [shown.content for shown in self._shown.values()]:
             self._shown = {
-                pane: _Shown(*one) for pane, one in zip(self.panes, zip(sights, pictures, strict=True), strict=False)
+                pane: _Shown(*one) for pane, one in zip(self.panes, zip(contents, pictures, strict=True), strict=False)
             }
             self._markers.clear()
             for pane in self._shown:
                 pane.recompose()
-        for pane, (sight, _) in self._shown.items():
-            pane.steadying = self._steadying(sight)
+        for pane, (content, _) in self._shown.items():
+            pane.steadying = self._steadying(content)
             pane.playing = bool(view.playing)
         # Half of the room, or reading ahead would push out the frame on screen.
         size = sum(picture.nbytes for shown in self._shown.values() for picture in shown.pictures)
-        room = int(self._pictures.held.maxsize) // (2 * size) if size and self.is_current else 1
-        probed = [self._shown[self._pointer[0]].sight.eye] if self._is_probing and self._pointer else []
+        room = int(self._frame_cache.held.maxsize) // (2 * size) if size and self.is_current else 1
+        probed = [self._shown[self._pointer[0]].content.eye] if self._is_probing and self._pointer else []
         count = max(min(room, READ_AHEAD if view.playing else len(view.span)), 1)
-        self._pictures.want(itertools.chain(probed * self.is_current, outlook.wishes(count)))
+        self._frame_cache.request(itertools.chain(probed * self.is_current, snapshot.renderings(count)))
         self._probe()
 
-    def _steadying(self, sight: Sight) -> QTransform:
+    def _steadying(self, content: PaneContent) -> QTransform:
         """From the footage's pixels, in which overlays and tools work, to where they are shown."""
-        if sight.eye.steadying:
-            matrix = np.linalg.inv(sight.eye.steadying[0].matrix)
+        if content.eye.steadying:
+            matrix = np.linalg.inv(content.eye.steadying[0].matrix)
         elif steady := self._state.view.steady:
-            eye = sight.eye.view == RIGHT
-            matrix = steady[0].between((eye, sight.eye.frame), (eye, steady[1]))
+            eye = content.eye.at.view == RIGHT
+            motion, held_frame = steady
+            matrix = motion.between((eye, content.eye.at.frame), (eye, held_frame))
         else:
             return QTransform()
         return QTransform(*(matrix / matrix[2, 2]).T.ravel().tolist())
@@ -168,12 +169,12 @@ class Viewer(QWidget):
     def _probe(self) -> None:
         words = ""
         if self._is_probing and self._pointer:
-            eye = self._shown[self._pointer[0]].sight.eye
+            eye = self._shown[self._pointer[0]].content.eye
             place = self._pointer[1].place
             place = transform(np.linalg.inv(eye.steadying[0].matrix), place) if eye.steadying else place
             x, y = np.rint(place).astype(int).tolist()
             if not (Box.of((1, 1), x, y) & self._state.shot.box).empty:
-                values = self._pictures.get(eye)
+                values = self._frame_cache.get(eye)
                 words = f"x {x}  y {y}   " + "  ".join(
                     f"{v:.5g}" for v in (() if values is None else values[y, x].tolist())
                 )
@@ -186,7 +187,7 @@ class Viewer(QWidget):
         if not (clusters and pane in self._shown and self._shows_tracks):
             return {}
         if pane not in self._markers:
-            eye = self._shown[pane].sight.eye
+            eye = self._shown[pane].content.eye.at
             placed = self._markers.setdefault(pane, {})
             for number, centroid in overlays.centroids(clusters, state.shot.views.index(eye.view), eye.frame).items():
                 spot = pane.to_screen.map(QPointF(*centroid.tolist()))
@@ -206,12 +207,12 @@ class Viewer(QWidget):
         state = self._state
         view = self._state.view
         clusters = self._state.project.clusters
-        sight, pictures = self._shown[pane]
-        eye, frame = sight.eye[:2]
-        painter.setTransform(pane.lens if sight.eye.steadying else pane.to_screen)
+        content, pictures = self._shown[pane]
+        eye, frame = content.eye.at
+        painter.setTransform(pane.lens if content.eye.steadying else pane.to_screen)
         draw_picture(painter, self.camera.frame, pictures, view)
         painter.setTransform(pane.to_screen)
-        draw_masks(painter, sight, self._pictures, view)
+        draw_masks(painter, content, self._frame_cache, view)
         if clusters and self._shows_tracks:
             # Hovering with the split tool shows the split as it would be.
             preview = view.tool == "split" and view.hovered in clusters.numbers
@@ -220,21 +221,22 @@ class Viewer(QWidget):
             trails = not view.playing or len(clusters.tracks.points) < MOST_TRAILS * len(state.shot.frames)
             overlays.draw_tracks(painter, shown, state.shot.views.index(eye), frame, bright, trails=trails)
             overlays.draw_markers(painter, self.markers(pane), dict(clusters.names), view.cluster, view.hovered)
-        self._draw_badges(pane, painter, sight)
+        self._draw_badges(pane, painter, content)
 
-    def _draw_badges(self, pane: Pane, painter: QPainter, sight: Sight) -> None:
+    def _draw_badges(self, pane: Pane, painter: QPainter, content: PaneContent) -> None:
         """Even with overlays off, a fill that is not final says so."""
-        eye, frame, fill = sight.eye[:3]
+        eye, frame = content.eye.at
+        fill = content.eye.fill
         self._badged = self._results.state_of(frame)
-        result = self._results.fills.get((eye, frame))
+        result = self._results.fill_result(content.eye.at)
         quality: str = (
             (result.quality if result.digest == fill else "stale") if result and (fill or not result.digest) else ""
         )
         quality = "locked" if quality and self._badged == "locked" else quality
-        named = self._state.view.overlays and len(self._state.shot.views) > 1 and len(sight.screens[0].eyes) == 1
+        named = self._state.view.overlays and len(self._state.shot.views) > 1 and len(content.screens[0].eyes) == 1
         badges = [(eye.upper(), TEXT)] * named
         badges += [(quality.upper(), STATE_COLOURS[quality].lighter(150))] if quality not in ("", "done") else []
-        if self._state.view.mode == "stabilised" and not sight.eye.steadying:
+        if self._state.view.mode == "stabilised" and not content.eye.steadying:
             badges.append(("NOT YET STABILISED", STATE_COLOURS["draft"]))
         corner = pane.lens.mapRect(self.camera.frame).topLeft()
         overlays.draw_badges(painter, QPointF(max(corner.x(), 0) + 6, max(corner.y() - 24, 6)), badges)
@@ -242,9 +244,9 @@ class Viewer(QWidget):
     def _paint(self, pane: Pane, painter: QPainter) -> None:
         if shown := self._shown.get(pane):
             pointer = self._pointer[1] if self._pointer and self._pointer[0] is pane else None
-            self.tool.draw(Canvas(painter, *shown.sight.eye[:2], image_of(shown.pictures[0]), pointer))
+            self.tool.draw(Canvas(painter, shown.content.eye.at, image_of(shown.pictures[0]), pointer))
 
-    def _touch(self, pane: Pane, event: QMouseEvent) -> Touch:
+    def _pointer_at(self, pane: Pane, event: QMouseEvent) -> Pointer:
         def place(position: QPointF) -> np.ndarray:
             return np.array(((point := pane.to_picture(position)).x(), point.y()))
 
@@ -253,28 +255,30 @@ class Viewer(QWidget):
             if isinstance(self.tool, Picking)
             else {}
         )
-        eye = self._shown[pane].sight.eye
-        return Touch(eye.view, eye.frame, place(event.position()), pane.zoom, event.modifiers(), pane.pressure, markers)
+        at = self._shown[pane].content.eye.at
+        return Pointer(at, place(event.position()), pane.zoom, event.modifiers(), pane.pressure, markers)
 
     def _press(self, pane: Pane, event: QMouseEvent) -> None:
         if pane in self._shown:
-            touch = self._touch(pane, event)
+            pointer = self._pointer_at(pane, event)
             view = self._state.view
-            self._wiping = view.mode == "wipe" and abs(touch.place[0] - view.wipe * self.camera.size[0]) * pane.zoom < 8
+            self._wiping = (
+                view.mode == "wipe" and abs(pointer.place[0] - view.wipe * self.camera.size[0]) * pane.zoom < 8
+            )
             if not self._wiping:
-                self.tool.press(touch)
+                self.tool.press(pointer)
             self._move(pane, event)
 
     def _move(self, pane: Pane, event: QMouseEvent) -> None:
         if pane not in self._shown:
             return
         entered = not self._pointer or self._pointer[0] is not pane
-        touch = self._touch(pane, event)
-        self._pointer = pane, touch
+        pointer = self._pointer_at(pane, event)
+        self._pointer = pane, pointer
         if self._wiping:
-            self._state.change(wipe=float(np.clip(touch.place[0] / self.camera.size[0], 0, 1)))
+            self._state.change(wipe=float(np.clip(pointer.place[0] / self.camera.size[0], 0, 1)))
         else:
-            self.tool.move(touch)
+            self.tool.move(pointer)
         if entered:
             self._catch_up()
         else:
@@ -284,7 +288,7 @@ class Viewer(QWidget):
     def _release(self, pane: Pane, event: QMouseEvent) -> None:
         self._move(pane, event)
         if pane in self._shown and not self._wiping:
-            self.tool.release(self._touch(pane, event))
+            self.tool.release(self._pointer_at(pane, event))
         self._wiping = False
 
     def _leave(self) -> None:

@@ -1,63 +1,68 @@
-"""A picture's finished fill: composed from its sources, calmed by its neighbours, and given grain."""
+"""A picture's finished fill: composed from its sources, smoothed by its neighbours, and given grain."""
 
 from __future__ import annotations
 
-import cv2
 import numpy as np
 
-from twinplate.core.document.clean_frames import is_painted
-from twinplate.core.fill.auto.chains import link
+from twinplate.core.extent import ViewFrame
+from twinplate.core.fill.auto.chains import chain, link
 from twinplate.core.fill.auto.composition import composed
-from twinplate.core.fill.auto.temporal_smoothing import calm
-from twinplate.core.fill.auto.visibility import LOST
-from twinplate.core.fill.matching import grain_of, regrained
-from twinplate.core.fill.sources import crop
-from twinplate.core.geometry import Box, offset
-from twinplate.core.jobs.tasks import Work
+from twinplate.core.fill.auto.grain import measured_grain
+from twinplate.core.fill.auto.temporal_smoothing import smoothing
+from twinplate.core.fill.engine import Engine, Preparation, Unseen
+from twinplate.core.fill.matching import regrained
+from twinplate.core.fill.plates import Plates
+from twinplate.core.fill.sources import cutout, visible
+from twinplate.core.jobs.stages import stage
 from twinplate.core.media.patch import Patch
 from twinplate.core.media.pixels import colour_of
-from twinplate.core.pipeline.scene import Scene, extent, tone
 
-GRAIN_PIXELS = 80_000
-"""Grain is measured on a band of at most so many pixels, through the middle of a hole."""
-
-
-def groundwork(work: Work[Scene], view: str, frame: int) -> None:
-    for neighbour in (frame + 1, frame - 1):  # By then, another worker has matched the frame before.
-        if neighbour in extent(work).frames:
-            link(work, view, frame, view, neighbour)
+GRAIN_MARGIN = 4
+"""Pixels around a patch that regraining sees, so that the patch's edge is not taken for detail."""
 
 
-def _grain(work: Work[Scene], view: str, frame: int) -> tuple[np.ndarray, float] | None:
-    """Measured around the hole, between this frame and a neighbour."""
-    links = ((f, link(work, view, frame, view, f)) for f in (frame + 1, frame - 1) if f in extent(work).frames)
-    other, step = next((pair for pair in links if pair[1] and (pair[1].steps != LOST).any()), (frame, None))
-    if not step:
-        return None
-    spare = max(step.box.size[1] - GRAIN_PIXELS // step.box.size[0], 0) // 2
-    reach = step.over(step.box._replace(y0=step.box.y0 + spare, y1=step.box.y1 - spare))
-    box = Box.around(reach.places[::4, ::4].reshape(-1, 2).clip(-9, 1e5)).grown(6) & extent(work).box
-    if box.empty:
-        return None
-    plate, known = crop(work, view, frame, reach.box)
-    beside, there = crop(work, view, other, box)
-    places = offset(reach.places, -box.x0, -box.y0)
-    beside = cv2.remap(beside, places, None, cv2.INTER_CUBIC)
-    there = cv2.remap(there.view(np.uint8), places, None, cv2.INTER_NEAREST)
-    here, beside = (tone(work).working(colour_of(values)) for values in (plate, beside.reshape(plate.shape)))
-    return grain_of(here, beside, known & (there > 0))
+def _measure_motion(plates: Plates, at: ViewFrame) -> None:
+    for other in (at.later(1), at.later(-1)):  # By then, another worker has matched the frame before.
+        if plates.extent.has(other):
+            link(plates, at, other)
 
 
-def fill(work: Work[Scene], view: str, frame: int) -> Patch | None:
-    """Calm and grain come last, so that no other picture inherits them."""
-    patch = composed(work, view, frame)
-    if not patch or is_painted(work, view, frame):
+@stage
+def _unseen(plates: Plates, at: ViewFrame) -> Unseen:
+    """The work that this takes is work that the fill needs anyway."""
+    if not (hole := plates.hole(at)):
+        return Unseen(0, 0)
+    unseen = (hole.alpha > 0) & (not plates.clean_frame(at))
+    across = [link(plates, at, other) for other in plates.extent.other_eyes(at)]
+    for found in filter(None, (chain(plates, at, -1), chain(plates, at, 1), *across)):
+        unseen &= found.over(hole.box).steps <= 0
+    return Unseen(int(unseen.sum()), int(np.count_nonzero(hole.alpha)))
+
+
+def _finished(plates: Plates, at: ViewFrame) -> Patch | None:
+    """Smoothing and grain come last, so that no other picture inherits them."""
+    patch = composed(plates, at)
+    if not patch or plates.clean_frame(at):
         return patch
-    box = patch.box.grown(4) & extent(work).box
-    values = crop(work, view, frame, box, patch)[0]
-    colour = tone(work).working(colour_of(values))
-    colour[patch.box.within(box)] += calm(work, view, frame, patch)
-    if grain := _grain(work, view, frame):
-        colour = regrained(colour, *grain, [frame, extent(work).views.index(view)])
-    colour_of(values)[:] = tone(work).from_working(colour)
-    return Patch(patch.matte, values[patch.box.within(box)], patch.provenance)
+    box = patch.box.grown(GRAIN_MARGIN) & plates.extent.box
+    inner = patch.box.within(box)
+    values, _ = cutout(visible(plates, at), box, patch)
+    colour = plates.tone.working(colour_of(values))
+    colour[inner] += smoothing(plates, at, patch)
+    if grain := measured_grain(plates, at):
+        seed = [at.frame % 2**32, plates.extent.views.index(at.view)]
+        colour = regrained(colour, *grain, seed)
+    colour_of(values)[:] = plates.tone.from_working(colour)
+    return Patch(patch.matte, values[inner], patch.provenance)
+
+
+AUTO = Engine(
+    "Automatic",
+    preparations=(
+        Preparation("Measuring motion", _measure_motion, lead=6),
+        Preparation("Filling", composed, lead=1, eye_by_eye=True),
+    ),
+    passes=(_finished,),
+    forecast=_unseen,
+    takes_clean_frames=True,
+)

@@ -2,46 +2,71 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
-from twinplate.core.fill.auto.visibility import fates, field, hole
+from twinplate.core.extent import ViewFrame
+from twinplate.core.fill.auto.motion import motion_field
+from twinplate.core.fill.auto.visibility import occluder, visibility
+from twinplate.core.fill.plates import Plates
 from twinplate.core.fill.sampling import sample
 from twinplate.core.geometry import covers
-from twinplate.core.jobs.tasks import Work, task
+from twinplate.core.jobs.stages import stage
 from twinplate.core.media.pixels import colour_of
-from twinplate.core.pipeline.mattes import hidden
-from twinplate.core.pipeline.scene import Scene, picture
-
-LONGEST = 64
-"""Frames. Errors add up, so beyond this the correction on the ring must do alone."""
-SAMPLES = 1500
 
 
-@task
-def _gain(work: Work[Scene], view: str, frame: int, to_frame: int) -> np.ndarray:
+class ExposureMatching(NamedTuple):
+    longest: int = 64
+    """Frames. Errors add up, so beyond this the correction on the ring must do alone."""
+    matched_percentile: float = 60
+    """Only the best-matched pixels are compared, since the others are not the same thing in both frames."""
+    worst_miss: float = 15
+    """In 8-bit levels, however badly the rest match."""
+    most_samples: int = 1500
+    """More would not make a mean any better."""
+    fewest_samples: int = 50
+    """With fewer, the light is taken not to change."""
+    highlight_percentile: float = 90
+    """What is brighter may have clipped."""
+    greatest_gain: float = 2
+    """From one frame to the next, either way. More than this is no change of exposure."""
+
+
+TUNING = ExposureMatching()
+_UNCHANGED = np.ones(1, np.float32)
+
+
+def _colours(plates: Plates, at: ViewFrame, places: np.ndarray) -> np.ndarray:
+    found = sample(plates.picture(at), places, plates.hidden(at))
+    return colour_of(found[None])[0].clip(0)
+
+
+@stage
+def _gain(plates: Plates, at: ViewFrame, to: ViewFrame) -> np.ndarray:
     """Per colour, what brings the next frame to this one's light."""
-    motion = field(work, view, frame, view, to_frame)
-    if not motion:
-        return np.ones(1, np.float32)
-    matched = np.flatnonzero(motion.miss < min(np.percentile(motion.miss, 60), 15))
-    matched = matched[:: len(matched) // SAMPLES + 1]
-    points, flow = (vectors.reshape(-1, 2)[matched] for vectors in (motion.window.grid(), motion.flow))
-    clear = ~covers(hole(work, view, frame), points) & (fates(work, view, to_frame, points + flow) > 0)
-    if clear.sum() < 50:
-        return np.ones(1, np.float32)
-    points = points[clear]
-    flow = flow[clear]
-    here, there = (
-        colour_of(sample(picture(work, view, number), places, hidden(work, view, number))[None])[0].clip(0)
-        for number, places in ((frame, points), (to_frame, points + flow))
-    )
-    ordinary = (here + there).sum(axis=1) <= np.percentile((here + there).sum(axis=1), 90)  # Highlights clip.
-    return ((here[ordinary].sum(axis=0) + 1e-9) / (there[ordinary].sum(axis=0) + 1e-9)).clip(0.5, 2)
+    if not (motion := motion_field(plates, at, to)):
+        return _UNCHANGED
+    worst = min(np.percentile(motion.miss, TUNING.matched_percentile), TUNING.worst_miss)
+    matched = np.flatnonzero(motion.miss < worst)
+    matched = matched[:: len(matched) // TUNING.most_samples + 1]
+    points = motion.window.grid().reshape(-1, 2)[matched]
+    moved = points + motion.flow.reshape(-1, 2)[matched]
+    clear = ~covers(occluder(plates, at), points) & (visibility(plates, to, moved) > 0)
+    if clear.sum() < TUNING.fewest_samples:
+        return _UNCHANGED
+    here = _colours(plates, at, points[clear])
+    there = _colours(plates, to, moved[clear])
+    brightness = (here + there).sum(axis=1)
+    ordinary = brightness <= np.percentile(brightness, TUNING.highlight_percentile)
+    gain = (here[ordinary].sum(axis=0) + 1e-9) / (there[ordinary].sum(axis=0) + 1e-9)
+    return gain.clip(1 / TUNING.greatest_gain, TUNING.greatest_gain)
 
 
-def exposures(work: Work[Scene], view: str, frame: int, way: int, count: int) -> list[np.ndarray]:
-    """What brings the frames 0, 1, 2... steps away to this one's light."""
-    gains = [np.ones(1, np.float32)]
-    for here in range(frame, frame + way * min(count, LONGEST), way or 1):
-        gains.append(gains[-1] * _gain(work, view, here, here + way))
+def exposures(plates: Plates, at: ViewFrame, way: int, count: int) -> list[np.ndarray]:
+    """The gains that bring the frames 0, 1, 2... up to `count` steps away to this one's light."""
+    gains = [_UNCHANGED]
+    for step in range(min(count, TUNING.longest)):
+        here = at.later(way * step)
+        gains.append(gains[-1] * _gain(plates, here, here.later(way)))
     return gains

@@ -2,68 +2,115 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
-from twinplate.core.document.clean_frames import first_eye
+from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.analysis_window import AnalysisWindow
+from twinplate.core.fill.auto import fusion
+from twinplate.core.fill.auto.candidates import mean_square
 from twinplate.core.fill.auto.chains import link
 from twinplate.core.fill.auto.composition import composed
-from twinplate.core.fill.auto.fusion import UNCHECKED, expected_error, square
-from twinplate.core.fill.auto.visibility import HIDDEN
+from twinplate.core.fill.auto.visibility import OCCLUDED
 from twinplate.core.fill.blending import add_weighted
 from twinplate.core.fill.matching import blurred
-from twinplate.core.geometry import offset
-from twinplate.core.jobs.tasks import Work
+from twinplate.core.fill.plates import Plates
+from twinplate.core.fill.sources import lends_fill
 from twinplate.core.media.patch import Origin, Patch
 from twinplate.core.media.pixels import colour_of
-from twinplate.core.pipeline.scene import Scene, extent, tone
-
-FRESH = 4
-"""A pixel whose own source is fewer frames away than this has less to learn from its neighbours."""
-TWIN = 3
-"""How much the second eye counts in the first. The second has heard the first already."""
-LEEWAY = 6
-"""A neighbour counts half where it differs by so many times the square error that is expected of the pixel."""
 
 
-def _reduced(work: Work[Scene], patch: Patch) -> tuple[AnalysisWindow, np.ndarray, np.ndarray]:
-    """A window on a patch, its colours there, and where those are wholly filled."""
+class TemporalSmoothing(NamedTuple):
+    fresh_frames: int = 4
+    """A pixel whose own source is fewer frames away than this has less to learn from its neighbours."""
+    other_eye_weight: float = 3
+    """How much the other eye counts in the hero eye. It has heard the hero already."""
+    leeway: float = 6
+    """A neighbour counts half where it differs by so many times the square error that is expected of the pixel."""
+    greatest_gain: float = 4
+    """Each picture has its own light, which is matched up to this ratio."""
+    detail_blur: float = 1
+    """Pixels of a window. What is finer is left alone, since a mean would blur it."""
+    error_blur: float = 2
+    """Differences are judged over so many, as single pixels are noisy."""
+    share_blur: float = 1.5
+    """And a neighbour's share changes no faster than this, so that its edge does not show."""
+
+
+TUNING = TemporalSmoothing()
+
+
+class _Reduced(NamedTuple):
+    """A patch over a window."""
+
+    window: AnalysisWindow
+    colours: np.ndarray
+    filled: np.ndarray
+
+
+def _reduced(plates: Plates, patch: Patch) -> _Reduced:
     window = AnalysisWindow.over(patch.box)
-    return window, tone(work).working(colour_of(window.reduced(patch.values))), ~window.any_of(patch.matte.alpha == 0)
+    colours = plates.tone.working(colour_of(window.reduced(patch.values)))
+    return _Reduced(window, colours, ~window.any_of(patch.matte.alpha == 0))
 
 
-def calm(work: Work[Scene], view: str, frame: int, patch: Patch) -> np.ndarray:
-    """What to add to a patch's working colours. It leaves the fine detail alone, which a mean would blur."""
-    shot = extent(work)
-    provenance = patch.provenance
-    window, own, inside = _reduced(work, patch)
-    age = window.reduced(np.where(provenance.frames == 0, FRESH, np.abs(provenance.frames)).astype(np.float32))
-    painted = window.any_of(provenance.origin == Origin.CLEAN_FRAME)
-    need = (inside & ~painted) * ((age - 1) / (FRESH - 1)).clip(0, 1)
-    # What moves by itself under the hole is not where a neighbour has it, and a sure pixel must not fade for that.
-    error = expected_error(window.reduced(provenance.confidence))
-    error = np.where(window.any_of(provenance.origin == Origin.OTHER_EYE), np.minimum(error, UNCHECKED**2), error)
-    voices = [(view, other, 1) for other in (frame - 1, frame + 1) if other in shot.frames]
-    voices += [(other, frame, TWIN) for other in shot.others(view) if view == first_eye(work)]
-    total = np.zeros_like(own)
-    weight = np.ones(window.shape, np.float32)
-    for to_view, to_frame, worth in voices:
-        step = link(work, view, frame, to_view, to_frame)
-        if not step:
+def _need(patch: Patch, own: _Reduced) -> np.ndarray:
+    """From 0 to 1: how much each pixel has to learn."""
+    frames = patch.provenance.frames
+    age = own.window.reduced(np.where(frames == 0, TUNING.fresh_frames, np.abs(frames)).astype(np.float32))
+    painted = own.window.any_of(patch.provenance.origin == Origin.CLEAN_FRAME)
+    return (own.filled & ~painted) * ((age - 1) / (TUNING.fresh_frames - 1)).clip(0, 1)
+
+
+def _expected_error(patch: Patch, window: AnalysisWindow) -> np.ndarray:
+    """What moves by itself under the hole is not where a neighbour has it, and a sure pixel must not fade for that."""
+    error = fusion.expected_error(window.reduced(patch.provenance.confidence))
+    from_other_eye = window.any_of(patch.provenance.origin == Origin.OTHER_EYE)
+    return np.where(from_other_eye, np.minimum(error, fusion.TUNING.unchecked_error**2), error)
+
+
+def _neighbours(plates: Plates, at: ViewFrame) -> dict[ViewFrame, float]:
+    """With how much each counts."""
+    shot = plates.extent
+    weights = {other: 1.0 for other in (at.later(-1), at.later(1)) if shot.has(other)}
+    if at.view == plates.hero_view:
+        weights |= dict.fromkeys(shot.other_eyes(at), TUNING.other_eye_weight)
+    return {other: weight for other, weight in weights.items() if lends_fill(plates, other, at)}
+
+
+def _gap(own: np.ndarray, theirs: np.ndarray, shared: np.ndarray) -> np.ndarray:
+    """By how much their colours, in our light, exceed ours."""
+    channels = own.shape[2]
+    have = np.array(cv2.mean(theirs, shared)[:channels]) + 1e-3
+    want = np.array(cv2.mean(own, shared)[:channels]) + 1e-3
+    gain = (want / have).clip(1 / TUNING.greatest_gain, TUNING.greatest_gain)
+    gap = cv2.transform(theirs, np.diag(gain)).reshape(own.shape) - own
+    return blurred(cv2.copyTo(gap, shared), TUNING.detail_blur).reshape(own.shape)
+
+
+def smoothing(plates: Plates, at: ViewFrame, patch: Patch) -> np.ndarray:
+    """What to add to a patch's working colours, over its box."""
+    own = _reduced(plates, patch)
+    need = _need(patch, own)
+    allowed_error = TUNING.leeway * _expected_error(patch, own.window)
+    total = np.zeros_like(own.colours)
+    weight = np.ones(own.window.shape, np.float32)
+    for other, worth in _neighbours(plates, at).items():
+        if not (step := link(plates, at, other)):
             continue
-        shared = step.window.resampled((step.steps == HIDDEN).view(np.uint8), window, cv2.INTER_NEAREST) * (need > 0)
-        if not (shared.any() and (neighbour := composed(work, to_view, to_frame))):
+        occluded = (step.steps == OCCLUDED).view(np.uint8)
+        shared = step.window.resampled(occluded, own.window, cv2.INTER_NEAREST) * (need > 0)
+        if not (shared.any() and (neighbour := composed(plates, other))):
             continue
-        there, theirs, filled = _reduced(work, neighbour)
-        places = offset(step.window.resampled(step.places, window), *-there.to_frame[:2, 2]) / np.float32(there.step)
-        theirs = cv2.remap(theirs, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE).reshape(own.shape)
-        shared &= cv2.remap(filled.view(np.uint8), places, None, cv2.INTER_NEAREST)
-        # Each has the light of its own picture.
-        have, want = (np.array(cv2.mean(colours, shared)[: own.shape[2]]) + 1e-3 for colours in (theirs, own))
-        gap = cv2.transform(theirs, np.diag((want / have).clip(0.25, 4))).reshape(own.shape) - own
-        gap = blurred(cv2.copyTo(gap, shared), 1).reshape(own.shape)
-        share = blurred(worth * shared * need / (1 + (blurred(square(gap), 2) / (LEEWAY * error)) ** 2), 1.5)
+        theirs = _reduced(plates, neighbour)
+        places = theirs.window.own_places(step.window.resampled(step.places, own.window))
+        colours = cv2.remap(theirs.colours, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        shared &= cv2.remap(theirs.filled.view(np.uint8), places, None, cv2.INTER_NEAREST)
+        gap = _gap(own.colours, colours.reshape(own.colours.shape), shared)
+        error = blurred(mean_square(gap), TUNING.error_blur)
+        share = blurred(worth * shared * need / (1 + (error / allowed_error) ** 2), TUNING.share_blur)
         add_weighted(total, share, gap)
         weight += share
-    return window.enlarged(total / weight[..., None], patch.box)
+    return own.window.enlarged(total / weight[..., None], patch.box)

@@ -2,19 +2,35 @@
 
 from __future__ import annotations
 
+import hashlib
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
+
+import xxhash
 
 from twinplate.core.errors import Fault
+from twinplate.core.files import reporting, stamp
+from twinplate.core.jobs.version import library_version
 
 DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"
 HOW_TO_INSTALL = "SAM 2.1 is not installed. In Twinplate's folder, run `scripts/setup sam`, or `pip install '.[sam]'`."
 _FILES = ["config.json", "model.safetensors"]
 """Safetensors hold numbers alone, so a model from anywhere can run no code."""
+_LIBRARIES = "torch", "transformers"
+
+
+class Model(NamedTuple):
+    """One that is on this machine."""
+
+    folder: str
+    version: tuple[str | None, ...]
+    """The hashes of its files and the versions of what runs it: all that decides its answers."""
 
 
 def is_installed() -> bool:
-    return all(map(find_spec, ("torch", "transformers")))
+    return all(map(find_spec, _LIBRARIES))
 
 
 def folder_of(model: str) -> Path | None:
@@ -35,10 +51,17 @@ def folder_of(model: str) -> Path | None:
     return Path(str(found[0])).parent if all(isinstance(file, str) for file in found) else None
 
 
-def require(model: str) -> Path:
+@lru_cache(maxsize=4)
+def _content_hash(file: Path, file_stamp: str) -> str:
+    with reporting("read", file), file.open("rb") as stream:
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()
+
+
+def require(model: str) -> Model:
     if not (folder := folder_of(model)):
         raise Fault(f"The model {model} has not been downloaded. The window and `twinplate roto` offer to fetch it.")
-    return folder
+    hashes = [_content_hash(folder / name, stamp(folder / name)) for name in _FILES]
+    return Model(str(folder), (*hashes, *map(library_version, _LIBRARIES)))
 
 
 def question(model: str) -> str:

@@ -6,7 +6,6 @@ It sees a crop that follows the object, which at 512 pixels is as sharp as the w
 from __future__ import annotations
 
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -18,6 +17,7 @@ from transformers.utils import logging
 from twinplate.core.errors import Fault
 from twinplate.core.geometry import Box, Matte, transform
 from twinplate.core.roto.crops import Belief, Crop, Plate
+from twinplate.core.roto.sam.hub import Model
 from twinplate.core.roto.sam.trail import Memory, SamTrail
 from twinplate.core.roto.strokes import Prompt
 
@@ -28,7 +28,8 @@ _MEAN, _SPREAD = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.flo
 
 
 @lru_cache(maxsize=1)
-def _load(folder: Path) -> Any:
+def _load(model: Model) -> Any:
+    folder = model.folder
     logging.disable_progress_bar()
     logging.set_verbosity_error()
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
@@ -51,7 +52,7 @@ def _load(folder: Path) -> Any:
 class _Glance:
     """The model, about to look at one box of one frame."""
 
-    def __init__(self, model: Path, plate: Plate, box: Box) -> None:
+    def __init__(self, model: Model, plate: Plate, box: Box) -> None:
         self._network = _load(model)
         self.crop = Crop(box, (SIDE, SIDE))
         self._pixels = self.tensor(
@@ -88,7 +89,7 @@ def _room(box: Box, plate: Plate) -> Box:
     return box.grown(int(MARGIN * max(box.size)) + 16) & plate.box
 
 
-def begun(model: Path, plate: Plate, matte: Matte) -> SamTrail:
+def begun(model: Model, plate: Plate, matte: Matte) -> SamTrail:
     glance = _Glance(model, plate, _room(matte.box, plate))
     coverage = glance.crop.of(matte)
     glance.session.add_mask_inputs(0, 0, glance.tensor(coverage > coverage.max() / 2)[None, None])
@@ -96,7 +97,7 @@ def begun(model: Path, plate: Plate, matte: Matte) -> SamTrail:
     return SamTrail(seen, glance.crop.box, positions, memory, [])
 
 
-def advanced(model: Path, trail: SamTrail, plate: Plate) -> SamTrail:
+def advanced(model: Model, trail: SamTrail, plate: Plate) -> SamTrail:
     glance = _Glance(model, plate, trail.box)
     glance.recall(trail)
     seen, memory, _ = glance.look(trail.gap + len(trail.recent) + 1)
@@ -109,7 +110,7 @@ def advanced(model: Path, trail: SamTrail, plate: Plate) -> SamTrail:
     return SamTrail(seen, box, trail.positions, trail.key, [*trail.recent, memory][-REMEMBERED:], gap)
 
 
-def prompted(model: Path, plate: Plate, prompt: Prompt) -> Belief:
+def prompted(model: Model, plate: Plate, prompt: Prompt) -> Belief:
     """What clicks and a box point at. A second look, closer in, finds the edge."""
     places = np.array([*(prompt.box.corners[::2] if prompt.box else ()), *prompt.on, *prompt.off], float)
     labels = [2, 3] * bool(prompt.box) + [1] * len(prompt.on) + [0] * len(prompt.off)

@@ -1,0 +1,146 @@
+"""The open document with its controllers and its viewer: all that an action can reach."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PyQt6.QtCore import QObject, QTimer, pyqtSignal
+from PyQt6.QtWidgets import QWidget
+
+from twinplate.app.controllers.auto_masking import AutoMasking
+from twinplate.app.controllers.background_jobs import BackgroundJobs
+from twinplate.app.controllers.clean_frames import CleanFrames
+from twinplate.app.controllers.clustering import Clustering
+from twinplate.app.controllers.document import Document
+from twinplate.app.controllers.live_results import LiveResults
+from twinplate.app.controllers.masking import Masking
+from twinplate.app.controllers.playback import Playback
+from twinplate.app.controllers.project_files import ProjectFiles
+from twinplate.app.controllers.reviewing import Reviewing
+from twinplate.app.controllers.stabilising import Stabilising
+from twinplate.app.controllers.worker_pool import WorkerPool
+from twinplate.app.shell.preferences import Preferences
+from twinplate.core.jobs.scheduler import Scheduler
+from twinplate.widgets.results import Results
+from twinplate.widgets.state import View
+from twinplate.widgets.viewer.frame_cache import FrameCache
+from twinplate.widgets.viewer.viewer import Viewer
+
+PICKING_TOOLS = ("select", "split", "merge", "gather")
+
+
+class Editor(QObject):
+    """It knows the window only as a parent for dialogs, and asks for the rest by signals."""
+
+    said = pyqtSignal(str)
+    """For the status bar."""
+    failed = pyqtSignal(Exception)
+    panel_wanted = pyqtSignal(str)
+    layout_reset_wanted = pyqtSignal()
+    command_list_wanted = pyqtSignal()
+    quit_wanted = pyqtSignal()
+
+    def __init__(self, window: QWidget, scheduler: Scheduler) -> None:
+        super().__init__(window)
+        self.scheduler = scheduler
+        self.preferences = Preferences()
+        self.document = Document()
+        self.state = self.document.state
+        self.results = Results(self.state)
+        self.jobs = BackgroundJobs(scheduler)
+        self.workers = WorkerPool(window, scheduler, self.jobs, self.preferences)
+        self.state.opened.connect(lambda: self.workers.size_for(self.state.shot.size))  # Before any work starts.
+        self.live = LiveResults(self.state, self.results, scheduler, self.workers.drafter)
+        self.clustering = Clustering(self.document, self.jobs)
+        self.masking = Masking(self.document, self.results, scheduler.cache)
+        self.auto_masking = AutoMasking(window, self.document, self.jobs, self.masking)
+        self.clean_frames = CleanFrames(window, self.document, self.jobs, self.said.emit)
+        self.reviewing = Reviewing(self.document, self.results, self.jobs, scheduler.cache)
+        self.stabilising = Stabilising(self.document, self.results, self.jobs)
+        self.files = ProjectFiles(window, self.document, self.jobs, self.said.emit)
+        self.frame_cache = FrameCache(scheduler.cache)
+        self.viewer = Viewer(self.state, self.results, self.frame_cache)
+        self.playback = Playback(self.state, lambda: self.viewer.is_current)
+        self._connect_intents()
+        self._connect_news()
+
+    def _connect_intents(self) -> None:
+        intents = self.viewer.intents
+        intents.split.connect(self.clustering.split)
+        intents.merged.connect(self.clustering.merge)
+        intents.gathered.connect(self.clustering.move_tracks)
+        intents.painted.connect(self.masking.paint)
+        intents.pointed.connect(self.auto_masking.point)
+        intents.drawn.connect(self.masking.add_spline)
+        intents.posed.connect(self.masking.pose)
+        intents.knot_added.connect(self.masking.add_knot)
+        intents.knot_removed.connect(self.masking.remove_knot)
+        intents.moved.connect(self.masking.move)
+        intents.cloned.connect(self.clean_frames.clone)
+
+    def _connect_news(self) -> None:
+        for failed in (self.live.failed, self.jobs.failed, self.files.autosave.failed):
+            failed.connect(self.failed)
+        self.clean_frames.saved.connect(self.live.outdate)
+        self.frame_cache.lost.connect(self.live.make_again)
+        self.workers.switched.connect(self._resume)
+        self.state.opened.connect(self._offer_model)
+        self.state.viewed.connect(self._follow_tool)
+        self.document.renamed.connect(self._remember_project)
+
+    def start_fill(self) -> None:
+        self.state.change(mode="result", tracks=False)
+        self.panel_wanted.emit("Fill")
+        self.live.start()
+
+    def toggle_stabilising(self) -> None:
+        self.stabilising.toggle()
+        self.panel_wanted.emit("Stabilise")
+
+    def remove_movers(self) -> None:
+        self.masking.mask_movers()
+        self.start_fill()
+
+    def cancel(self) -> None:
+        """The nearest thing that can be: what is half drawn, or else all that is running."""
+        if not self.viewer.drop_gesture():
+            self.jobs.cancel()
+            if self.state.is_open:
+                self.live.stop()
+
+    def _resume(self, news: str) -> None:
+        self.said.emit(news)
+        if self.state.is_open:
+            self.live.outdate()
+            self.stabilising.catch_up()
+
+    def _offer_model(self) -> None:
+        if self.state.project.needs_model:
+            QTimer.singleShot(0, partial(self.auto_masking.with_model, self.live.recover))
+
+    def _follow_tool(self, before: View) -> None:
+        tool = self.state.view.tool
+        if tool == before.tool:
+            return
+        if tool in PICKING_TOOLS:
+            self.state.change(tracks=True, overlays=True)
+        elif tool == "clone" and self.state.project.masks:
+            self.start_fill()
+
+    def _remember_project(self) -> None:
+        if self.document.path:
+            self.preferences.add_recent(self.document.path)
+
+    def close(self) -> None:
+        """Leave no thread and no process behind."""
+        self.document.history.blockSignals(True)
+        if self.state.is_open:
+            self.playback.play(0)
+        self.state.blockSignals(True)
+        self.live.close()
+        self.clean_frames.stop()
+        self.jobs.close()
+        self.frame_cache.close()
+        self.files.autosave.close()
+        self.scheduler.close()
+        self.workers.drafter.close()

@@ -1,0 +1,68 @@
+"""The box that is being filled, and what one source offers for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from twinplate.core.fill.analysis_window import AnalysisWindow
+from twinplate.core.geometry import Box
+
+_LOCAL_SIGMA = 3.0
+_LOCAL_SQUARE = 17, 17
+_PRIOR_WEIGHT = 0.02
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One way to fill a box, over the hole and its ring. Its arrays cover the box."""
+
+    values: np.ndarray
+    weight: np.ndarray
+    """How much it deserves before it is compared with anything; 0 where it has nothing."""
+    frames: np.ndarray
+    origin: np.ndarray
+    side: int
+    """Candidates of different sides have no source in common: before (-1), after (1), the other eye (0)."""
+
+
+class FillArea(NamedTuple):
+    """The box that is being filled."""
+
+    plate: np.ndarray
+    """(height, width, channels) float32."""
+    known: np.ndarray
+    window: AnalysisWindow
+    perceptual: Callable[[np.ndarray], np.ndarray]
+
+    @property
+    def box(self) -> Box:
+        return Box.of(self.known.shape[::-1], *self.window.box.origin)
+
+    def small(self, values: np.ndarray) -> np.ndarray:
+        """Values of the box, as perceptual colours of the window."""
+        return self.perceptual(self.window.reduced(values))
+
+    def all_of(self, flags: np.ndarray) -> np.ndarray:
+        """Whether each pixel of the window covers only true ones of the box."""
+        return ~self.window.any_of(~flags)
+
+    def enlarged(self, field: np.ndarray) -> np.ndarray:
+        return self.window.enlarged(field, self.box)
+
+
+def local_mean(values: np.ndarray, where: np.ndarray, otherwise: float) -> np.ndarray:
+    """The mean of the values that count, within a few pixels; `otherwise` where there are none."""
+    total = cv2.GaussianBlur(np.where(where, values, 0).astype(np.float32), _LOCAL_SQUARE, _LOCAL_SIGMA)
+    share = cv2.GaussianBlur(where.astype(np.float32), _LOCAL_SQUARE, _LOCAL_SIGMA)
+    return (total + _PRIOR_WEIGHT * otherwise) / (share + _PRIOR_WEIGHT)
+
+
+def mean_square(difference: np.ndarray) -> np.ndarray:
+    """Over the last axis."""
+    channels = difference.shape[-1]
+    return (difference * difference) @ np.full(channels, 1 / channels, np.float32)

@@ -1,0 +1,122 @@
+"""The candidates that other frames and the other eye offer for a hole."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from twinplate.core.extent import ViewFrame
+from twinplate.core.fill.auto.bridging import bridged
+from twinplate.core.fill.auto.candidates import Candidate, FillArea
+from twinplate.core.fill.auto.chains import link
+from twinplate.core.fill.auto.exposure import exposures
+from twinplate.core.fill.auto.layers import along_layers, false_matches
+from twinplate.core.fill.auto.momentum import with_momentum
+from twinplate.core.fill.auto.visibility import LOST, OCCLUDED, RING, Hop, Matches
+from twinplate.core.fill.matching import like_this_eye
+from twinplate.core.fill.plates import Plates
+from twinplate.core.fill.sampling import sample
+from twinplate.core.fill.sources import source
+from twinplate.core.geometry import dilated
+from twinplate.core.media.patch import Origin
+from twinplate.core.motion.tracks import groups
+
+
+class Gathering(NamedTuple):
+    age_power: float = 0.8
+    """A source counts less by this power of its distance in frames. Clean frames take 1, so that two blend evenly."""
+    background_weight: float = 0.8
+    """Of the background layer, whose plane is only roughly right. Chains, momentum and the other eye count 1."""
+    foreground_weight: float = 2.0
+    """So much is added for a layer in front, which hides whatever the others found."""
+    momentum_beyond: int = 4
+    """Momentum seeks sources only so many frames beyond the last that the chains needed, to save time."""
+    momentum_alone: int = 4
+    """Frames. Where no chain ever brings a pixel into view, a limb that flew in is no guide for longer."""
+
+
+TUNING = Gathering()
+
+
+def pulled(plates: Plates, matches: Matches, wanted: np.ndarray, start: ViewFrame, way: int) -> Candidate:
+    """The wanted pixels' sources, which lie so many steps from `start`; with a `way` of 0, in that picture itself."""
+    channels = plates.extent.channels
+    colours = 3 if channels > 2 else 1
+    # Whole pixels and whole positions index quicker than rows of numbers.
+    places = matches.places.view(np.complex64).ravel()
+    pixels = np.zeros(wanted.size, f"V{4 * channels}")
+    weight = np.zeros(wanted.size, np.float32)
+    frames = np.zeros(wanted.size, np.int32)
+    origin = np.full(wanted.size, Origin.THIS_EYE if way else Origin.OTHER_EYE, np.uint8)
+    seen = np.flatnonzero(wanted & (matches.steps > 0))
+    by_step = groups(matches.steps.ravel()[seen])
+    gains = exposures(plates, start, way, max(by_step, default=0) if way else 0)
+    for step, members in by_step.items():
+        at = start.later(way * step)
+        here = seen[members]
+        picture = source(plates, at)
+        found = sample(picture.pixels, places[here, None].view(np.float32), picture.hidden)
+        gain = np.resize(gains[min(step, len(gains) - 1)], colours)
+        for channel in range(colours):
+            found[:, channel] *= gain[channel]
+        real = ~np.isnan(found[:, 0])  # A place that was enlarged from a coarser grid may land in the hole.
+        here = here[real]
+        pixels[here] = found.view(pixels.dtype).ravel()[real]
+        frames[here] = way * step
+        if plates.clean_frame(at):
+            weight[here] = 1 / step
+            origin[here] = Origin.CLEAN_FRAME
+        else:
+            weight[here] = 1 / step**TUNING.age_power
+    shape = wanted.shape
+    values = pixels.view(np.float32).reshape(*shape, channels)
+    return Candidate(values, weight.reshape(shape), frames.reshape(shape), origin.reshape(shape), way)
+
+
+def _from_other_frames(
+    plates: Plates, at: ViewFrame, area: FillArea, hole: np.ndarray, chains: dict[int, Hop]
+) -> list[Candidate]:
+    wanted = dilated(hole, RING)
+    chained = {way: hop.over(area.box) for way, hop in chains.items()}
+    for way, matches in chained.items():
+        matches.steps[false_matches(plates, at, way, matches)] = LOST
+    revealed = np.any([matches.steps > 0 for matches in chained.values()], axis=0)
+    candidates = []
+    by_chain = []
+    by_momentum = []
+    for way, matches in chained.items():
+        by_chain.append(pulled(plates, matches, wanted, at, way))
+
+        unfinished = (matches.steps[hole] == OCCLUDED).any()
+        longest = None if unfinished else TUNING.momentum_beyond + matches.steps.max()
+        coasting = with_momentum(plates, at, way, area.box, longest)
+        credible = revealed | (coasting.steps <= TUNING.momentum_alone)
+        by_momentum.append(pulled(plates, coasting, wanted & credible, at, way))
+
+        layered, in_front = along_layers(plates, at, way, area.box)
+        by_layer = pulled(plates, layered, wanted, at, way)
+        worth = TUNING.background_weight + TUNING.foreground_weight * in_front
+        candidates.append(replace(by_layer, weight=by_layer.weight * worth))
+    for pair in (by_chain, by_momentum):
+        candidates += bridged(pair[0], pair[1], area) if len(pair) == 2 else pair
+    return candidates
+
+
+def _from_other_eye(plates: Plates, at: ViewFrame, area: FillArea, hole: np.ndarray) -> list[Candidate]:
+    candidates = []
+    for other in plates.extent.other_eyes(at):
+        if across := link(plates, at, other):
+            eye = pulled(plates, across.over(area.box), np.ones_like(hole), other, 0)
+            values = like_this_eye(eye.values, eye.weight > 0, area.plate, area.known)
+            candidates.append(replace(eye, values=values, weight=eye.weight * dilated(hole, RING)))
+    return candidates
+
+
+def gathered(
+    plates: Plates, at: ViewFrame, area: FillArea, hole: np.ndarray, chains: dict[int, Hop]
+) -> list[Candidate]:
+    """All that have anything for a hole in an area, given its chains backwards (-1) and forwards (1)."""
+    candidates = _from_other_frames(plates, at, area, hole, chains) + _from_other_eye(plates, at, area, hole)
+    return [candidate for candidate in candidates if candidate.weight[hole].any()]

@@ -1,0 +1,46 @@
+"""The motion around each picture's hole, into the next frames and the other eye."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import reduce
+from operator import or_
+
+from twinplate.core.extent import ViewFrame
+from twinplate.core.fill.auto.visibility import occluder
+from twinplate.core.fill.flow_completion import Corners, MotionField, completed_motion, corners_around
+from twinplate.core.fill.plates import Plates
+from twinplate.core.fill.sources import visible
+from twinplate.core.geometry import Box
+from twinplate.core.jobs.stages import stage
+
+
+def _around_holes(plates: Plates, pictures: Iterable[ViewFrame]) -> Box | None:
+    holes = [occluder(plates, at) for at in pictures if plates.extent.has(at)]
+    boxes = [hole.box for hole in holes if hole]
+    return reduce(or_, boxes) if boxes else None
+
+
+@stage
+def _corners(plates: Plates, at: ViewFrame, to: ViewFrame) -> Corners:
+    """They serve the way back too."""
+    beyond = [at.later(-1), to.later(1)] if at.view == to.view else []
+    box = _around_holes(plates, [at, to, *beyond])
+    assert box
+    return corners_around(visible(plates, at), visible(plates, to), box, plates.tone)
+
+
+@stage
+def motion_field(plates: Plates, at: ViewFrame, to: ViewFrame) -> MotionField | None:
+    """The motion around this picture's hole, and around those that its pixels are about to enter."""
+    stereo = at.view != to.view
+    if not (box := _around_holes(plates, [at] if stereo else [at.later(-1), at, at.later(1)])):
+        return None
+    corners = _corners(plates, at, to) if at < to else _corners(plates, to, at).reversed()
+    return completed_motion(visible(plates, at), visible(plates, to), box, plates.tone, corners, stereo=stereo)
+
+
+def unbroken_motion(plates: Plates, at: ViewFrame, to: ViewFrame) -> MotionField | None:
+    """None also at an end of the shot, and across a cut."""
+    motion = motion_field(plates, at, to) if plates.extent.has(to) else None
+    return motion if motion and not motion.cut else None

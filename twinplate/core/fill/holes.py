@@ -1,0 +1,51 @@
+"""What every engine does with a hole: parting it, and inventing what nothing shows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from twinplate.core.errors import NothingToCopy
+from twinplate.core.extent import ViewFrame
+from twinplate.core.fill.plates import Plates
+from twinplate.core.fill.sources import Cutout, cutout, perceptual, visible
+from twinplate.core.geometry import Box, Matte
+
+LEAST_SURROUND = 48
+"""Pixels around a hole that an inventor is shown, so that even a small one has texture to choose from."""
+
+Inventor = Callable[[np.ndarray, np.ndarray, np.ndarray, Callable[[], None]], np.ndarray]
+"""Fills a hole, given the values, the same as `perceptual` colours, the hole, and a check for cancelling."""
+
+
+def pieces(matte: Matte, gap: int) -> list[Box]:
+    """Boxes around the parts of a matte that lie more than `gap` apart, so that the space between costs nothing."""
+    _, _, statistics, _ = cv2.connectedComponentsWithStats(matte.alpha)
+    boxes = [Box.of((width, height), x, y) for x, y, width, height, _ in statistics[1:].tolist()]
+    merged: list[Box] = []
+    while boxes:
+        box = boxes.pop()
+        if near := [other for other in merged if not (other & box.grown(gap)).empty]:
+            merged = [other for other in merged if other not in near]
+            for other in near:
+                box |= other
+            boxes.append(box)
+        else:
+            merged.append(box)
+    return sorted(box.moved(*matte.box.origin) for box in merged)
+
+
+def invented(plates: Plates, at: ViewFrame, box: Box, partial: Cutout, inventor: Inventor) -> np.ndarray:
+    """A box of a picture, with all that `partial` does not know made up from the surroundings."""
+    frame = plates.extent.box
+    nearby = box.grown(max(LEAST_SURROUND, min(box.size))) & frame
+    for around in (nearby, frame):
+        values, known = cutout(visible(plates, at), around)
+        inner = box.within(around)
+        values[inner] = partial.values * partial.known[..., None]
+        known[inner] = partial.known
+        if known.any():
+            return inventor(values, perceptual(plates, values), ~known, plates.check)[inner]
+    raise NothingToCopy(at.frame)

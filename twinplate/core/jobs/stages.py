@@ -1,0 +1,85 @@
+"""How an algorithm that spans frames keeps its results, without knowing where its inputs come from.
+
+Such an algorithm states its inputs as a protocol, and marks as a *stage* each function of them that is worth
+keeping. The inputs decide how it is kept: in memory for a test or a notebook, or as a task in the pipeline.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import update_wrapper
+from typing import Any, ClassVar, Concatenate, Generic, Protocol
+
+from twinplate.core.jobs.tasks import Arguments, Call, Task, Value, Work, positional
+
+
+class Inputs(Protocol):
+    """What the inputs of any such algorithm offer."""
+
+    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...]) -> Any: ...
+
+    def check(self) -> None:
+        """Raise `Cancelled` if the work is no longer wanted. Long loops call this."""
+
+
+class MemoryInputs:
+    """Inputs that keep every result for as long as they live."""
+
+    def __init__(self) -> None:
+        self._results: dict[tuple[Stage[..., Any], tuple[Any, ...]], Any] = {}
+
+    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...]) -> Any:
+        if (stage, args) not in self._results:
+            self._results[stage, args] = stage.function(self, *args)
+        return self._results[stage, args]
+
+    def check(self) -> None:
+        pass
+
+
+class TracedInputs:
+    """Inputs that are answered by facts and tasks. Each stage runs as a task, with fresh inputs of the same class."""
+
+    classes: ClassVar[dict[str, type[TracedInputs]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        cls.classes[cls.__name__] = cls
+
+    def __init__(self, work: Work) -> None:
+        self.work = work
+
+    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...]) -> Any:
+        return self.work.ask(Call(stage.task, (type(self).__name__, *args)))
+
+    def check(self) -> None:
+        self.work.check()
+
+
+class _StageTask(Task[..., Any]):
+    """Its first argument names the class of its inputs."""
+
+    def run(self, work: Work, *args: Any) -> Any:
+        inputs, *rest = args
+        return self.function(TracedInputs.classes[inputs](work), *rest)
+
+    @property
+    def argument_types(self) -> list[Any]:
+        return [str, *super().argument_types]
+
+
+class Stage(Generic[Arguments, Value]):
+    def __init__(self, function: Callable[..., Value]) -> None:
+        self.function = function
+        self.task = _StageTask(function)
+        update_wrapper(self, function)
+
+    def __call__(self, inputs: Inputs, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
+        return inputs.result_of(self, positional(self.function, args, kwargs))
+
+    def __reduce__(self) -> str:
+        return self.function.__qualname__
+
+
+def stage(function: Callable[Concatenate[Any, Arguments], Value]) -> Stage[Arguments, Value]:
+    """Keep the results of a function of some inputs. Its other arguments are as a task's."""
+    return Stage(function)

@@ -1,0 +1,122 @@
+"""A project as plates for the fill, and the task that gives each picture's patch."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+from twinplate.core.document.clean_frames import read_clean_frame
+from twinplate.core.document.locks import locked_fill
+from twinplate.core.document.model import CleanFrame, Lock
+from twinplate.core.extent import Extent, ViewFrame
+from twinplate.core.files import stamp
+from twinplate.core.fill.engine import Engine
+from twinplate.core.fill.engines import ENGINES
+from twinplate.core.fill.plates import Masked
+from twinplate.core.geometry import Matte
+from twinplate.core.jobs.stages import TracedInputs
+from twinplate.core.jobs.tasks import Deferred, Work, fact, task
+from twinplate.core.media.patch import Patch
+from twinplate.core.media.pixels import Tone
+from twinplate.core.pipeline import footage, mattes
+from twinplate.core.pipeline.scene import Scene
+
+
+@fact
+def _engine_name(scene: Scene) -> str:
+    return scene.project.fill.engine
+
+
+@fact
+def _passes(scene: Scene) -> int:
+    return scene.project.fill.iterations
+
+
+@fact
+def _source_span(scene: Scene) -> tuple[int, int]:
+    frames = scene.shot.frames
+    first, last = scene.project.fill.sources or (frames[0], frames[-1])
+    return max(first, frames[0]), min(last, frames[-1])
+
+
+@fact
+def _hero_view(scene: Scene) -> str:
+    """The one that was painted, if any was."""
+    painted = (one.view for one in scene.project.fill.clean_frames if one.view in scene.shot.views)
+    return next(painted, scene.shot.views[0])
+
+
+@fact
+def _clean_frame(scene: Scene, at: ViewFrame) -> CleanFrame | None:
+    settings = scene.project.fill
+    return settings.clean_frame(at) if ENGINES[settings.engine].takes_clean_frames else None
+
+
+@fact
+def _clean_file(scene: Scene, painted: CleanFrame) -> Deferred[np.ndarray]:
+    form = scene.shot.box, scene.shot.format.channels
+    return Deferred((stamp(Path(painted.path)), form), partial(read_clean_frame, painted, *form))
+
+
+@task
+def _painted(work: Work, at: ViewFrame) -> np.ndarray:
+    painted = _clean_frame(work, at)
+    assert painted
+    return _clean_file(work, painted).read()
+
+
+@fact
+def lock_on(scene: Scene, at: ViewFrame) -> Lock | None:
+    return next((lock for lock in scene.project.locks if lock.at == at), None)
+
+
+class ShotPlates(TracedInputs):
+    """What all plates of one shot share."""
+
+    @cached_property
+    def extent(self) -> Extent:
+        return footage.extent(self.work)
+
+    @cached_property
+    def tone(self) -> Tone:
+        return footage.tone(self.work)
+
+
+class ProjectPlates(ShotPlates):
+    """The footage under the project's masks."""
+
+    @cached_property
+    def source_frames(self) -> range:
+        first, last = _source_span(self.work)
+        return range(first, last + 1)
+
+    @cached_property
+    def hero_view(self) -> str:
+        return _hero_view(self.work)
+
+    def picture(self, at: ViewFrame) -> np.ndarray:
+        return footage.picture(self.work, at)
+
+    def hole(self, at: ViewFrame) -> Matte | None:
+        return mattes.hole(self.work, at)
+
+    def hidden(self, at: ViewFrame) -> Matte | None:
+        return mattes.hidden(self.work, at)
+
+    def clean_frame(self, at: ViewFrame) -> Masked | None:
+        if not _clean_frame(self.work, at):
+            return None
+        return Masked(_painted(self.work, at), mattes.hidden_when_painted(self.work, at))
+
+
+def engine_of(work: Work) -> Engine:
+    return ENGINES[_engine_name(work)]
+
+
+@task
+def filled(work: Work, at: ViewFrame) -> Patch | None:
+    if lock := lock_on(work, at):
+        return locked_fill(lock, footage.extent(work))
+    return engine_of(work).fill(ProjectPlates(work), at, _passes(work))

@@ -1,0 +1,59 @@
+"""Saying, before the fill is done, how much of it will have to be invented."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from twinplate.core.extent import ViewFrame
+from twinplate.core.fill.engine import Unseen
+from twinplate.core.fill.engines import ENGINES
+from twinplate.core.jobs.scheduler import Job
+from twinplate.core.jobs.tasks import Work
+from twinplate.core.pipeline.fills import ProjectPlates, engine_of
+from twinplate.core.pipeline.scene import Scene
+
+SAMPLED_FRAMES = 16
+NEGLIGIBLE_SHARE = 0.005
+NEARLY_AS_MANY = 0.95
+
+
+class Forecast(NamedTuple):
+    share: float
+    """Of the masked pixels, those that no frame of either eye shows."""
+    best_to_paint: ViewFrame
+    """The picture that holds the most of them."""
+
+    @property
+    def invents(self) -> bool:
+        return self.share >= NEGLIGIBLE_SHARE
+
+    def __str__(self) -> str:
+        if not self.invents:
+            return "The footage shows nearly all that the mask hides."
+        invented = f"No frame shows {self.share:.0%} of what the mask hides, so that is invented."
+        return f"{invented} Frame {self.best_to_paint.frame} is the best to paint."
+
+
+def _unseen(work: Work, at: ViewFrame) -> Unseen:
+    count = engine_of(work).forecast
+    assert count
+    return count(ProjectPlates(work), at)
+
+
+def forecast(job: Job, scene: Scene, frames: Sequence[int], rank: float = 0) -> Forecast | None:
+    """From a sample of the frames, if the engine can tell."""
+    if not ENGINES[scene.project.fill.engine].forecast:
+        return None
+    sample = frames[:: len(frames) // SAMPLED_FRAMES + 1]
+    pictures = [ViewFrame(view, frame) for view in scene.shot.views for frame in sample]
+    never_seen, holes = np.array(list(job.map("Looking for sources", _unseen, [(at,) for at in pictures], rank))).T
+    # Among near equals, a frame in the middle has the shortest way to go to all others.
+    middle = (frames[0] + frames[-1]) / 2
+    candidates = [
+        at for at, count in zip(pictures, never_seen, strict=True) if count >= NEARLY_AS_MANY * never_seen.max()
+    ]
+    best = min(candidates, key=lambda at: abs(at.frame - middle))
+    return Forecast(float(never_seen.sum() / max(holes.sum(), 1)), best)
