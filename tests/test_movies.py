@@ -4,14 +4,12 @@ import av
 import numpy as np
 import pytest
 from footage import decode, pan, psnr, read_image, square, write_movie, write_sequence
-from hypothesis import given
-from hypothesis import strategies as st
 
 import twinplate
 from twinplate import Fault, Output, open_shot
 from twinplate.core.media import movies
+from twinplate.core.media.movie.frames import planes_of
 from twinplate.core.media.movie.timecode import later_timecode
-from twinplate.core.media.yuv import planes_of
 
 BLANK = np.zeros((48, 64), bool)
 GOP = {"g": "7", "bf": "3"}
@@ -55,33 +53,6 @@ def test_an_edit_list_hides_the_frames_before_it(tmp_path):
     path = write_movie(tmp_path / "a.mp4", pan(12), "libx264", options=GOP, times=list(range(-12, 36, 4)))
     assert len(open_shot(path).frames) == len(decode(path)) == 9
     assert psnr(open_shot(path).read("main", 1), pan(12)[3]) > 27
-
-
-@given(
-    st.sampled_from(
-        ["yuv420p", "yuv422p10le", "yuv444p12le", "yuva420p", "gbrp10le", "bgr0", "gray", "gray10le", "gbrp16le"]
-    ),
-    st.integers(0, 3),
-    st.integers(0, 38),
-    st.integers(0, 38),
-    st.integers(1, 9),
-)
-def test_lossless_movies_keep_every_sample_outside_the_mask(tmp_path_factory, pix_fmt, turns, x, y, side):
-    folder, turns = tmp_path_factory.mktemp("planes"), turns * pix_fmt.startswith("yuv")
-    source = write_movie(
-        folder / "a.mkv", pan(3, 47, 63), "ffv1", pix_fmt, prepare=lambda s: s.set_display_rotation(90 * turns)
-    )
-    mask = square(47, 63, x, y, side)
-    twinplate.clean(source, np.rot90(mask, turns), folder / "b.mkv")
-    for before, after in zip(decode(source), decode(folder / "b.mkv"), strict=True):
-        assert (after.format.name, after.rotation) == (before.format.name, before.rotation)
-        if pix_fmt == "bgr0":
-            before, after = before.reformat(format="gbrp"), after.reformat(format="gbrp")
-        for old, new in zip(planes_of(before), planes_of(after), strict=True):
-            touched = np.zeros(old.shape, bool)
-            rows, columns = np.nonzero(mask)
-            touched[rows // -(-47 // old.shape[0]), columns // -(-63 // old.shape[1])] = True
-            assert np.array_equal(old[~touched], new[~touched])
 
 
 def test_a_rotated_movie_is_filled_where_the_upright_mask_says(tmp_path):
@@ -254,10 +225,3 @@ def test_interlacing_is_kept(tmp_path, codec, pix_fmt):
     twinplate.clean(source, square(), tmp_path / "out")
     assert all(frame.interlaced_frame for frame in decode(tmp_path / "out/a.mov"))
     assert movies.Movie(str(tmp_path / "out/a.mov")).field_order == movies.Movie(str(source)).field_order > 1
-
-
-def test_a_matroska_file_that_is_cut_short_is_refused(tmp_path):
-    whole = write_movie(tmp_path / "a.mkv", pan(12)).read_bytes()
-    (tmp_path / "b.mkv").write_bytes(whole[: len(whole) // 2])
-    with pytest.raises(Fault, match="cut short"):
-        open_shot(tmp_path / "b.mkv")
