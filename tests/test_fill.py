@@ -125,11 +125,10 @@ def test_only_the_source_range_is_copied(engine):
 @pytest.mark.parametrize("masked", [(1, 1, 0, 1, 0, 0), (1, 1, 1, 1, 1, 1), (1, 1, 1, 0, 0, 1)])
 def test_what_only_excluded_frames_show_reaches_no_other_frame(engine, masked):
     masks = np.array([MASK * on for on in masked], np.uint8)
-    shot = pan(6, 96, 128, speed=0)
-    marked = shot.copy()
-    marked[2:] = covered(shot[2:], square(96, 128, 58, 43, 8), (255, 0, 255))
-    plain, with_marks = (twinplate.clean(one, masks, sources="0-1", engine=engine) for one in (shot, marked))
-    assert np.abs(plain - with_marks.astype(int))[masks > 0].max() <= 1
+    shot = pan(6, 96, 128, 1, speed=0).repeat(3, axis=-1)
+    shot[2:] = covered(shot[2:], square(96, 128, 58, 43, 8), (255, 0, 255))
+    result = twinplate.clean(shot, masks, sources="0-1", engine=engine)
+    assert np.ptp(result[masks > 0], axis=-1).max() <= 1  # All else is grey.
 
 
 @pytest.mark.parametrize("role", ["keep", "avoid"])
