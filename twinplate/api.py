@@ -34,7 +34,8 @@ from twinplate.core.jobs.machine_limits import usable_workers
 from twinplate.core.jobs.scheduler import Job, Progress, Scheduler
 from twinplate.core.media import arrays, naming
 from twinplate.core.media.layouts import Layout
-from twinplate.core.media.mask_files import alpha_of, read_mask_still
+from twinplate.core.media.mask_files import read_mask_still
+from twinplate.core.media.mask_readings import alpha_of
 from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.motion.track_files import read_tracks, write_tracks
 from twinplate.core.motion.tracks import Tracks
@@ -81,10 +82,16 @@ class Runner:
 
 
 def open_shot(
-    path: Place, right: Place | None = None, *, layout: Layout | None = None, swap: bool = False, slip: int = 0
+    path: Place,
+    right: Place | None = None,
+    *,
+    layout: Layout | None = None,
+    swap: bool = False,
+    slip: int = 0,
+    layer: str | None = None,
 ) -> Shot:
-    """Open a movie, a still, a folder or a pattern."""
-    return Shot(Footage.find(os.fspath(path), os.fspath(right) if right else None, layout, swap, slip))
+    """Open a movie, a still, a folder or a pattern. `layer` is the picture of an EXR, by default its beauty pass."""
+    return Shot(Footage.find(os.fspath(path), os.fspath(right) if right else None, layout, swap, slip, layer))
 
 
 @contextmanager
@@ -130,12 +137,20 @@ def _rendered(
 
 
 def _imported(
-    mask: Place | np.ndarray, shot: Shot, scratch: Path, eye: str | None, role: Role = "remove", **fields: Any
+    mask: Place | np.ndarray,
+    shot: Shot,
+    scratch: Path,
+    eye: str | None,
+    layer: str | None,
+    role: Role = "remove",
+    **fields: Any,
 ) -> ImportedMask:
     """Its id is its role, so that a second run finds the first one's results."""
     place = arrays.write_masks(mask, shot, scratch / role) if isinstance(mask, np.ndarray) else os.fspath(mask)
     return valid(
-        replace(imported_mask(place, shot, eye), id=role, role=role, **fields), ImportedMask, "A setting of the mask"
+        replace(imported_mask(place, shot, eye, layer), id=role, role=role, **fields),
+        ImportedMask,
+        "A setting of the mask",
     )
 
 
@@ -147,6 +162,9 @@ def clean(
     keep: Place | np.ndarray | None = None,
     avoid: Place | np.ndarray | None = None,
     mask_eye: str | None = None,
+    mask_layer: str | None = None,
+    keep_layer: str | None = None,
+    avoid_layer: str | None = None,
     invert: bool = False,
     grow: int = 0,
     feather: int = 0,
@@ -159,11 +177,11 @@ def clean(
 ) -> np.ndarray | None:
     """Remove what is white in the mask. With no `out`, the frames are returned as one array."""
     with _opened(shot) as (opened, scratch):
-        masks = [_imported(mask, opened, scratch, mask_eye, invert=invert, grow=grow, feather=feather)]
+        masks = [_imported(mask, opened, scratch, mask_eye, mask_layer, invert=invert, grow=grow, feather=feather)]
         if keep is not None:
-            masks.append(_imported(keep, opened, scratch, mask_eye, "keep"))
+            masks.append(_imported(keep, opened, scratch, mask_eye, keep_layer, "keep"))
         if avoid is not None:
-            masks.append(_imported(avoid, opened, scratch, mask_eye, "avoid"))
+            masks.append(_imported(avoid, opened, scratch, mask_eye, avoid_layer, "avoid"))
         span = naming.parse_frames(sources, opened.frames) if sources else None
         painted = tuple(clean_frame(frame, os.fspath(file), opened) for frame, file in (plates or {}).items())
         fill = fill_settings(
@@ -216,18 +234,20 @@ def compare(
     mask: Place | np.ndarray,
     *,
     mask_eye: str | None = None,
+    mask_layer: str | None = None,
     runner: Runner | None = None,
 ) -> dict[int, quality.Score]:
     """Score each frame of a result against the truth, inside the mask."""
     with _opened(result) as (made, _), _opened(truth) as (wanted, scratch):
-        scene = Scene(Project(wanted.footage, masks=(_imported(mask, wanted, scratch, mask_eye),)), wanted)
+        where = _imported(mask, wanted, scratch, mask_eye, mask_layer)
+        scene = Scene(Project(wanted.footage, masks=(where,)), wanted)
         with (runner or Runner()).job(scene) as job:
             return quality.scores(job, wanted, made)
 
 
-def _key_matte(key: Place | np.ndarray, shot: Shot) -> Matte | None:
+def _key_matte(key: Place | np.ndarray, shot: Shot, layer: str | None) -> Matte | None:
     if not isinstance(key, np.ndarray):
-        return read_mask_still(Path(key), shot)
+        return read_mask_still(Path(key), shot, layer)
     if key.shape != shot.box.shape:
         raise Fault(f"A key has the shape {key.shape}, but the frames have {shot.box.shape}.")
     return Matte.trimmed(alpha_of(arrays.storable(key)[..., None]))
@@ -238,6 +258,7 @@ def roto(
     keys: Mapping[int, Place | np.ndarray],
     out: Place | Output | None = None,
     *,
+    mask_layer: str | None = None,
     method: Method = "auto",
     model: Place = hub.DEFAULT_MODEL,
     frames: Frames = None,
@@ -247,7 +268,7 @@ def roto(
     if valid(method, Method, "The method") == "sam":
         hub.require(os.fspath(model))
     with _opened(shot) as (opened, scratch):
-        mattes = {frame: _key_matte(key, opened) for frame, key in keys.items()}
+        mattes = {frame: _key_matte(key, opened, mask_layer) for frame, key in keys.items()}
         if not any(mattes.values()):
             raise Fault("Every key is black, so there is nothing to follow. White marks the object.")
         chosen = _frames(frames, opened)

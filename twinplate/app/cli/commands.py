@@ -17,8 +17,11 @@ from twinplate.app.cli.options import (
     farm_option,
     files_by_frame,
     mask_eye_option,
+    mask_layer_option,
+    shot_layer_option,
     takes_runner,
     takes_shot,
+    with_patterns,
     writes_frames,
 )
 
@@ -31,6 +34,7 @@ class _Commands(click.Group):
     """What is not a command's name is a shot or a project for the window."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        args = with_patterns(args)
         word = args[0] if args else ""
         typo = re.fullmatch(r"[a-z]+", word) and not Path(word).exists()
         known = word in (*self.commands, "-h", "--help", "--version")
@@ -127,6 +131,7 @@ def info(shot: Shot, as_json: bool) -> None:
         "pixel_aspect": shot.pixel_aspect,
         "layout": shot.layout,
         "encoding": shot.format.encoding,
+        "layers": list(shot.format.layers) if len(shot.format.layers) > 1 else None,
     }
     lines = (
         f"{key:13}{', '.join(value) if isinstance(value, list) else value}"
@@ -141,6 +146,7 @@ def info(shot: Shot, as_json: bool) -> None:
 @click.option("--mask", required=True, metavar="MASKS", help="White means remove.")
 @click.option("-o", "--out", required=True, metavar="OUT")
 @mask_eye_option
+@mask_layer_option("--mask-layer", "--mask")
 @click.option("--invert", is_flag=True, help="Black means remove.")
 @click.option(
     "--grow", default=0, type=click.IntRange(-500, 500), metavar="PIXELS", help="Grow the mask, or shrink it."
@@ -148,6 +154,8 @@ def info(shot: Shot, as_json: bool) -> None:
 @click.option("--feather", default=0, type=click.IntRange(0, 500), metavar="PIXELS", help="Add a soft edge outside it.")
 @click.option("--keep", metavar="MASKS", help="What is in front: it stays, and is never copied.")
 @click.option("--avoid", metavar="MASKS", help="What is never copied.")
+@mask_layer_option("--keep-layer", "--keep")
+@mask_layer_option("--avoid-layer", "--avoid")
 @click.option("--sources", metavar="RANGE", help="Copy only from these frames.")
 @click.option(
     "--plate", "plates", multiple=True, callback=files_by_frame, metavar="FRAME=FILE", help="A frame painted clean."
@@ -199,15 +207,19 @@ def stabilise(shot: Shot, out: str, out_layout: Any, codec: Any, **options: Any)
 @click.argument("truth")
 @click.option("--mask", required=True, metavar="MASKS", help="Where to compare.")
 @mask_eye_option
+@mask_layer_option("--mask-layer", "--mask")
+@shot_layer_option
 @click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Also draw it, as .png, .svg or .pdf.")
 @click.option("--json", "as_json", is_flag=True, help="For programs.")
 @takes_runner
-def compare(result: str, truth: str, mask: str, plot: Path | None, as_json: bool, **options: Any) -> None:
+def compare(
+    result: str, truth: str, mask: str, layer: str | None, plot: Path | None, as_json: bool, **options: Any
+) -> None:
     """Score a result against the truth: PSNR, MSSIM and MSSIM3D."""
     from twinplate import api
     from twinplate.app.cli import scores
 
-    by_frame = api.compare(result, truth, mask, **options)
+    by_frame = api.compare(api.open_shot(result, layer=layer), api.open_shot(truth, layer=layer), mask, **options)
     click.get_current_context().obj.say(json.dumps(scores.as_json(by_frame)) if as_json else scores.table(by_frame))
     if plot:
         scores.plot(by_frame, plot, [result, truth, mask])
@@ -263,6 +275,7 @@ def cluster(progress: Any, files: tuple[Path, ...], clusters: int, out: Path, af
     metavar="FRAME=FILE",
     help="A mask for one frame of the left eye.",
 )
+@mask_layer_option("--mask-layer", "each key")
 @click.option("-o", "--out", required=True, metavar="OUT")
 @click.option(
     "--method",
@@ -303,12 +316,14 @@ def roto(shot: Shot, keys: dict[int, str], out: str, out_layout: Any, codec: Any
 @click.option("--hard", is_flag=True, help="Mattes without soft edges.")
 @click.option("--separate", is_flag=True, help="A matte for each mask: files of their own, or the layers of an EXR.")
 @click.option("--footage", metavar="PATH", help="Where the footage is now, if it has moved.")
+@shot_layer_option
 @writes_frames
 def render(
     project: Path,
     motion: tuple[str, ...],
     shapes: str | None,
     footage: str | None,
+    layer: str | None,
     hard: bool,
     separate: bool,
     out_layout: Any,
@@ -319,10 +334,11 @@ def render(
 ) -> None:
     """Write a project's outputs, or those named here."""
     from twinplate import api
-    from twinplate.core.document.edits import relinked
+    from twinplate.core.document.edits import relinked, with_layer
     from twinplate.core.media.naming import is_still
 
     opened = relinked(api.load_project(project), footage) if footage else api.load_project(project)
+    opened = with_layer(opened, layer) if layer else opened
     wanted: dict[Any, str] = {what: path for what, path in paths.items() if path}
     if not wanted and (hard or separate or out_layout or codec):
         raise click.UsageError("Those options describe an output, so name one too, such as with -o.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -31,9 +32,20 @@ class _EngineNames(click.Choice[str]):
 
 engine_option = click.option("--engine", type=_EngineNames(), default="auto", show_default=True)
 farm_option = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's workers.")
+shot_layer_option = click.option(
+    "--layer", metavar="NAME", help="Which layer of an EXR is the picture.  [default: the beauty pass]"
+)
 mask_eye_option = click.option(
     "--mask-eye", type=click.Choice(["left", "right", "both"]), help="For masks that do not name their eye."
 )
+
+
+def mask_layer_option(name: str, of: str) -> Callable[[Command], Command]:
+    return click.option(
+        name,
+        metavar="NAMES",
+        help=f"Which layers, channels or Cryptomatte objects of {of} to use, with commas between.",
+    )
 
 
 def _with(command: Command, *decorators: Callable[[Any], Any]) -> Command:
@@ -51,6 +63,7 @@ def eye_options(command: Command) -> Command:
         click.option(
             "--slip", default=0, metavar="N", help="Pair frame f of the left eye with frame f + N of the right."
         ),
+        shot_layer_option,
     )
 
 
@@ -58,10 +71,12 @@ def takes_shot(command: Command) -> Command:
     """Give the command an open `shot`."""
 
     @functools.wraps(command)
-    def opened(shot: str, right: str | None, layout: Any, swap: bool, slip: int, **rest: Any) -> None:
+    def opened(
+        shot: str, right: str | None, layout: Any, swap: bool, slip: int, layer: str | None, **rest: Any
+    ) -> None:
         from twinplate.core.media.shot import Footage, Shot
 
-        command(shot=Shot(Footage.find(shot, right, layout, swap, slip)), **rest)
+        command(shot=Shot(Footage.find(shot, right, layout, swap, slip, layer)), **rest)
 
     return _with(opened, click.argument("shot"), eye_options)
 
@@ -97,11 +112,37 @@ def writes_frames(command: Command) -> Command:
 
 
 def files_by_frame(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[int, str]:
+    from twinplate.core.media.naming import plain_numbers
+
     files = {}
     for text in texts:
-        if not (match := re.fullmatch(r"\s*(\d{1,9})\s*=\s*(.+)", text)):
+        number, _equals, file = (part.strip() for part in text.partition("="))
+        if not (file and re.fullmatch(r"-?\d{1,9}", plain_numbers(number))):
             raise click.BadParameter(f"'{text}' is not FRAME=FILE, such as 1001=key.png.")
-        if int(match[1]) in files:
-            raise click.BadParameter(f"frame {int(match[1])} is given twice.")
-        files[int(match[1])] = str(Path(match[2]).expanduser())
+        frame = int(plain_numbers(number))
+        if frame in files:
+            raise click.BadParameter(f"frame {frame} is given twice.")
+        files[frame] = os.path.expanduser(file)  # noqa: PTH111 - pathlib raises on "~key.png".
     return files
+
+
+def with_patterns(words: list[str]) -> list[str]:
+    """The words of a command, with a pattern wherever the shell has put every frame of a sequence for a *."""
+    if len(words) < 2:  # Such as --help, which should load nothing.
+        return words
+    from twinplate.core.media.naming import is_still, sequence_of
+    from twinplate.core.media.patterns import names_in
+
+    result = []
+    while words:
+        first = Path(words[0])
+        count = 1
+        pattern = words[0]
+        if len(words) > 1 and is_still(first) and is_still(words[1]) and os.path.lexists(first):
+            sequence, files = sequence_of(first, names_in(first.parent))
+            if set(map(Path, words[: len(files)])) == set(files):
+                count = len(files)
+                pattern = sequence
+        result.append(pattern)
+        words = words[count:]
+    return result

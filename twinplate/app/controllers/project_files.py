@@ -13,7 +13,7 @@ from twinplate.app.controllers.background_jobs import BackgroundJobs, JobKind
 from twinplate.app.controllers.document import Document
 from twinplate.app.controllers.masking import Masking
 from twinplate.app.data_folder import data_folder
-from twinplate.core.document.edits import imported_mask, relinked
+from twinplate.core.document.edits import imported_mask, relinked, with_layer
 from twinplate.core.document.model import Output, Project
 from twinplate.core.document.storage import SUFFIX, load_project
 from twinplate.core.errors import Fault, WhichEye
@@ -21,6 +21,7 @@ from twinplate.core.export.corner_pin import write_motion
 from twinplate.core.export.render import render
 from twinplate.core.export.shapes import write_shapes
 from twinplate.core.jobs.scheduler import Job
+from twinplate.core.media.channels import WhichLayer
 from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.pipeline.scene import Scene
 from twinplate.widgets.dialogs.export import ExportDialog
@@ -89,26 +90,30 @@ class ProjectFiles:
         if path := QFileDialog.getOpenFileName(self._window, "Open a project", "", PROJECT_FILTER)[0]:
             self.open_project(Path(path))
 
-    def open_project(self, path: Path, recovered: RecoveryCopy | None = None) -> None:
-        project = stored = load_project(path)
+    def _with_footage(self, stored: Project, folder: Path) -> tuple[Project, Shot] | None:
+        """Open a project's footage, asking where it has gone or which layer is its picture. None if cancelled."""
+        project = stored
         while True:
             try:
-                shot = Shot(project.footage)
-                break
+                return project, Shot(project.footage)
+            except WhichLayer as fault:
+                if not (layer := self._choose("Open a project", "Which layer is the picture?", fault.layers)):
+                    return None
+                project = with_layer(project, layer)
             except Fault as fault:
                 located = ask(self._window, f"{fault}\n\nHas the footage moved?", "Locate it")
-                if not (located and (place := ask_for_footage(self._window, "Locate the footage", str(path.parent)))):
-                    return
+                if not (located and (place := ask_for_footage(self._window, "Locate the footage", str(folder)))):
+                    return None
                 project = relinked(stored, place)
-        if self._adopt(
-            project, shot, recovered.origin if recovered else path, saved=project is stored and not recovered
-        ):
-            if (
-                recovered
-                and (origin := recovered.origin)
-                and origin.exists()
-                and origin.stat().st_mtime > path.stat().st_mtime
-            ):
+
+    def open_project(self, path: Path, recovered: RecoveryCopy | None = None) -> None:
+        stored = load_project(path)
+        if not (opened := self._with_footage(stored, path.parent)):
+            return
+        project, shot = opened
+        origin = recovered.origin if recovered else path
+        if self._adopt(project, shot, origin, saved=project is stored and not recovered):
+            if recovered and origin and origin.exists() and origin.stat().st_mtime > path.stat().st_mtime:
                 self._document.distrust_file()
             self.autosave.update(replaces=recovered)
 
@@ -152,14 +157,22 @@ class ProjectFiles:
     def import_mask(self, masking: Masking) -> None:
         if not (path := ask_for_footage(self._window, "Import a mask")):
             return
-        try:
-            masking.put("Import mask", imported_mask(path, self._state.shot))
-        except WhichEye:
-            eye, chosen = QInputDialog.getItem(
-                self._window, "Import a mask", "Which eye is it for?", ["left", "right", "both"], editable=False
-            )
-            if chosen:
-                masking.put("Import mask", imported_mask(path, self._state.shot, eye))
+        eye = None
+        layer = None
+        while True:
+            try:
+                masking.put("Import mask", imported_mask(path, self._state.shot, eye, layer))
+                return
+            except WhichLayer as fault:
+                if not (layer := self._choose("Import a mask", "Which layer is the mask?", fault.layers)):
+                    return
+            except WhichEye:
+                if not (eye := self._choose("Import a mask", "Which eye is it for?", ["left", "right", "both"])):
+                    return
+
+    def _choose(self, title: str, question: str, choices: list[str]) -> str | None:
+        choice, chosen = QInputDialog.getItem(self._window, title, question, choices, editable=False)
+        return choice if chosen else None
 
     def choose_export(self) -> None:
         dialog = ExportDialog(self._window, self._state, Path(f"{self._document.stem}-export"))

@@ -17,6 +17,7 @@ from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.model import CleanFrame, Fill, Project
 from twinplate.core.document.storage import with_paths
 from twinplate.core.errors import Fault
+from twinplate.core.files import is_utf8
 from twinplate.core.fill.engines import ENGINES
 from twinplate.core.geometry import Matte, values_at
 from twinplate.core.media import naming
@@ -29,14 +30,18 @@ from twinplate.core.segment.clusters import Clusters
 Given = TypeVar("Given")
 
 
-def imported_mask(path: str | Path, shot: Shot, eye: str | None = None) -> ImportedMask:
-    files = find_masks(path, shot, valid(eye, Literal["left", "right", "both"] | None, "The eye of a mask"))
-    return ImportedMask(name=naming.short_name(files[0].path), files=files)
+def imported_mask(path: str | Path, shot: Shot, eye: str | None = None, layer: str | None = None) -> ImportedMask:
+    valid(eye, Literal["left", "right", "both"] | None, "The eye of a mask")
+    valid(layer, str | None, "The layer of a mask")
+    files = find_masks(path, shot, eye, layer)
+    return ImportedMask(name=layer or naming.short_name(files[0].path), files=files)
 
 
 def clean_frame(frame: int, path: str, shot: Shot, view: str | None = None) -> CleanFrame:
     """A painted picture, for the first eye unless its name says otherwise."""
     path = naming.absolute(path)
+    if not is_utf8(path):
+        raise Fault(f"The name of {path} is not UTF-8, as that of a clean frame must be. Rename it, or link to it.")
     if frame not in shot.frames:
         raise Fault(f"{path} is for frame {frame}, but the shot has {shot.frames[0]}-{shot.frames[-1]}.")
     named = naming.eye_named_in(path)
@@ -96,6 +101,11 @@ def keyed_mask(mattes: Mapping[int, Matte | None], shot: Shot) -> DrawnMask:
             raise Fault(f"There is a key for frame {frame}, but the shot has {shot.frames[0]}-{shot.frames[-1]}.")
         mask = mask.with_key(Key.of(shot.views[0], frame, matte))
     return mask
+
+
+def with_layer(project: Project, layer: str) -> Project:
+    """The project with another layer of its footage as the picture."""
+    return replace(project, footage=replace(project.footage, layer=layer))
 
 
 def relinked(project: Project, place: str | Path) -> Project:

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from twinplate.core.export.targets import Target, mask_words
+from twinplate.core.export.targets import Target, keeps_arrangement, mask_words
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte, coverage
 from twinplate.core.jobs.tasks import Work
 from twinplate.core.media.clip import Picture
-from twinplate.core.media.layouts import PACKINGS, anaglyph, rescaled
-from twinplate.core.media.naming import MONO
+from twinplate.core.media.layouts import ACROSS, DOWN, PACKINGS, anaglyph, rescaled
+from twinplate.core.media.naming import is_still
 from twinplate.core.media.patch import Patch, Provenance
-from twinplate.core.media.pixels import colour_of, convert, from_float, to_float
+from twinplate.core.media.pixels import convert, from_float, has_alpha, to_float, to_rgb, unpremultiplied
 from twinplate.core.media.shot import Eye, Shot
 from twinplate.core.media.still_writer import holds_views
 from twinplate.core.media.stills import Still
@@ -46,14 +46,6 @@ def as_still(picture: Picture) -> Still:
     return picture if isinstance(picture, Still) else Still.of(picture.pixels())
 
 
-def keeps_arrangement(target: Target, shot: Shot) -> bool:
-    """Whether a frame of the target is one whole picture of the source, with its eyes where they were."""
-    eyes = [shot.eyes[view] for view in target.views]
-    if len(eyes) == 1:
-        return eyes[0].view == MONO and not shot.layout
-    return eyes[0].clip is eyes[1].clip and not shot.footage.slip and target.layout == shot.layout
-
-
 def _matte_picture(target: Target, scene: Scene, mattes: list[Matte | None]) -> Still:
     alpha = np.dstack([coverage(one, scene.shot.box) for one in mattes])
     alpha = (alpha > 127) * np.uint8(255) if target.output.hard else alpha
@@ -66,17 +58,18 @@ def _matte_picture(target: Target, scene: Scene, mattes: list[Matte | None]) -> 
 
 
 def _patch_picture(target: Target, shot: Shot, patch: Patch | None) -> Still:
-    linear = shot.format.encoding == "linear"
-    dtype = np.float32 if linear else np.uint16 if shot.format.bit_depth > 8 else np.uint8
-    pixels = np.zeros((*shot.box.shape, 4), np.float16 if linear and shot.format.bit_depth == 16 else dtype)
+    depth = shot.format.bit_depth
+    if shot.format.encoding == "linear":
+        dtype = "float16" if depth == 16 else "float32"
+    else:
+        dtype = "uint16" if depth > 8 else "uint8"
+    pixels = np.zeros((*shot.box.shape, 4), dtype)
+    premultiplied = Path(target.path).suffix.lower() in (".exr", ".tif", ".tiff")  # As compositors expect of each.
     if patch:
         alpha = to_float(patch.matte.alpha)[..., None]
-        premultiplied = Path(target.path).suffix.lower() in (".exr", ".tif", ".tiff")  # As each format defines.
-        colour = colour_of(patch.values) * (alpha if premultiplied else alpha > 0)
-        pixels[patch.box.slices][..., :3], pixels[patch.box.slices][..., 3:] = (
-            from_float(v, pixels.dtype) for v in (colour, alpha)
-        )
-    return Still.of(pixels)
+        colour = to_rgb(patch.values) * (alpha if premultiplied else alpha > 0)
+        pixels[patch.box.slices] = from_float(np.dstack([colour, alpha]), dtype)
+    return Still.of(pixels, premultiplied=premultiplied)
 
 
 def changes_nothing(parts: EyeParts) -> bool:
@@ -113,12 +106,12 @@ def _eye_picture(target: Target, scene: Scene, view: str, frame: int, parts: Eye
 
 def scale_of(target: Target, shot: Shot) -> tuple[float, float]:
     """By how much each eye is scaled across and down, on its way from the source's layout to the target's."""
-    scale = [1.0, 1.0]
+    scale = {ACROSS: 1.0, DOWN: 1.0}
     for layout, factor in ((shot.layout, 2), (target.layout, 0.5)):
         packing = PACKINGS.get(layout or "")
         if target.layout and packing and packing.squeezed:
-            scale[1 - packing.axis] *= factor
-    return scale[0], scale[1]
+            scale[packing.axis] *= factor
+    return scale[ACROSS], scale[DOWN]
 
 
 def _joined(eyes: dict[str, Picture], target: Target, shot: Shot) -> Picture:
@@ -132,20 +125,26 @@ def _joined(eyes: dict[str, Picture], target: Target, shot: Shot) -> Picture:
         planar = [eye for eye in eyes.values() if isinstance(eye, YuvPicture)]
         if len(planar) == 2 and (packed := YuvPicture.packed(planar, PACKINGS[target.layout].axis)):
             return packed
-    spec = first.colour[MONO][0].spec if isinstance(first, Still) else None
+    spec = first.picture_part.spec if isinstance(first, Still) else None
     names = tuple(spec.channelnames) if spec and target.masks else ()
     pair = [as_still(eye).parts[0].data if names else eye.pixels() for eye in eyes.values()]
+    if target.output.is_plate:
+        pair = [shot.conformed(eye) for eye in pair]
     pair = [convert(eye if scale == (1, 1) else rescaled(eye, *scale), pair[0].dtype) for eye in pair]
     if target.layout == "anaglyph":
         return Still.of(anaglyph(*pair), spec)
     return Still.of(np.concatenate(pair, PACKINGS[target.layout].axis), spec, names)
 
 
-def compose(scene: Scene, target: Target, frame: int, made: FrameParts, work: Work | None = None) -> Picture:
-    """A frame of the target. A plate starts from the source's own picture, and changes only what is patched.
+def _for_movie(still: Still, shot: Shot) -> Still:
+    """A movie's frames all have the same channels, and its alpha is straight."""
+    pixels = shot.conformed(still.pixels())
+    if still.picture_part.premultiplied and has_alpha(pixels.shape[2]):
+        pixels = convert(unpremultiplied(pixels), pixels.dtype)
+    return Still.of(pixels, premultiplied=False)
 
-    With `work`, a picture that a fill has put in the cache is not decoded again.
-    """
+
+def _arranged(scene: Scene, target: Target, frame: int, made: FrameParts, work: Work | None) -> Picture:
     shot = scene.shot
     if target.output.is_plate and keeps_arrangement(target, shot):
         picture = shot.eyes[target.views[0]].load(frame)
@@ -157,3 +156,15 @@ def compose(scene: Scene, target: Target, frame: int, made: FrameParts, work: Wo
             return picture
     eyes = {view: _eye_picture(target, scene, view, frame, parts) for view, parts in made.items()}
     return _joined(eyes, target, shot) if len(eyes) == 2 else eyes[target.views[0]]
+
+
+def compose(scene: Scene, target: Target, frame: int, made: FrameParts, work: Work | None = None) -> Picture:
+    """A frame of the target. A plate starts from the source's own picture, and changes only what is patched.
+
+    With `work`, a picture that a fill has put in the cache is not decoded again.
+    """
+    picture = _arranged(scene, target, frame, made, work)
+    is_movie_of_stills = target.output.is_plate and not target.is_stills and is_still(scene.shot.clips[0].path)
+    if is_movie_of_stills and isinstance(picture, Still) and target.layout != "anaglyph":
+        return _for_movie(picture, scene.shot)
+    return picture

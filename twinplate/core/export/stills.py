@@ -7,23 +7,15 @@ from pathlib import Path
 
 from twinplate.core.errors import Fault
 from twinplate.core.export import written_frames
-from twinplate.core.export.compositing import (
-    FrameParts,
-    as_still,
-    changes_nothing,
-    compose,
-    frame_parts,
-    keeps_arrangement,
-    scale_of,
-)
-from twinplate.core.export.targets import Target, refuse_to_replace_sources
+from twinplate.core.export.compositing import FrameParts, as_still, changes_nothing, compose, frame_parts, scale_of
+from twinplate.core.export.targets import Target, keeps_arrangement, refuse_to_replace_sources
 from twinplate.core.extent import ViewFrame
 from twinplate.core.files import atomic
 from twinplate.core.jobs.cache import digest
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import JobWork
 from twinplate.core.media.patch import Patch
-from twinplate.core.media.still_writer import STILL_FORMATS, write_still
+from twinplate.core.media.still_writer import STILL_FORMATS, file_in_format, holds_views, write_still
 from twinplate.core.media.stills import Still
 from twinplate.core.pipeline.fills import filled
 from twinplate.core.pipeline.footage import picture
@@ -38,7 +30,7 @@ def write_frame(work: JobWork[Scene], target: Target, frame: int) -> None:
     # The cache's picture may be older than the file's stamp, if that changed during the job.
     patched = [ViewFrame(view, frame) for view, parts in made.items() if isinstance(parts, Patch)]
     sources = [shot.stamp(view, frame) for view in made], [picture.digest(work, at) for at in patched]
-    recipe = digest((target, made, names, shot.footage, sources))
+    recipe = digest((ascii((target, shot.footage)), made, names, sources))  # A path need not be valid text.
     if not written_frames.is_written(work.cache, path, recipe):
         _write_still(work, target, frame, made)
         written_frames.record(work.cache, path, recipe)
@@ -47,17 +39,18 @@ def write_frame(work: JobWork[Scene], target: Target, frame: int) -> None:
 def _write_still(work: JobWork[Scene], target: Target, frame: int, made: FrameParts) -> None:
     shot = work.world.shot
     path = target.file(frame)
-    composed = compose(work.world, target, frame, made, work)
-    source = shot.eyes[target.views[0]].file(frame)
-    kept = keeps_arrangement(target, shot)
-    same_kind = STILL_FORMATS.get(source.suffix.lower()) is STILL_FORMATS[path.suffix.lower()]
-    if target.output.is_plate and same_kind and kept and all(map(changes_nothing, made.values())):
-        composed.pixels()  # A damaged frame is named, and not passed on.
+    still = as_still(compose(work.world, target, frame, made, work))
+    is_whole = keeps_arrangement(target, shot)
+    source = file_in_format(still, path) if is_whole else None
+    if source and all(map(changes_nothing, made.values())):
+        still.pixels()  # A damaged frame is named, and not passed on.
         with atomic(path) as draft:
             shutil.copyfile(source, draft)
+    elif is_whole:
+        write_still(still, path, None if still.file else shot.format.pixel_aspect)
     else:
-        x, y = scale_of(target, shot)
-        write_still(as_still(composed), path, None if kept else shot.pixel_aspect * y / x)
+        across, down = scale_of(target, shot)
+        write_still(still, path, shot.pixel_aspect * down / across)
 
 
 def write_for_painting(job: Job, scene: Scene, at: ViewFrame, path: Path) -> None:
@@ -69,4 +62,5 @@ def write_for_painting(job: Job, scene: Scene, at: ViewFrame, path: Path) -> Non
     [patch] = job.map("Filling the frame", filled, [(at,)])
     if patch:
         patch.lay_over(pixels)
-    write_still(Still.of(pixels), path)
+    # Whatever the format, the values stay the shot's own, since they come back as they are.
+    write_still(Still.of(pixels, premultiplied=holds_views(path)), path, scene.shot.pixel_aspect)

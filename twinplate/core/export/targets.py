@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, count
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,15 +13,19 @@ from msgspec import Struct
 from twinplate.core.document.masks import Mask
 from twinplate.core.document.model import Output, OutputLayout, Project
 from twinplate.core.errors import Fault, notices
+from twinplate.core.export.places import places_of
+from twinplate.core.files import is_device_name
 from twinplate.core.media import naming
 from twinplate.core.media.clip import files_of
-from twinplate.core.media.encoders import CONTAINERS
-from twinplate.core.media.naming import Pattern
-from twinplate.core.media.shot import Eye, Shot, open_clip
+from twinplate.core.media.naming import MONO
+from twinplate.core.media.patterns import Pattern
+from twinplate.core.media.pixels import has_alpha
+from twinplate.core.media.shot import Shot
 from twinplate.core.media.still_writer import STILL_FORMATS, holds_views
 
-PREVIEW_SUFFIXES = (".gif", ".webp")
-_STAND_INS = {".cin": ".dpx", ".hdr": ".exr"}
+_LONGEST_WORD = 60
+_NUKE_WORDS = {"left", "right", "rgba"}
+"""They name views and the main layer there."""
 
 
 class Target(Struct, frozen=True):
@@ -44,70 +48,30 @@ class Target(Struct, frozen=True):
         return pattern.file(frame) if pattern else Path(self.path)
 
 
+def keeps_arrangement(target: Target, shot: Shot) -> bool:
+    """Whether a frame of the target is one whole picture of the source, with its eyes where they were."""
+    eyes = [shot.eyes[view] for view in target.views]
+    if len(eyes) == 1:
+        return eyes[0].view == MONO and not shot.layout
+    return eyes[0].clip is eyes[1].clip and not shot.footage.slip and target.layout == shot.layout
+
+
 def safe_names(names: Sequence[str]) -> list[str]:
-    """Distinct words that can be part of a file name, or name a layer in Nuke."""
+    """Distinct words that can start a file's name on any system, or name a layer in Nuke."""
     words: list[str] = []
     for name in names:
-        stem = re.sub(r"\W+", "_", name).strip("_")[:60]
-        word = stem = stem if stem[:1].isalpha() else f"mask_{stem}".rstrip("_")
-        while word.casefold() in map(str.casefold, [*words, *("left", "right", "rgba")]):
-            word = f"{stem}_{len(words) + len(word) - len(stem) + 1}"
-        words.append(word)
+        stem = re.sub(r"\W+", "_", name).strip("_")[:_LONGEST_WORD]
+        if not stem[:1].isalpha() or is_device_name(stem):
+            stem = f"mask_{stem}".rstrip("_")
+        taken = {word.casefold() for word in words} | _NUKE_WORDS
+        spellings = chain([stem], (f"{stem}_{number}" for number in count(len(words) + 1)))
+        words.append(next(word for word in spellings if word.casefold() not in taken))
     return words
 
 
 def mask_words(masks: Sequence[Mask]) -> dict[str, str]:
     """By each mask's id, a safe name for it."""
     return dict(zip((mask.id for mask in masks), safe_names([mask.name for mask in masks]), strict=True))
-
-
-def _own_name(eye: Eye, shot: Shot) -> str:
-    """The source's file name, with a suffix that we can write."""
-    path = Path(eye.clip.path)
-    suffix = path.suffix
-    if suffix.lower() not in (*STILL_FORMATS, *CONTAINERS):
-        suffix = _STAND_INS.get(suffix.lower(), ".png" if naming.is_still(path) else ".mov")
-        notices.warning(f"{path.suffix} files cannot be written, so {path.name} becomes {suffix}, which is as deep.")
-    numbered_folders = naming.is_still(path) and len(shot.frames) > 1 and not Pattern.parse(path.name)
-    return f"{path.stem}.####{suffix}" if numbered_folders else path.stem + suffix
-
-
-def _in_folder(folder: str, output: Output, shot: Shot) -> dict[tuple[str, ...], str]:
-    """Names for each group of views, in a folder that the user gave without any."""
-    together = bool(output.layout) or len(shot.views) == 1
-    if output.what == "preview":
-        return {shot.views: str(Path(folder, f"{shot.name}.gif"))}
-    if not output.is_plate:
-        suffix = ".exr" if output.what == "patch" and shot.format.encoding == "linear" else ".png"
-        eye = "" if together or naming.has_view(folder) else ".%V"
-        return {shot.views: str(Path(folder, f"{shot.name}.{output.what}{eye}.####{suffix}"))}
-    names = {
-        clip.path: _own_name(eye, shot)
-        for eye in shot.eyes.values()
-        for clip in [eye.clip]
-        if clip is shot.clips[0] or not together
-    }
-    first = next(iter(names.values()))
-    if together or (len(shot.clips) == 1 and (shot.layout or holds_views(first))):
-        return {shot.views: str(Path(folder, first))}
-    if len(shot.clips) == 1:
-        notices.warning(f"{shot.clips[0].path} cannot be written as one file, so each eye gets its own.")
-    below = "" if len(set(names.values())) == 2 or naming.has_view(folder) else "%V"
-    return {(view,): str(Path(folder, below, names[eye.clip.path])) for view, eye in shot.eyes.items()}
-
-
-def _places(output: Output, shot: Shot) -> dict[tuple[str, ...], str]:
-    path = naming.absolute(output.path)
-    suffix = Path(path).suffix.lower()
-    known = PREVIEW_SUFFIXES if output.what == "preview" else (*STILL_FORMATS, *CONTAINERS)
-    looks_like_file = suffix in known or re.fullmatch(r"\.[a-z][a-z\d]{2,3}(?<!v\d\d)(?<!v\d\d\d)", suffix)
-    if Path(path).is_dir() or output.path.endswith(("/", os.sep)) or not looks_like_file:
-        if Path(path).name.endswith(("#", "%04d")):
-            raise Fault(f"{output.path} needs a suffix, such as .png or .exr.")
-        return _in_folder(path, output, shot)
-    if suffix not in known:
-        raise Fault(f"Cannot write {output.path}: the suffix must be one of {' '.join(known)}.")
-    return {shot.views: path}
 
 
 def _layout(output: Output, path: str, shot: Shot) -> OutputLayout | None:
@@ -142,6 +106,21 @@ def _check_format(target: Target, frames: Sequence[int]) -> None:
         raise Fault(f"{path} cannot hold a patch's alpha. Use EXR, PNG, TIFF, or a .mov or .mkv movie.")
 
 
+def _warn_of_what_is_dropped(target: Target, shot: Shot) -> None:
+    source = shot.format
+    kind = STILL_FORMATS.get(Path(target.path).suffix.lower())
+    is_whole = keeps_arrangement(target, shot)
+    is_copy = is_whole and kind is not None and kind is STILL_FORMATS.get(Path(shot.clips[0].path).suffix.lower())
+    keeps_layers = is_copy or (holds_views(target.path) and not (target.layout or shot.layout))
+    if kind and not kind.alpha and has_alpha(source.channels):
+        notices.warning(f"{target.path} cannot hold the source's alpha. PNG, TIFF or EXR can.")
+    if len(source.layers) > 1 and not keeps_layers:
+        layers = naming.listed(list(source.layers))
+        notices.warning(f"{target.path} gets the picture, and cannot hold the other layers among {layers}.")
+    if source.pages > 1 and not is_copy:
+        notices.warning(f"{target.path} gets the picture, and cannot hold the further pages of the source's files.")
+
+
 def _identity(path: Path) -> tuple[int, int] | None:
     """The same for every name and link that leads to a file."""
     with suppress(OSError):
@@ -152,7 +131,7 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 def sources_of(project: Project, shot: Shot) -> list[Path]:
     """Every file of the footage, the masks and the clean frames."""
-    clips = [*shot.clips, *(open_clip(file.path) for file in project.mask_files)]
+    clips = [*shot.clips, *(file.open() for file in project.mask_files)]
     return [
         *(Path(one.path) for one in project.fill.clean_frames),
         *(file for clip in clips for file in files_of(clip)),
@@ -174,15 +153,13 @@ def targets_of(project: Project, shot: Shot, frames: Sequence[int], inputs: Sequ
     for output in project.outputs:
         if output.layout not in (None, "mono") and len(shot.views) == 1:
             raise Fault(f"{output.path} is to be {output.layout}, but the shot has one eye.")
-        for views, path in _places(output, shot).items():
-            views = views[:1] if output.layout == "mono" else views
-            if naming.has_view(path) and output.layout not in (None, "mono"):
-                raise Fault(f"{output.path} names a file for each eye, but {output.layout} puts both in one.")
-            for group in [(view,) for view in views] if naming.has_view(path) else [views]:
-                layout = _layout(output, path, shot) if len(group) == 2 else None
-                targets += _per_mask(Target(output, naming.for_view(path, group[0]), group, layout), project)
+        for views, path in places_of(output, shot).items():
+            layout = _layout(output, path, shot) if len(views) == 2 else None
+            targets += _per_mask(Target(output, path, views, layout), project)
     for target in targets:
         _check_format(target, frames)
+        if target.output.is_plate:
+            _warn_of_what_is_dropped(target, shot)
         if sum(other.path == target.path for other in targets) > 1:
             raise Fault(f"Two outputs would both be written to {target.path}.")
     files = [target.file(frame) for target in targets for frame in (frames if target.is_stills else frames[:1])]

@@ -9,8 +9,10 @@ import numpy as np
 
 from twinplate.core.errors import Fault
 from twinplate.core.media.clip import check_length, check_size
-from twinplate.core.media.naming import LEFT, MONO, RIGHT, Pattern, for_view
-from twinplate.core.media.sequences import read_still
+from twinplate.core.media.naming import LEFT, MONO, RIGHT
+from twinplate.core.media.patterns import for_view
+from twinplate.core.media.pixels import with_channels
+from twinplate.core.media.sequences import ImageSequence
 from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.media.still_writer import write_still
 from twinplate.core.media.stills import Still
@@ -89,6 +91,7 @@ def like_shot(result: np.ndarray, shot: np.ndarray, frames: Sequence[int] | None
 
 def read_frames(pattern: str, views: tuple[str, ...]) -> np.ndarray:
     """As ([2 eyes,] frames, height, width, channels)."""
-    sequences = [Pattern.parse(for_view(pattern, view)) for view in views]
-    eyes = np.array([[read_still(file).pixels() for file in one.files().values()] for one in sequences if one])
+    clips = [ImageSequence(for_view(pattern, view)) for view in views]
+    channels = clips[0].format.channels
+    eyes = np.array([[with_channels(clip.load(frame).pixels(), channels) for frame in clip.frames] for clip in clips])
     return eyes if len(views) == 2 else eyes[0]

@@ -13,7 +13,7 @@ import numpy as np
 from twinplate.core.errors import Fault
 from twinplate.core.geometry import Box, Size
 from twinplate.core.media.layouts import Layout
-from twinplate.core.media.naming import MONO
+from twinplate.core.media.naming import MONO, is_still
 from twinplate.core.media.patch import Patch
 
 LONGEST_SIDE = 16_384
@@ -40,6 +40,10 @@ class Format:
     right_first: bool = False
     interlaced: bool = False
     """Whether odd and even rows were taken at different times."""
+    layers: tuple[str, ...] = ()
+    """The names of a still's layers, of which one is the picture."""
+    pages: int = 1
+    """How many images a still that is not an EXR holds, of which the first is the picture."""
 
 
 class Picture(Protocol):
@@ -84,6 +88,12 @@ class Clip(Protocol):
 
 def files_of(clip: Clip) -> Iterable[Path]:
     return dict.fromkeys(map(clip.file, clip.frames))
+
+
+def is_numbered(clip: Clip) -> bool:
+    """Whether each frame is a still of its own, and not one of the frames of a movie, a stack or an animation."""
+    frames = clip.frames
+    return is_still(clip.path) and (len(frames) == 1 or clip.file(frames[0]) != clip.file(frames[-1]))
 
 
 def size_text(size: Size) -> str:

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import force_setattr, replace
 
-from twinplate.core.errors import Fault, WhichEye, notices
+from twinplate.core.errors import Fault, notices
 from twinplate.core.geometry import Matte
 from twinplate.core.media import naming
-from twinplate.core.media.clip import Clip
+from twinplate.core.media.channels import PLAIN
+from twinplate.core.media.clip import Clip, is_numbered, size_text
+from twinplate.core.media.mask_eyes import check_pair, eye_of_lone_mask
+from twinplate.core.media.mask_readings import Reading, alpha_of, is_blank, reading_of
 from twinplate.core.media.naming import LEFT, MONO, RIGHT
-from twinplate.core.media.pixels import colour_of, from_float, to_float
+from twinplate.core.media.patterns import Pattern, has_view
 from twinplate.core.media.shot import Eye, Shot, eyes_of, open_clip
 
-Reading = Literal["grey", "alpha", "labels", "lossy"]
-"""Where the mask is: in the brightness, in the alpha, in any value but 0, or in brightness past one half."""
-
-MOST_LABELS = 16
+# A `MaskFile` is stored in the cache, which takes only valid text. Python holds each byte of a name that is not UTF-8
+# as a lone surrogate, so a character for private use stands in for that.
+_AS_TEXT = {0xDC00 + byte: 0xF700 + byte for byte in range(0x80, 0x100)}
+_AS_ON_DISK = {text: surrogate for surrogate, text in _AS_TEXT.items()}
 
 
 class MaskFile(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -30,66 +34,16 @@ class MaskFile(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     reading: Reading = "grey"
     offset: int | None = 0
     """Frame n of the shot takes frame n + offset of the mask. With None, one still serves every frame."""
+    layers: tuple[str, ...] = ()
+    """Those that are the mask, together with `objects`. With neither, it is the file's plain picture."""
+    objects: tuple[str, ...] = ()
+    """By their names in a Cryptomatte."""
 
+    def __post_init__(self) -> None:
+        force_setattr(self, "path", self.path.translate(_AS_TEXT))
 
-def _brightest(pixels: np.ndarray) -> np.ndarray:
-    return np.maximum.reduce(list(np.moveaxis(colour_of(pixels), 2, 0)))
-
-
-def _reading_of(pixels: np.ndarray, *, lossy: bool) -> Reading | None:
-    """How one picture holds its mask, or None if it is too blank to tell."""
-    if pixels.shape[2] % 2 == 0:
-        alpha = to_float(pixels[..., -1])
-        if np.ptp(alpha) > 0:
-            return "alpha"
-        if not alpha.any():
-            return None
-    levels = np.unique(to_float(_brightest(pixels)))
-    if levels[-1] <= (0.1 if lossy else 0):
-        return None
-    if lossy:
-        return "lossy"
-    coloured = (colour_of(pixels) != pixels[..., :1]).any()
-    return "labels" if len(levels) <= MOST_LABELS and (coloured or levels[-1] < 0.9) else "grey"
-
-
-def alpha_of(pixels: np.ndarray, reading: Reading | None = None, *, lossy: bool = False) -> np.ndarray:
-    """A picture's mask as uint8. Without a reading, the picture itself decides."""
-    reading = reading or _reading_of(pixels, lossy=lossy) or ("lossy" if lossy else "grey")
-    values = pixels[..., -1] if reading == "alpha" and pixels.shape[2] % 2 == 0 else _brightest(pixels)
-    if reading in ("labels", "lossy"):  # Compression rings around every edge, and that must not count.
-        return (to_float(values) > (0.5 if reading == "lossy" else 0)) * np.uint8(255)
-    return values if values.dtype == np.uint8 else from_float(to_float(values), np.uint8)
-
-
-def _survey(clip: Clip) -> Reading:
-    """Decide once for a whole clip, as a blank frame can be read either way."""
-    lossy = clip.format.lossy
-    readings = (_reading_of(clip.load(frame).pixels(), lossy=lossy) for frame in clip.frames)
-    return next(filter(None, readings), None) or ("lossy" if lossy else "grey")
-
-
-def _offset(clip: Clip, shot: Shot) -> int | None:
-    own = clip.frames
-    wanted = shot.frames
-    still = naming.is_still(clip.path)
-    if len(own) == 1 and still and not naming.Pattern.parse(clip.path):
-        if len(wanted) > 1 and naming.lone_number(Path(clip.path)) is not None:
-            notices.warning(f"{clip.path} masks every frame. To mask only its own, put #### for its number.")
-        return None
-    spans = f"frames {naming.describe(own)}, but the shot has {wanted[0]}-{wanted[-1]}"
-    if not still or (len(own) == own[-1] - own[0] + 1 == len(wanted) and own[0] != wanted[0]):
-        if len(own) != len(wanted):
-            notices.warning(f"{clip.path} has {spans}; their first frames are taken to match.")
-        elif still:
-            notices.warning(f"{clip.path} has {spans}; they are matched in order.")
-        return own[0] - wanted[0]
-    inside = [frame for frame in own if frame in wanted]
-    if len(inside) not in (len(own), len(wanted)):
-        raise Fault(f"{clip.path} has {spans}. Number the masks like the shot.")
-    if len(inside) < len(wanted):
-        notices.warning(f"{clip.path} masks only frames {naming.describe(inside)}; the others stay as they are.")
-    return 0
+    def open(self) -> Clip:
+        return open_clip(self.path.translate(_AS_ON_DISK), self.layers[0] if self.layers else PLAIN)
 
 
 def _eyes(clip: Clip, shot: Shot) -> dict[str, Eye]:
@@ -100,33 +54,8 @@ def _eyes(clip: Clip, shot: Shot) -> dict[str, Eye]:
         eyes = {LEFT: eyes[RIGHT], RIGHT: eyes[LEFT]}
     size = next(iter(eyes.values())).box.size
     if size != shot.size:
-        sizes = [f"{width}x{height}" for width, height in (size, shot.size)]
-        raise Fault(f"The mask {clip.path} is {sizes[0]} pixels, but the shot is {sizes[1]}.")
+        raise Fault(f"The mask {clip.path} is {size_text(size)} pixels, but the shot is {size_text(shot.size)}.")
     return eyes
-
-
-def find_masks(path: str | Path, shot: Shot, eye: str | None = None) -> tuple[MaskFile, ...]:
-    """Work out which views and frames a path masks, and how. `eye` is left, right or both."""
-    found = {MONO: naming.single(naming.absolute(path))} if eye else naming.locate(path)
-    if len(shot.views) == 1 and MONO not in found:
-        found = {MONO: found.get(naming.eye_named_in(shot.footage.paths[0]) or "", "")}
-        if not found[MONO]:
-            raise Fault(f"{path} has masks for two eyes, but the shot has one.")
-    files = []
-    for named, place in found.items():
-        clip = open_clip(place)
-        view = eye or (named if named != MONO else naming.eye_named_in(place))
-        if len(_eyes(clip, shot)) == 2 or len(shot.views) == 1 or view == "both":
-            views = shot.views
-        elif view:
-            views = (view,)
-        else:
-            raise WhichEye(
-                f"{place} does not say which eye it masks. Put %V for the eye in its name, "
-                "or choose with --mask-eye left, right or both."
-            )
-        files.append(MaskFile(place, views, _survey(clip), _offset(clip, shot)))
-    return tuple(files)
 
 
 class MaskReader:
@@ -134,37 +63,139 @@ class MaskReader:
 
     def __init__(self, file: MaskFile, shot: Shot) -> None:
         self._file = file
-        self._clip = open_clip(file.path)
-        self._eyes = _eyes(self._clip, shot)
-        self._frames = set(self._clip.frames)
+        self.clip = file.open()
+        self.eyes = _eyes(self.clip, shot)
+        self._frames = set(self.clip.frames)
 
     def _own_frame(self, view: str, frame: int) -> int | None:
-        own = self._clip.frames[0] if self._file.offset is None else frame + self._file.offset
+        own = self.clip.frames[0] if self._file.offset is None else frame + self._file.offset
         return own if view in self._file.views and own in self._frames else None
+
+    def _eye(self, view: str) -> Eye:
+        return self.eyes.get(view) or next(iter(self.eyes.values()))
 
     def stamp(self, view: str, frame: int) -> tuple[object, ...] | None:
         """Something that changes whenever this matte does, or None where the file gives none."""
-        own = self._own_frame(view, frame)
-        return None if own is None else (self._clip.stamp(own), own, self._file.reading, self._eye(view).box)
+        if (own := self._own_frame(view, frame)) is None:
+            return None
+        file = self._file
+        return self.clip.stamp(own), own, file.reading, file.layers, file.objects, self._eye(view).box
 
-    def _eye(self, view: str) -> Eye:
-        return self._eyes.get(view) or next(iter(self._eyes.values()))
+    def _pixels(self, view: str, own_frame: int) -> np.ndarray:
+        """Of the clip's whole picture, which may hold both eyes."""
+        file = self._file
+        picture = self.clip.load(own_frame)
+        if len(file.layers) <= 1 and not file.objects:
+            return picture.pixels(view)
+        from twinplate.core.media import mask_layers, stills
+
+        assert isinstance(picture, stills.Still)
+        return mask_layers.united(picture, mask_layers.MaskLayers(file.layers, file.objects), view)
 
     def read(self, view: str, frame: int, *, invert: bool) -> Matte | None:
         if (own := self._own_frame(view, frame)) is None:
             return None
         eye = self._eye(view)
-        alpha = alpha_of(eye.load(own).pixels(eye.view)[eye.box.slices], self._file.reading)
+        alpha = alpha_of(self._pixels(eye.view, own)[eye.box.slices], self._file.reading)
         return Matte.trimmed(255 - alpha if invert else alpha)
 
+    def _surveyed_pictures(self) -> Iterator[np.ndarray]:
+        """Those up to the first that is not blank, then ever further apart so that a fade of any length shows."""
+        frames = iter(self.clip.frames)
+        for frame in frames:
+            yield (pixels := self._pixels(MONO, frame))
+            if not is_blank(pixels):
+                break
+        for distance, frame in enumerate(frames, 1):
+            if distance.bit_count() == 1 or frame == self.clip.frames[-1]:
+                yield self._pixels(MONO, frame)
 
-def read_mask_still(path: Path, shot: Shot) -> Matte | None:
-    """One picture as a matte, such as a key painted elsewhere."""
-    from twinplate.core.media.sequences import ImageSequence
+    def survey(self) -> Reading:
+        """How to read it. That is decided once for the whole clip, as a blank or faint frame can be read either way."""
+        if len(self._file.layers) > 1 or self._file.objects:
+            return "grey"
+        return reading_of(self._surveyed_pictures(), lossy=self.clip.format.lossy)
 
+
+def _offset(clip: Clip, shot: Shot) -> int | None:
+    own = clip.frames
+    wanted = shot.frames
+    numbered = is_numbered(clip)
+    if len(own) == 1 and numbered and not Pattern.parse(clip.path):
+        if len(wanted) > 1 and naming.lone_number(Path(clip.path)) is not None:
+            notices.warning(f"{clip.path} masks every frame. To mask only its own, put #### for its number.")
+        return None
+    spans = f"frames {naming.describe(own)}, but the shot has {naming.describe(wanted)}"
+    is_renumbered = len(own) == own[-1] - own[0] + 1 == len(wanted) and own[0] != wanted[0]
+    if is_renumbered or not numbered:
+        if len(own) != len(wanted):
+            notices.warning(f"{clip.path} has {spans}; their first frames are taken to match.")
+        elif numbered:
+            notices.warning(f"{clip.path} has {spans}; they are matched in order.")
+        return own[0] - wanted[0]
+    inside = [frame for frame in own if frame in wanted]
+    if len(inside) not in (len(own), len(wanted)):
+        raise Fault(f"{clip.path} has {spans}. Number the masks like the shot.")
+    if len(inside) < len(wanted):
+        notices.warning(f"{clip.path} masks only frames {naming.describe(inside)}; the others stay as they are.")
+    return 0
+
+
+def _with_layers(path: str, shot: Shot, layer: str | None) -> MaskFile:
+    """A mask for every view, of the layers that are named or that the file makes plain."""
+    file = MaskFile(path, shot.views)
+    if not (layer or Path(path).suffix.lower() in (".exr", ".sxr")):
+        return file
+    from twinplate.core.media import mask_layers, stills
+
+    clip = file.open()
+    first = clip.load(clip.frames[0])
+    if not (is_numbered(clip) and isinstance(first, stills.Still)):
+        raise Fault(f"{path} has no layers, so '{layer}' cannot be chosen.")
+    chosen = mask_layers.choose(first, layer, path)
+    return replace(file, layers=chosen.layers, objects=chosen.objects)
+
+
+def _places(path: str, shot: Shot, eye: str | None) -> dict[str, str]:
+    """The clip for each eye, or one under MONO whose eye has yet to be found."""
+    is_mono = len(shot.views) == 1
+    if eye or (is_mono and Path(path).is_file()):
+        return {MONO: naming.single(path)}
+    found = naming.locate(path)
+    if MONO in found:
+        return found
+    if is_mono:
+        if (own := naming.eye_named_in(shot.footage.paths[0])) not in found:
+            raise Fault(f"{path} has masks for two eyes, but the shot has one.")
+        return {MONO: found[own]}
+    if not has_view(path):
+        check_pair(found[LEFT], found[RIGHT])
+    return found
+
+
+def find_masks(path: str | Path, shot: Shot, eye: str | None = None, layer: str | None = None) -> tuple[MaskFile, ...]:
+    """Work out which views and frames a path masks, and how.
+
+    `eye` is left, right or both. `layer` names layers, channels or Cryptomatte objects, with commas between them.
+    """
+    files = []
+    for named, place in _places(naming.absolute(path), shot, eye).items():
+        file = _with_layers(place, shot, layer)
+        reader = MaskReader(file, shot)
+        if len(reader.eyes) < len(shot.views) and eye != "both":
+            view = eye or (eye_of_lone_mask(place) if named == MONO else named)
+            file = replace(file, views=(view,))
+        files.append(replace(file, reading=reader.survey(), offset=_offset(reader.clip, shot)))
+    return tuple(files)
+
+
+def read_mask_still(path: Path, shot: Shot, layer: str | None = None) -> Matte | None:
+    """One picture as a matte for the first eye, such as a key painted elsewhere."""
     if not path.is_file():
         raise Fault(f"{path} does not exist.")
-    clip = ImageSequence(str(path))
-    eye = next(iter(_eyes(clip, shot).values()))
-    pixels = eye.load(clip.frames[0]).pixels(eye.view)[eye.box.slices]
-    return Matte.trimmed(alpha_of(pixels, lossy=clip.format.lossy))
+    file = replace(_with_layers(str(path), shot, layer), offset=None)
+    reader = MaskReader(file, shot)
+    if len(reader.clip.frames) > 1:
+        raise Fault(f"{path} has {len(reader.clip.frames)} frames, where one picture is needed.")
+    file = replace(file, reading=reader.survey())
+    return MaskReader(file, shot).read(shot.views[0], shot.frames[0], invert=False)

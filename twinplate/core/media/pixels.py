@@ -29,6 +29,7 @@ TUNING = ToneMapping()
 
 _UINT16_PER_UINT8 = 257
 _EXACT_IN_FLOAT32 = 2**24
+_LEAST_ALPHA = 1e-6
 _TRANSPOSED = (5, 6, 7, 8)
 _FLIPPED_DOWN = (3, 4, 7, 8)
 _FLIPPED_ACROSS = (2, 3, 6, 7)
@@ -93,6 +94,34 @@ def luma(pixels: np.ndarray) -> np.ndarray:
     if not has_colour(channels):
         return np.ascontiguousarray(pixels[..., 0])
     return cv2.cvtColor(pixels, cv2.COLOR_RGBA2GRAY if has_alpha(channels) else cv2.COLOR_RGB2GRAY)
+
+
+def with_channels(pixels: np.ndarray, count: int) -> np.ndarray:
+    """A picture as grey or RGB, with or without alpha, at the same depth. An alpha that it lacks is opaque."""
+    if pixels.shape[2] == count:
+        return pixels
+    colour = to_rgb(pixels) if has_colour(count) else convert(luma(pixels)[..., None], pixels.dtype)
+    if not has_alpha(count):
+        return colour
+    if has_alpha(pixels.shape[2]):
+        return np.dstack([colour, pixels[..., -1]])
+    return np.dstack([colour, from_float(np.ones(pixels.shape[:2], np.float32), pixels.dtype)])
+
+
+def premultiplied(straight: np.ndarray) -> np.ndarray:
+    """A picture whose last channel is alpha, as float32 with its colour multiplied by that."""
+    values = to_float(straight)
+    values[..., :-1] *= values[..., -1:]
+    return values
+
+
+def unpremultiplied(pixels: np.ndarray) -> np.ndarray:
+    """The reverse of `premultiplied`. Light where alpha is 0, such as a glow, stays as it is."""
+    values = to_float(pixels)
+    colour = values[..., :-1]
+    alpha = values[..., -1:]
+    np.divide(colour, alpha, out=colour, where=alpha > _LEAST_ALPHA)
+    return values
 
 
 def _signed_power(values: np.ndarray, exponent: float) -> np.ndarray:

@@ -1,115 +1,116 @@
-"""Reading stills and image sequences."""
+"""Stills as clips: a sequence of numbered files, one still, or the pages of one file."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
-import OpenImageIO as oiio
 
 from twinplate.core.errors import Fault
 from twinplate.core.files import reporting, stamp
-from twinplate.core.media.clip import Encoding, Format, check_length, check_size
-from twinplate.core.media.naming import LEFT, MONO, RIGHT, Pattern, lone_number
-from twinplate.core.media.stills import Part, Still
+from twinplate.core.media.channels import PLAIN, beauty_layer, find_layer, layer_names
+from twinplate.core.media.clip import Encoding, Format, check_length, size_text
+from twinplate.core.media.naming import LEFT, MONO, RIGHT, lone_number
+from twinplate.core.media.patterns import Pattern
+from twinplate.core.media.pixels import has_alpha, has_colour
+from twinplate.core.media.still_reader import StillReader, read_still
+from twinplate.core.media.stills import Still
 
-oiio.attribute("imageinput:strict", 1)  # Or a truncated JPEG is padded with grey.
-oiio.attribute("limits:imagesize_MB", 0)  # Our own limit is on the sides.
-LOSSY_EXR = ("b44", "b44a", "dwaa", "dwab", "pxr24")
-
-
-def _unreadable(path: Path, reason: str) -> Fault:
-    lines = reason.strip().splitlines() or ["it is damaged"]
-    return Fault(f"Cannot read {path} as an image: {lines[0].rstrip('.')}.")
+_LOSSY_COMPRESSIONS = ("b44", "b44a", "dwaa", "dwab", "pxr24", "jpeg")
+_WEBP_HEADER_BYTES = 2**16
 
 
-def _read_part(file: oiio.ImageInput, path: Path, index: int) -> np.ndarray:
-    spec = file.spec_dimensions(index)
-    # Only doubles hold both the 32-bit IDs and the floats of a part that mixes them.
-    mixed = "uint" in map(str, file.spec(index).channelformats)
-    data = file.read_image(index, 0, 0, spec.nchannels, "double" if mixed else spec.format)
-    if data is None or file.has_error:
-        raise _unreadable(path, file.geterror())
-    return data
+def _is_lossy(still: Still, path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix == ".webp":
+        with reporting("read", path), path.open("rb") as file:
+            return b"VP8L" not in file.read(_WEBP_HEADER_BYTES)  # The name of its lossless bit stream.
+    compression = still.picture_part.spec.get_string_attribute("compression")
+    return suffix in (".jpg", ".jpeg", ".mpo") or compression in _LOSSY_COMPRESSIONS
 
 
-def _read_eye(path: Path, index: int) -> np.ndarray:
-    import imageio.v3 as iio
-
-    with reporting("read", path):
-        image = iio.imread(path, index=index, plugin="pillow")
-    return image.reshape(*image.shape[:2], -1)
-
-
-def _read_mpo(path: Path, first: Part) -> Still:
-    import imageio.v3 as iio
-
-    with reporting("read", path):
-        count = iio.improps(path, index=..., plugin="pillow").n_images or 1  # type: ignore[arg-type]
-        shapes = [iio.improps(path, index=index, plugin="pillow").shape for index in range(min(count, 2))]
-    if len(shapes) < 2 or shapes[0] != shapes[1]:  # Then the second is a thumbnail.
-        return Still([first])
-    return Still.multiview({LEFT: Still([first]), RIGHT: Still([Part(first.spec, partial(_read_eye, path, 1))])})
-
-
-def read_still(path: Path) -> Still:
-    """Open a file. Only its headers are read until pixels are asked for."""
-    with reporting("read", path):
-        if not path.stat().st_size:
-            raise _unreadable(path, "it is empty")
-    hints = oiio.ImageSpec()
-    hints.attribute("oiio:UnassociatedAlpha", 1)
-    file = oiio.ImageInput.open(str(path), hints)
-    if not file:
-        raise _unreadable(path, oiio.geterror())
-    parts: list[Part] = []
-    while not parts or (file.format_name() == "openexr" and file.seek_subimage(len(parts), 0)):
-        spec = file.spec()
-        check_size(path, (max(spec.width, spec.full_width), max(spec.height, spec.full_height)))
-        if spec.deep:
-            raise _unreadable(path, "deep images are not supported")
-        if {spec.get_string_attribute(f"{kind}:ColorSpace") for kind in ("tiff", "jpeg")} & {"CMYK", "YCbCrK"}:
-            raise _unreadable(path, "it is CMYK, which would not come out as it went in. Convert it to RGB")
-        parts.append(Part(spec, partial(_read_part, file, path, len(parts))))
-    return _read_mpo(path, parts[0]) if path.suffix.lower() == ".mpo" else Still(parts)
+def _views(still: Still) -> tuple[str, ...]:
+    return (LEFT, RIGHT) if {LEFT, RIGHT} <= still.colour.keys() else (MONO,)
 
 
 def _format(still: Still, path: Path) -> Format:
-    part, channels = still.colour[LEFT if LEFT in still.colour else MONO]
+    part, planes = still.colour[_views(still)[0]]
     spec = part.spec
-    suffix = path.suffix.lower()
-    stored = spec.channelformat(channels[0])
+    stored = spec.channelformat(planes[0])
     encoding: Encoding = "linear" if str(stored) in ("half", "float", "double") else "display"
-    if suffix == ".cin" or spec.get_string_attribute("dpx:Transfer") in ("Logarithmic", "Printing density"):
+    transfer = spec.get_string_attribute("dpx:Transfer")
+    if path.suffix.lower() == ".cin" or transfer in ("Logarithmic", "Printing density"):
         encoding = "log"
     return Format(
         size=part.size,
         bit_depth=spec.get_int_attribute("oiio:BitsPerSample", 8 * stored.size()),
-        channels=len(channels),
+        channels=len(planes),
         encoding=encoding,
-        lossy=suffix in (".jpg", ".jpeg", ".mpo", ".webp")
-        or spec.get_string_attribute("compression") in (*LOSSY_EXR, "jpeg"),
-        pixel_aspect=spec.get_float_attribute("PixelAspectRatio", 1) or 1,
-        views=(LEFT, RIGHT) if {LEFT, RIGHT} <= still.colour.keys() else (MONO,),
+        lossy=_is_lossy(still, path),
+        pixel_aspect=part.pixel_aspect,
+        views=_views(still),
+        layers=tuple(layer_names(still.channels)),
+        pages=1 + len(still.pages),
     )
 
 
-class ImageSequence:
-    """A `Clip` of numbered files, or of one still. Its frames may have gaps."""
+def _widest(one: Format, other: Format) -> Format:
+    """The first, with any colour, alpha or depth that only the second has."""
+    colours = 3 if has_colour(one.channels) or has_colour(other.channels) else 1
+    alphas = int(has_alpha(one.channels) or has_alpha(other.channels))
+    return replace(one, channels=colours + alphas, bit_depth=max(one.bit_depth, other.bit_depth))
 
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self.pattern = Pattern.parse(path)
-        number = lone_number(Path(path))
-        self._files = self.pattern.files() if self.pattern else {1 if number is None else number: Path(path)}
-        if not self._files:
+
+def _pages_that_are_frames(path: Path) -> list[int]:
+    """Those of a TIFF stack or an animated WebP. Pages that are unlike each other belong to one frame."""
+    reader = StillReader(path)
+    if reader.format_name not in ("tiff", "webp", "gif"):
+        return []
+    pages = reader.images()
+    check_length(path, len(pages))
+    sizes = {reader.part(page).size for page in pages}
+    return pages if len(pages) > 1 and len(sizes) == 1 else []
+
+
+def files_at(path: str) -> dict[int, Path]:
+    """The file of each frame of a pattern, or a still under its own number."""
+    if pattern := Pattern.parse(path):
+        if not (files := pattern.files()):
             raise Fault(f"No file matches {path}.")
-        check_length(path, len(self._files))
+        check_length(path, len(files))
+        return files
+    number = lone_number(Path(path))
+    return {1 if number is None else number: Path(path)}
+
+
+class ImageSequence:
+    """A `Clip` of stills. Its frames may have gaps. Without a `layer`, its picture is the beauty pass."""
+
+    def __init__(self, path: str, layer: str | None = None) -> None:
+        self.path = path
+        self._files = files_at(path)
+        first = next(iter(self._files.values()))
+        pages = _pages_that_are_frames(first) if len(self._files) == 1 else []
+        self._pages = dict(enumerate(pages, 1))
+        if pages:
+            self._files = dict.fromkeys(self._pages, first)
         self._frames = list(self._files)
-        first = self.file(self._frames[0])
-        self.format = _format(read_still(first), first)
+        still = self._read(self._frames[0])
+        self.layer = self._layer_in(still, layer)
+        self.format = _format(still.in_layer(self.layer), first)
+        # A first frame that is black is often saved as grey, so it cannot speak for the rest.
+        for frame in {self._frames[len(self._frames) // 2], self._frames[-1]} - {self._frames[0]}:
+            with suppress(Fault):  # It is named when it is needed.
+                self.format = _widest(self.format, _format(self.load(frame), self.file(frame)))
+
+    def _layer_in(self, still: Still, wanted: str | None) -> str:
+        if wanted == PLAIN:
+            return PLAIN
+        if wanted:
+            return find_layer(still.channels, wanted, self.path)
+        is_exr = still.file and still.file.format_name == "openexr"
+        return beauty_layer(still.channels, self.path) if is_exr else PLAIN
 
     @property
     def frames(self) -> Sequence[int]:
@@ -119,16 +120,21 @@ class ImageSequence:
         return self._files[frame]
 
     def stamp(self, frame: int) -> str:
-        return stamp(self.file(frame))
+        return f"{stamp(self.file(frame))} {self.layer}"
+
+    def _read(self, frame: int) -> Still:
+        if self._pages:
+            return Still([StillReader(self.file(frame)).part(self._pages[frame])])
+        return read_still(self.file(frame))
 
     def load(self, frame: int) -> Still:
         file = self.file(frame)
-        still = read_still(file)
-        own = _format(still, file)
-        first = self.format
-        if own.size != first.size:
-            sizes = [f"{width}x{height}" for width, height in (own.size, first.size)]
-            raise Fault(f"{file} is {sizes[0]} pixels, but the sequence began at {sizes[1]}.")
-        if own.views != first.views:
+        still = self._read(frame).in_layer(self.layer)
+        if not still.colour:
+            raise Fault(f"{file} has no layer '{self.layer}', as the first frame of its sequence does.")
+        size = still.picture_part.size
+        if size != self.format.size:
+            raise Fault(f"{file} is {size_text(size)} pixels, but the sequence began at {size_text(self.format.size)}.")
+        if _views(still) != self.format.views:
             raise Fault(f"{file} does not hold the same eyes as the first frame of its sequence.")
         return still

@@ -12,11 +12,13 @@ from msgspec import Meta, Struct
 
 from twinplate.core.errors import Fault
 from twinplate.core.geometry import Box, Size
-from twinplate.core.media import naming
+from twinplate.core.media import naming, png
 from twinplate.core.media.clip import Clip, Picture, size_text
 from twinplate.core.media.layouts import PACKINGS, Layout
 from twinplate.core.media.naming import LEFT, MONO, RIGHT
 from twinplate.core.media.patch import Patch
+from twinplate.core.media.patterns import for_view
+from twinplate.core.media.pixels import colour_of, convert, has_colour, with_channels
 
 
 class Footage(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -29,6 +31,8 @@ class Footage(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     swap: bool = False
     slip: int = 0
     """Frame n of the shot is frame n + slip of the right eye."""
+    layer: str | None = None
+    """Which layer of an EXR is the picture. None finds the beauty pass."""
 
     @classmethod
     def find(
@@ -38,6 +42,7 @@ class Footage(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
         layout: Layout | None = None,
         swap: bool = False,
         slip: int = 0,
+        layer: str | None = None,
     ) -> Footage:
         """From a path as a user would give it."""
         if right:
@@ -48,18 +53,22 @@ class Footage(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
             found = naming.locate(path)
             if len(found) == 1 and MONO not in found:
                 missing = RIGHT if LEFT in found else LEFT
-                raise Fault(f"The {missing} eye is missing: no file matches {naming.for_view(str(path), missing)}.")
+                raise Fault(
+                    f"The {missing} eye is missing: no file matches {for_view(naming.absolute(path), missing)}."
+                )
             paths = list(found.values())
-        return cls(tuple(paths), layout, swap, slip)
+        return cls(tuple(paths), layout, swap, slip, layer or None)
 
 
-def open_clip(path: str) -> Clip:
-    """The movie, still or sequence at a path that `naming` has resolved."""
+def open_clip(path: str, layer: str | None = None) -> Clip:
+    """The movie, still or sequence at a path that `naming` has resolved. A still's picture is its beauty by default."""
     # Each library takes a while to load, and most shots need only one.
-    if naming.is_still(path):
+    if naming.is_still(path) and not (Path(path).is_file() and png.is_animated(Path(path))):
         from twinplate.core.media.sequences import ImageSequence
 
-        return ImageSequence(path)
+        return ImageSequence(path, layer)
+    if layer:
+        raise Fault(f"{path} has no layers, so '{layer}' cannot be chosen.")
     from twinplate.core.media.movies import Movie
 
     return Movie(path)
@@ -111,7 +120,7 @@ class Shot:
 
     def __init__(self, footage: Footage) -> None:
         self.footage = footage
-        self.clips = [open_clip(path) for path in footage.paths]
+        self.clips = [open_clip(path, footage.layer) for path in footage.paths]
         for clip in self.clips:
             _refuse_gaps(clip)
         if len(self.clips) == 1:
@@ -158,18 +167,30 @@ class Shot:
         """A short name for titles and files."""
         return naming.short_name(self.footage.paths[0])
 
+    def conformed(self, pixels: np.ndarray) -> np.ndarray:
+        """A frame with the shot's channels, and no less than its depth, though its own file was saved otherwise."""
+        if pixels.dtype == np.uint8 and self.format.bit_depth > 8:
+            pixels = convert(pixels, np.uint16)
+        return with_channels(pixels, self.format.channels)
+
+    def _eye_in(self, whole: np.ndarray, eye: Eye, frame: int) -> np.ndarray:
+        pixels = whole[eye.box.slices]
+        if has_colour(pixels.shape[2]) > has_colour(self.format.channels) and np.ptp(colour_of(pixels), axis=2).any():
+            raise Fault(f"{eye.file(frame)} is in colour, but its sequence is grey.")
+        return self.conformed(pixels)
+
     def read(self, view: str, frame: int) -> np.ndarray:
         """One eye's upright picture as (height, width, channels), in the source's own type."""
         if view not in self.eyes or frame not in self.frames:
             has = f"frames {self.frames[0]}-{self.frames[-1]} of {' and '.join(self.views)}"
             raise Fault(f"{self.name} has {has}, not frame {frame} of {view}.")
         eye = self.eyes[view]
-        return eye.load(frame).pixels(eye.view)[eye.box.slices]
+        return self._eye_in(eye.load(frame).pixels(eye.view), eye, frame)
 
     def values(self, view: str, frame: int) -> np.ndarray:
         """As `read`, but video comes as floats, which keep what lies above white and below black."""
         eye = self.eyes[view]
-        return eye.load(frame).values(eye.view)[eye.box.slices]
+        return self._eye_in(eye.load(frame).values(eye.view), eye, frame)
 
     def grey(self, view: str, frame: int) -> np.ndarray:
         """One eye's brightness as (height, width): uint8, or float32 with white at 1."""
