@@ -15,7 +15,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from twinplate.core.geometry import Size, transform, translation
+from twinplate.core.geometry import Size, X, scaling, transform
 from twinplate.core.jobs.machine_limits import usable_cores
 from twinplate.core.jobs.scheduler import Progress
 from twinplate.core.media.naming import LEFT, RIGHT
@@ -23,9 +23,41 @@ from twinplate.core.media.pixels import from_float
 from twinplate.core.media.still_writer import write_still
 from twinplate.core.media.stills import Still
 from twinplate.resources import textures
+from twinplate.resources.textures import OPACITY, RGB
 
 FIRST_FRAME = 1001
 EYES = {LEFT: -0.07, RIGHT: 0.07}
+"""Metres to the right of the rig's centre."""
+
+
+class Filming(NamedTuple):
+    """Time runs from 0 to 1 over the shot, lengths are in metres and angles in radians."""
+
+    focal_length: float = 0.95
+    """In frame widths: an ordinary lens."""
+    height: float = 1.65
+    """Held at the eye."""
+    travel: float = 0.3
+    """Sideways over the shot, so that there is parallax."""
+    pan: float = 0.03
+    """Over the shot, which brings in new scenery."""
+    tilt: float = -0.025
+    """Enough to frame the walker's feet."""
+    sway_rates: tuple[float, ...] = (7, 17, 41)
+    """A hand's shake is three waves, with rates that share no rhythm."""
+    sway_sizes: tuple[float, ...] = (4e-3, 2e-3, 7e-4)
+    """The quicker, the smaller."""
+    sway_by_axis: tuple[float, ...] = (1.0, 1.3, 0.8)
+    """Multiplies the rates, so that the axes do not swing together."""
+    grain: float = 0.004
+    """As a share of white: about one 8-bit level."""
+    finest_texture: float = 0.7
+    """Pixels of the frame to one of a card. A finer card is reduced first, or it would sparkle."""
+    supersampling: int = 2
+    """Along each side, so that edges have true coverage."""
+
+
+TUNING = Filming()
 
 
 class Card(NamedTuple):
@@ -36,9 +68,11 @@ class Card(NamedTuple):
 
     @classmethod
     def standing(cls, picture: np.ndarray, x: float, z: float, height: float, base: float = 0) -> Card:
-        rows, columns = picture.shape[:2]
-        metre = height / rows
-        return cls(picture, np.array([[metre, 0, x - metre * columns / 2], [0, -metre, base + height], [0, 0, z]]))
+        """Facing the camera, centred on `x`, with its lower edge `base` metres above the ground."""
+        rows, columns, _ = picture.shape
+        pixel = height / rows
+        left = x - pixel * columns / 2
+        return cls(picture, np.array([[pixel, 0, left], [0, -pixel, base + height], [0, 0, z]]))
 
 
 class Truth(NamedTuple):
@@ -52,70 +86,86 @@ class Truth(NamedTuple):
 
 @dataclass(frozen=True)
 class Demo:
-    """The same action takes place whatever the size and the number of frames."""
+    """The same action takes place whatever the size, the number of frames and the seed of the scenery."""
 
     size: Size = (768, 432)
     length: int = 60
+    seed: int = 7
 
     @property
     def frames(self) -> range:
         return range(FIRST_FRAME, FIRST_FRAME + self.length)
 
     @cached_property
-    def _set(self) -> list[Card]:
-        rng = np.random.default_rng(7)
-        cards = [Card.standing(textures.sky(rng), 0, 200, 100, -8)]
-        cards.append(Card(textures.paving(rng), np.array([[0.014, 0, -18.2], [0, 0, 0], [0, -0.0145, 24]])))
-        cards.append(Card.standing(textures.street(rng), 0, 23, 9.5))
-        trees = ((-7.6, 20, 5.4), (6.8, 19.5, 5.8), (-0.8, 18.5, 4.4))
-        return cards + [Card.standing(textures.tree(rng), *place) for place in trees]
+    def _scenery(self) -> list[Card]:
+        rng = np.random.default_rng(self.seed)
+        on_the_ground = np.array([[0.014, 0, -18.2], [0, 0, 0], [0, -0.0145, 24]])
+        return [
+            Card.standing(textures.sky(rng), x=0, z=200, height=100, base=-8),
+            Card(textures.paving(rng), on_the_ground),
+            Card.standing(textures.street(rng), x=0, z=23, height=9.5),
+            Card.standing(textures.tree(rng), x=-7.6, z=20, height=5.4),
+            Card.standing(textures.tree(rng), x=6.8, z=19.5, height=5.8),
+            Card.standing(textures.tree(rng), x=-0.8, z=18.5, height=4.4),
+        ]
 
     @cached_property
     def _van(self) -> np.ndarray:
-        return textures.van(np.random.default_rng(8))
+        return textures.van(np.random.default_rng(self.seed + 1))
 
     def _camera(self, view: str, time: float) -> tuple[np.ndarray, np.ndarray]:
         """The matrix from directions to pixels, and the eye's place."""
-        sway = np.sin(np.outer((1.0, 1.3, 0.8), (7, 17, 41)) * time + np.arange(9).reshape(3, 3)) @ (4e-3, 2e-3, 7e-4)
-        turn = cv2.Rodrigues(sway + np.array((-0.025, 0.015 - 0.03 * time, 0)))[0]
-        focal = 0.95 * self.size[0]
-        lens = np.array([[focal, 0, self.size[0] / 2], [0, -focal, self.size[1] / 2], [0, 0, 1]])
-        return lens @ turn, np.array([EYES[view] + 0.3 * time - 0.15, 1.65, 0])
+        rates = np.outer(TUNING.sway_by_axis, TUNING.sway_rates)
+        phases = np.arange(rates.size).reshape(rates.shape)
+        sway = np.sin(rates * time + phases) @ TUNING.sway_sizes
+        aim = np.array((TUNING.tilt, TUNING.pan / 2 - TUNING.pan * time, 0))
+        turn, _ = cv2.Rodrigues(sway + aim)
+        width, height = self.size
+        focal = TUNING.focal_length * width
+        lens = np.array([[focal, 0, width / 2], [0, -focal, height / 2], [0, 0, 1]])
+        x = EYES[view] + TUNING.travel * time - TUNING.travel / 2
+        return lens @ turn, np.array([x, TUNING.height, 0])
 
     def _layer(self, card: Card, view: str, time: float) -> np.ndarray:
         lens, eye = self._camera(view, time)
         matrix = lens @ (card.placing - np.outer(eye, (0, 0, 1)))
         picture = card.picture
         middle = np.array(picture.shape[1::-1]) / 2
-        shrink = np.ptp(transform(matrix, middle + np.array([(0, 0), (1, 0)]))[:, 0])
-        if shrink < 0.7:  # A texture finer than the frame would sparkle.
-            picture = cv2.resize(picture, None, fx=shrink / 0.7, fy=shrink / 0.7, interpolation=cv2.INTER_AREA)
-            matrix = matrix @ translation(-0.5, -0.5) @ np.diag([0.7 / shrink] * 2 + [1]) @ translation(0.5, 0.5)
-        twice = translation(0.5, 0.5) @ np.diag([2, 2, 1]) @ matrix
-        layer = cv2.warpPerspective(picture, twice, (2 * self.size[0], 2 * self.size[1]))
+        one_pixel = transform(matrix, middle + np.array([(0, 0), (1, 0)]))
+        pixel_width = np.ptp(one_pixel[:, X])
+        if pixel_width < TUNING.finest_texture:
+            scale = pixel_width / TUNING.finest_texture
+            picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+            matrix = matrix @ scaling(1 / scale)
+        fine_size = [TUNING.supersampling * side for side in self.size]
+        layer = cv2.warpPerspective(picture, scaling(TUNING.supersampling) @ matrix, fine_size)
         return cv2.resize(layer, self.size, interpolation=cv2.INTER_AREA)
 
     def walker_at(self, time: float) -> list[Card]:
-        """What is to be removed, from back to front."""
+        """What is to be removed, from back to front, at a time from 0 to 1."""
         stride = 15 * time
-        return [Card.standing(textures.walker(stride), 3.6 * time - 1.9, 6.8, 1.8, 0.015 * np.cos(2 * stride))]
+        bob = 0.015 * np.cos(2 * stride)
+        return [Card.standing(textures.walker(stride), x=3.6 * time - 1.9, z=6.8, height=1.8, base=bob)]
 
     def van_at(self, time: float) -> Card:
         """What passes in front."""
-        return Card.standing(self._van, 7.4 - 13 * time, 5.6, 1.85)
+        return Card.standing(self._van, x=7.4 - 13 * time, z=5.6, height=1.85)
 
     def _layers(self, cards: list[Card], view: str, time: float) -> np.ndarray:
         return reduce(lambda back, front: _over(front, back), (self._layer(card, view, time) for card in cards))
 
     def truth(self, view: str, frame: int) -> Truth:
         time = (frame - FIRST_FRAME) / max(self.length - 1, 1)
-        plate, walker, van = (
-            self._layers(cards, view, time) for cards in (self._set, self.walker_at(time), [self.van_at(time)])
-        )
-        grain = np.random.default_rng([frame, view == RIGHT]).normal(0, 0.004, (*self.size[::-1], 3)).astype(np.float32)
-        pictures = [_over(van, behind)[..., :3] + grain for behind in (_over(walker, plate), plate)]
+        scenery = self._layers(self._scenery, view, time)
+        walker = self._layers(self.walker_at(time), view, time)
+        van = self._layer(self.van_at(time), view, time)
+        rng = np.random.default_rng([frame, view == RIGHT])
+        grain = rng.normal(0, TUNING.grain, (*self.size[::-1], 3)).astype(np.float32)
         return Truth(
-            *(from_float(image, np.uint8) for image in (*pictures, walker[..., 3] * (1 - van[..., 3]), van[..., 3]))
+            shot=from_float(_over(van, _over(walker, scenery))[RGB] + grain, np.uint8),
+            plate=from_float(_over(van, scenery)[RGB] + grain, np.uint8),
+            walker=from_float(walker[OPACITY] * (1 - van[OPACITY]), np.uint8),
+            van=from_float(van[OPACITY], np.uint8),
         )
 
     def write(self, folder: Path, progress: Progress = lambda *_: None) -> Path:
@@ -133,4 +183,4 @@ class Demo:
 
 
 def _over(front: np.ndarray, back: np.ndarray) -> np.ndarray:
-    return front + back * (1 - front[..., 3:])
+    return front + back * (1 - front[OPACITY][..., None])

@@ -1,15 +1,23 @@
-"""Procedural pictures for the demo scene. Each is float32 RGBA, premultiplied, at a stated size in pixels."""
+"""Procedural pictures for the demo scene. Each is float32 RGBA, premultiplied, at a stated size in pixels.
+
+The numbers here are the drawings themselves, and no result is tuned by them.
+"""
 
 from __future__ import annotations
+
+from itertools import pairwise
 
 import cv2
 import numpy as np
 
 Colour = tuple[float, float, float]
+RGB = np.s_[..., :3]
+OPACITY = np.s_[..., 3]
+"""With RGB, the parts of a picture."""
 
 
 def noise(rng: np.random.Generator, height: int, width: int, cell: float, octaves: int = 4) -> np.ndarray:
-    """Fractal noise from about -1 to 1, whose largest blobs are `cell` pixels wide."""
+    """(height, width) fractal noise from about -1 to 1, whose largest blobs are `cell` pixels wide."""
     total = np.zeros((height, width), np.float32)
     for octave in range(octaves):
         step = max(cell / 2**octave, 1)
@@ -27,7 +35,8 @@ def _box(image: np.ndarray, x0: float, y0: float, x1: float, y1: float, colour: 
 
 
 def _weathered(image: np.ndarray, rng: np.random.Generator, cell: float, amount: float) -> np.ndarray:
-    image[..., :3] *= 1 + amount * noise(rng, image.shape[0], image.shape[1], cell, 5)[..., None]
+    height, width, _ = image.shape
+    image[RGB] *= 1 + amount * noise(rng, height, width, cell, octaves=5)[..., None]
     return image
 
 
@@ -35,12 +44,14 @@ def sky(rng: np.random.Generator, height: int = 500, width: int = 1600) -> np.nd
     """Clouds over hazy hills."""
     image = _solid(height, width, (0, 0, 0))
     down = np.linspace(0, 1, height)[:, None, None]
-    image[..., :3] = (1 - down) * (0.25, 0.48, 0.85) + down * (0.80, 0.88, 0.95)
-    cloud = (cv2.resize(noise(rng, height, width // 3, 70, 6), (width, height)) * 1.6 - 0.15).clip(0, 0.95)
-    image[..., :3] += cloud[..., None] * (0.98 - image[..., :3])
+    image[RGB] = (1 - down) * (0.25, 0.48, 0.85) + down * (0.80, 0.88, 0.95)
+    streaks = cv2.resize(noise(rng, height, width // 3, cell=70, octaves=6), (width, height))
+    cloud = (1.6 * streaks - 0.15).clip(0, 0.95)
+    image[RGB] += cloud[..., None] * (0.98 - image[RGB])
     for level, colour in ((0.66, (0.52, 0.62, 0.72)), (0.76, (0.38, 0.52, 0.52))):
-        below = np.arange(height)[:, None] > height * (level + 0.06 * noise(rng, 1, width, 260, 6))
-        image[below] = _weathered(_solid(height, width, colour), rng, 24, 0.1)[below]
+        skyline = height * (level + 0.06 * noise(rng, 1, width, cell=260, octaves=6))
+        below = np.arange(height)[:, None] > skyline
+        image[below] = _weathered(_solid(height, width, colour), rng, cell=24, amount=0.1)[below]
     return image
 
 
@@ -78,7 +89,7 @@ def street(rng: np.random.Generator, height: int = 480, width: int = 2400) -> np
         x = right + int(rng.choice([0, 0, 0, 70]))
         if x >= width:
             break
-    return _weathered(image, rng, 40, 0.09)
+    return _weathered(image, rng, cell=40, amount=0.09)
 
 
 def paving(rng: np.random.Generator, height: int = 1500, width: int = 2600) -> np.ndarray:
@@ -86,11 +97,11 @@ def paving(rng: np.random.Generator, height: int = 1500, width: int = 2600) -> n
     image = _solid(height, width, (0.33, 0.31, 0.29))
     for y in range(0, height, 44):
         edges = np.cumsum(rng.integers(36, 84, width // 36)) - 84
-        for left, right in zip(edges[edges > -84], edges[edges > -84][1:], strict=False):
+        for left, right in pairwise(edges):
             _box(image, left + 3, y + 4, max(right, 0), y + 44, rng.uniform(0.52, 0.74) * np.array((1, 0.95, 0.87)))
-    image[:420] = _weathered(_solid(420, width, (0.33, 0.48, 0.2)), rng, 30, 0.35)
+    image[:420] = _weathered(_solid(420, width, (0.33, 0.48, 0.2)), rng, cell=30, amount=0.35)
     _box(image, 0, 420, width, 445, (0.78, 0.77, 0.74))
-    return _weathered(image, rng, 50, 0.12)
+    return _weathered(image, rng, cell=50, amount=0.12)
 
 
 def tree(rng: np.random.Generator, size: int = 400) -> np.ndarray:
@@ -99,11 +110,12 @@ def tree(rng: np.random.Generator, size: int = 400) -> np.ndarray:
     for _ in range(1500):
         angle = rng.uniform(0, 2 * np.pi)
         reach = np.sqrt(rng.uniform())
-        x, y = 0.36 * reach * np.cos(angle), 0.31 * reach * np.sin(angle)
+        x = 0.36 * reach * np.cos(angle)
+        y = 0.31 * reach * np.sin(angle)
         light = rng.uniform(0.55, 1.25) * (1 - x - 1.3 * y)
         centre = int(size * (0.5 + x)), int(size * (0.36 + y))
         cv2.circle(image, centre, int(rng.integers(3, 9)), (0.2 * light, 0.4 * light, 0.14 * light, 1), cv2.FILLED)
-    return _weathered(image, rng, 12, 0.2)
+    return _weathered(image, rng, cell=12, amount=0.2)
 
 
 def van(rng: np.random.Generator) -> np.ndarray:
@@ -124,7 +136,7 @@ def van(rng: np.random.Generator) -> np.ndarray:
     for x in (66, 256):
         for radius, shade in ((31, 0.08), (17, 0.7), (6, 0.25)):
             cv2.circle(image, (x, 188), radius, (shade, shade, shade, 1), cv2.FILLED)
-    return _weathered(image, rng, 16, 0.08)
+    return _weathered(image, rng, cell=16, amount=0.08)
 
 
 def walker(phase: float) -> np.ndarray:
@@ -141,19 +153,19 @@ def walker(phase: float) -> np.ndarray:
                 ends = [tuple(np.rint(joint + step * at / 5).astype(int).tolist()) for at in (part, part + 1)]
                 cv2.line(image, *ends, (*np.multiply(colour, 1 - 0.35 * (part % 2)), 1), width)
             joint = joint + step
-        cv2.ellipse(
-            image, (int(joint[0]) + 5, int(joint[1])), (width * 3 // 4, width // 2), 0, 0, 360, (*tip, 1), cv2.FILLED
-        )
+        x, y = joint.astype(int).tolist()
+        cv2.ellipse(image, (x + 5, y), (width * 3 // 4, width // 2), 0, 0, 360, (*tip, 1), cv2.FILLED)
 
-    def side(turn: float, light: float) -> None:
+    def leg(turn: float, light: float) -> None:
         swing = 0.42 * np.sin(turn)
         bend = 0.6 * max(np.cos(turn), 0)
         limb((120, 196), (swing, swing - bend), 76, 25, (0.2 * light, 0.27 * light, 0.48 * light), (0.12, 0.1, 0.1))
 
     skin = (0.9, 0.68, 0.55)
-    side(phase + np.pi, 0.7)
-    limb((120, 84), (0.45 * np.sin(phase), 0.45 * np.sin(phase) + 0.5), 52, 19, (0.55, 0.12, 0.1), skin)
-    side(phase, 1.1)
+    arm_swing = 0.45 * np.sin(phase)
+    leg(phase + np.pi, 0.7)
+    limb((120, 84), (arm_swing, arm_swing + 0.5), 52, 19, (0.55, 0.12, 0.1), skin)
+    leg(phase, 1.1)
     y, x = np.indices(image.shape[:2])
     coat = (np.abs((x - 120) / 36) ** 3 + np.abs((y - 140) / 80) ** 3) < 1
     checks = np.random.default_rng(3).uniform(0.45, 1.25, (30, 20))[y // 14, x // 14]
@@ -162,5 +174,5 @@ def walker(phase: float) -> np.ndarray:
     cv2.ellipse(image, (120, 33), (26, 25), -25, 150, 360, (0.24, 0.15, 0.09, 1), cv2.FILLED)
     cv2.circle(image, (136, 36), 3, (0.1, 0.1, 0.1, 1), cv2.FILLED)
     _box(image, 100, 58, 142, 72, (0.96, 0.8, 0.25))
-    limb((118, 88), (-0.45 * np.sin(phase), 0.5 - 0.45 * np.sin(phase)), 52, 20, (0.86, 0.24, 0.16), skin)
+    limb((118, 88), (-arm_swing, 0.5 - arm_swing), 52, 20, (0.86, 0.24, 0.16), skin)
     return image

@@ -85,10 +85,10 @@ def _sample(
             low = np.float32(np.inf)
             high = np.float32(-np.inf)
             for i in range(TAPS):
-                lane = np.uint64(i * channels + c)
-                total += _WEIGHTS[across, i] * columns[_TOTAL:][lane]
-                low = min(low, columns[_LOW:][lane])
-                high = max(high, columns[_HIGH:][lane])
+                lane = i * channels + c
+                total += _WEIGHTS[across, i] * columns[np.uint64(_TOTAL + lane)]
+                low = min(low, columns[np.uint64(_LOW + lane)])
+                high = max(high, columns[np.uint64(_HIGH + lane)])
             result[n, c] = unit * min(max(total, low), high)  # Unclamped, a bright highlight rings below black.
     return result
 

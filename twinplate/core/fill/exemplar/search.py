@@ -74,9 +74,9 @@ class ExemplarSearch(NamedTuple):
 
 TUNING = ExemplarSearch()
 
-_SIDE = 2 * RADIUS + 1
-_AREA = _SIDE * _SIDE
-_PROFILE = np.exp(-(np.arange(-RADIUS, RADIUS + 1) ** 2) / (2 * (_SIDE / 2) ** 2))
+_PATCH_SIDE = 2 * RADIUS + 1
+_PATCH_AREA = _PATCH_SIDE * _PATCH_SIDE
+_PROFILE = np.exp(-(np.arange(-RADIUS, RADIUS + 1) ** 2) / (2 * (_PATCH_SIDE / 2) ** 2))
 PATCH_WEIGHTS = (np.outer(_PROFILE, _PROFILE) / _PROFILE.sum() ** 2).astype(np.float32)
 """Equation 6.4."""
 _SEARCHES_PER_CHECK = 200
@@ -89,10 +89,10 @@ _RED_LUMA, _GREEN_LUMA, _BLUE_LUMA = 0.299, 0.587, 0.114
 _TARGET = 0
 """The picture that is being filled."""
 _LINKS = 4
-_ITSELF, _NEXT, _PREVIOUS, _OTHER_EYE = range(_LINKS)
-_MASK, _LUMA_PLANE, _CHANNELS = range(3)
+_ITSELF, _NEXT, _PREVIOUS, _ACROSS_EYES = range(_LINKS)
+_MASK, _LUMA_PLANE, _FIRST_CHANNEL = range(3)
 """The planes of a patch. The picture's channels start at the last."""
-_FRAME, _EYE = range(2)
+_PLACE_FRAME, _PLACE_EYE = range(2)
 """Of a picture's `place`."""
 _FROM_PICTURE, _FROM_X, _FROM_Y = range(3)
 """Of a pixel's `origin`."""
@@ -175,22 +175,22 @@ def _gather(volume: Volume, picture: int, x: float, y: float, patch: np.ndarray)
     down = np.float32(y - int(y))
     across = int(right > 0)
     below = int(down > 0)
-    for j in range(top, top + _SIDE):
-        for i in range(left, left + _SIDE):
+    for j in range(top, top + _PATCH_SIDE):
+        for i in range(left, left + _PATCH_SIDE):
             if known[j, i] & known[j, i + across] & known[j + below, i] & known[j + below, i + across]:
-                n = (j - top) * _SIDE + i - left
+                n = (j - top) * _PATCH_SIDE + i - left
                 patch[_MASK, n] = 1
                 for c in range(image.shape[-1]):
                     upper = image[j, i, c] + right * (image[j, i + 1, c] - image[j, i, c])
                     lower = image[j + 1, i, c] + right * (image[j + 1, i + 1, c] - image[j + 1, i, c])
-                    patch[_CHANNELS + c, n] = upper + down * (lower - upper)
-    for n in range(_AREA):
+                    patch[_FIRST_CHANNEL + c, n] = upper + down * (lower - upper)
+    for n in range(_PATCH_AREA):
         if volume.colours == 1:
-            patch[_LUMA_PLANE, n] = patch[_CHANNELS, n]
+            patch[_LUMA_PLANE, n] = patch[_FIRST_CHANNEL, n]
         else:
-            red = patch[_CHANNELS, n]
-            green = patch[_CHANNELS + 1, n]
-            blue = patch[_CHANNELS + 2, n]
+            red = patch[_FIRST_CHANNEL, n]
+            green = patch[_FIRST_CHANNEL + 1, n]
+            blue = patch[_FIRST_CHANNEL + 2, n]
             patch[_LUMA_PLANE, n] = _RED_LUMA * red + _GREEN_LUMA * green + _BLUE_LUMA * blue
 
 
@@ -207,20 +207,20 @@ def _target(volume: Volume, x: int, y: int, patches: np.ndarray) -> None:
     """A missing site's neighbourhood, with the weights w and lambda (6.23) folded into its masks."""
     _neighbourhood(volume, _TARGET, float(x), float(y), patches)
     for link in range(_LINKS - 1, -1, -1):  # Its own mask last, since the others read it.
-        for n in range(_AREA):
+        for n in range(_PATCH_AREA):
             step = patches[link, _LUMA_PLANE, n] - patches[_ITSELF, _LUMA_PLANE, n]
             step = step * patches[_ITSELF, _MASK, n] * patches[link, _MASK, n]
             agreement = math.exp(-min(step * step / (2 * TUNING.sigma_lambda**2), _SMALLEST_WEIGHT))
-            patches[link, _MASK, n] *= PATCH_WEIGHTS[n // _SIDE, n % _SIDE] * agreement
+            patches[link, _MASK, n] *= PATCH_WEIGHTS[n // _PATCH_SIDE, n % _PATCH_SIDE] * agreement
 
 
 @kernel
 def _ssim(target: np.ndarray, candidate: np.ndarray, colours: int) -> float:
     """6.17 to 6.22, or -1 if the patches have no known pixel in common."""
     product = 1.0
-    for c in range(_CHANNELS, _CHANNELS + colours):
+    for c in range(_FIRST_CHANNEL, _FIRST_CHANNEL + colours):
         kappa = a = b = squares = cross = np.float32(0)
-        for n in range(_AREA):
+        for n in range(_PATCH_AREA):
             weight = target[_MASK, n] * candidate[_MASK, n]
             p = target[c, n]
             q = candidate[c, n]
@@ -261,8 +261,8 @@ def _priority(volume: Volume, x: int, y: int) -> float:
         if volume.links[_TARGET, link] >= 0 and _inside(volume, u, v):
             left = round(u) - RADIUS
             top = round(v) - RADIUS
-            for j in range(_SIDE):
-                for i in range(_SIDE):
+            for j in range(_PATCH_SIDE):
+                for i in range(_PATCH_SIDE):
                     reliable += PATCH_WEIGHTS[j, i] * volume.reliability[link, top + j, left + i] / _LINKS
                     if link == _ITSELF:
                         edges += PATCH_WEIGHTS[j, i] * volume.edges[_TARGET, y + j - RADIUS, x + i - RADIUS]
@@ -275,8 +275,8 @@ def _usefulness(volume: Volume, x: int, y: int, picture: int, u: float, v: float
     mean = 0.0
     left = round(u) - RADIUS
     top = round(v) - RADIUS
-    for j in range(_SIDE):
-        for i in range(_SIDE):
+    for j in range(_PATCH_SIDE):
+        for i in range(_PATCH_SIDE):
             missing = 1 - volume.known[_TARGET, y + j - RADIUS, x + i - RADIUS]
             need = 1 - TUNING.alpha_m + TUNING.alpha_m * missing
             mean += PATCH_WEIGHTS[j, i] * volume.source[picture, top + j, left + i] * need
@@ -292,8 +292,8 @@ def _earlier_sources(volume: Volume, x: int, y: int) -> np.ndarray:
         if volume.links[_TARGET, link] >= 0 and _inside(volume, u, v):
             left = round(u) - RADIUS
             top = round(v) - RADIUS
-            for j in range(_SIDE):
-                for i in range(_SIDE):
+            for j in range(_PATCH_SIDE):
+                for i in range(_PATCH_SIDE):
                     origin = volume.origin[link, top + j, left + i]
                     picture = int(origin[_FROM_PICTURE])
                     weight = PATCH_WEIGHTS[j, i] * volume.reliability[link, top + j, left + i]
@@ -315,8 +315,8 @@ def _frame_prior(volume: Volume, earlier: np.ndarray) -> np.ndarray:
     for one in range(count):
         total = 0.0
         for other in range(count):
-            frames = (volume.place[one, _FRAME] - volume.place[other, _FRAME]) / TUNING.sigma_f
-            eyes = (volume.place[one, _EYE] - volume.place[other, _EYE]) / TUNING.sigma_v
+            frames = (volume.place[one, _PLACE_FRAME] - volume.place[other, _PLACE_FRAME]) / TUNING.sigma_f
+            eyes = (volume.place[one, _PLACE_EYE] - volume.place[other, _PLACE_EYE]) / TUNING.sigma_v
             if abs(frames) < TUNING.prior_reach:
                 near = math.exp(-(frames * frames + eyes * eyes) / 2)
                 prior[one] += near * weights[other]
@@ -332,7 +332,7 @@ def _track(
     """The best candidate by 6.10 along the site's trajectory in both eyes (6.4.1)."""
     best = -1.0
     chosen = (_TARGET, float(x), float(y))
-    for eye in (_ITSELF, _OTHER_EYE):
+    for eye in (_ITSELF, _ACROSS_EYES):
         for way in (_NEXT, _PREVIOUS):
             picture = volume.links[_TARGET, eye]
             u, v = _linked(volume, _TARGET, eye, float(x), float(y))
@@ -363,13 +363,14 @@ def _descend(
         known = patch[_MASK]
         luma = patch[_LUMA_PLANE]
         shared = xx = xy = yy = xe = ye = 0.0
-        for n in range(_AREA):
-            j, i = divmod(n, _SIDE)
+        for n in range(_PATCH_AREA):
+            j, i = divmod(n, _PATCH_SIDE)
             shared += target[_MASK, n] * volume.source[picture, round(v) + j - RADIUS, round(u) + i - RADIUS]
-            if 0 < i < _SIDE - 1 and 0 < j < _SIDE - 1:
-                weight = target[_MASK, n] * known[n - 1] * known[n + 1] * known[n - _SIDE] * known[n + _SIDE] * known[n]
+            if 0 < i < _PATCH_SIDE - 1 and 0 < j < _PATCH_SIDE - 1:
+                has_gradient = known[n - 1] * known[n + 1] * known[n - _PATCH_SIDE] * known[n + _PATCH_SIDE]
+                weight = target[_MASK, n] * known[n] * has_gradient
                 gx = (luma[n + 1] - luma[n - 1]) / 2
-                gy = (luma[n + _SIDE] - luma[n - _SIDE]) / 2
+                gy = (luma[n + _PATCH_SIDE] - luma[n - _PATCH_SIDE]) / 2
                 miss = target[_LUMA_PLANE, n] - luma[n]
                 xx += weight * gx * gx
                 xy += weight * gx * gy
@@ -454,7 +455,7 @@ def _search(
 def _gain(target: np.ndarray, candidate: np.ndarray) -> float:
     """6.42, from two single patches."""
     cross = squares = 1e-3
-    for n in range(_AREA):
+    for n in range(_PATCH_AREA):
         weight = target[_MASK, n] * candidate[_MASK, n]
         cross += weight * target[_LUMA_PLANE, n] * candidate[_LUMA_PLANE, n]
         squares += weight * candidate[_LUMA_PLANE, n] ** 2
@@ -477,20 +478,20 @@ def _copy(
 ) -> None:
     """6.43 to 6.47. No gain lifts a colour above `ceiling`."""
     _gather(volume, picture, u, v, patch)
-    middle = _AREA // 2
+    middle = _PATCH_AREA // 2
     total = 0.0
     volume.image[_TARGET, y, x] = 0
     for link in range(_LINKS):
         source_patch = patch if link == _ITSELF else target[link]
         if source_patch[_MASK, middle] > 0 and volume.allowed[volume.links[_TARGET, link]]:
-            gain = _gain(target[_ITSELF], source_patch) if link in (_ITSELF, _OTHER_EYE) else 1.0
-            brightest = source_patch[_CHANNELS : _CHANNELS + volume.colours, middle].max()
+            gain = _gain(target[_ITSELF], source_patch) if link in (_ITSELF, _ACROSS_EYES) else 1.0
+            brightest = source_patch[_FIRST_CHANNEL : _FIRST_CHANNEL + volume.colours, middle].max()
             headroom = max(ceiling / (brightest + 1e-6), 1.0)
             gain = min(gain, headroom)
             for c in range(volume.image.shape[-1]):
                 channel_gain = gain if c < volume.colours else 1
                 volume.image[_TARGET, y, x, c] += (
-                    TUNING.betas[link] * source_patch[_CHANNELS + c, middle] * channel_gain
+                    TUNING.betas[link] * source_patch[_FIRST_CHANNEL + c, middle] * channel_gain
                 )
             total += TUNING.betas[link]
     volume.image[_TARGET, y, x] /= total
@@ -534,7 +535,7 @@ def _fill_some(
 
     `priority` is above 0 where a pixel is still missing. `progress` carries mu^D and the count of searches.
     """
-    target = np.zeros((_LINKS, _CHANNELS + volume.image.shape[-1], _AREA), np.float32)
+    target = np.zeros((_LINKS, _FIRST_CHANNEL + volume.image.shape[-1], _PATCH_AREA), np.float32)
     scratch = np.zeros_like(target)
     queue = [(-priority[y, x], y, x) for y, x in zip(*np.nonzero(priority))]  # noqa: B905 - numba has no `strict`
     heapq.heapify(queue)
@@ -556,8 +557,8 @@ def _fill_some(
         good_enough = (distance + progress[_MEAN_DISTANCE]) / 2  # 6.38
         near = priority[y - RADIUS : y + RADIUS + 1, x - RADIUS : x + RADIUS + 1].copy().ravel()
         for n in np.argsort(-near)[: np.count_nonzero(near)]:
-            dx = n % _SIDE - RADIUS
-            dy = n // _SIDE - RADIUS
+            dx = n % _PATCH_SIDE - RADIUS
+            dy = n // _PATCH_SIDE - RADIUS
             if _can_sew(volume, x + dx, y + dy, picture, u + dx, v + dy):
                 _target(volume, x + dx, y + dy, target)
                 sewn = _distance(volume, target, picture, u + dx, v + dy, scratch)
