@@ -25,8 +25,7 @@ _WEIGHTS = (_LANCZOS / _LANCZOS.sum(axis=1, keepdims=True)).astype(np.float32)
 
 @kernel
 def _is_hidden(hole: np.ndarray, x: int, y: int) -> bool:
-    height, width = hole.shape
-    return 0 <= x < width and 0 <= y < height and hole[y, x] > 0
+    return 0 <= x < hole.shape[1] and 0 <= y < hole.shape[0] and hole[y, x] > 0
 
 
 @kernel
