@@ -14,8 +14,8 @@ from twinplate.core.geometry import X, translation
 from twinplate.core.motion.camera import evenly_spread
 from twinplate.core.motion.tracks import Tracks, groups
 
-Model = Literal["translation", "similarity", "affine", "homography"]
-_TERM_COUNTS: dict[Model, int] = {"translation": 2, "similarity": 4, "affine": 6, "homography": 8}
+MotionModel = Literal["translation", "similarity", "affine", "homography"]
+_TERM_COUNTS: dict[MotionModel, int] = {"translation": 2, "similarity": 4, "affine": 6, "homography": 8}
 """Each model takes the first so many of: shift (two), zoom, turn, stretch, shear and keystone (two)."""
 _PointPairs = tuple[np.ndarray, np.ndarray]
 """(N, 2) positions in one frame, and the same in the next."""
@@ -94,12 +94,12 @@ class Motion(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
 
 class Fit(NamedTuple):
     motion: Motion
-    model: Model
+    model: MotionModel
     errors: np.ndarray
     """Per frame, the median miss of the tracks in pixels; NaN where they were too few and the motion is bridged."""
 
 
-def _models_for(track_count: float) -> list[Model]:
+def _models_for(track_count: float) -> list[MotionModel]:
     """Those that so many tracks can bear, from the simplest. Any can bear a shift."""
     return [model for model, fewest in _FEWEST_TRACKS.items() if fewest <= track_count] or ["translation"]
 
@@ -120,7 +120,7 @@ def _matrix(terms: np.ndarray) -> np.ndarray:
     )
 
 
-def fit_step(before: np.ndarray, after: np.ndarray, model: Model) -> tuple[np.ndarray, float]:
+def fit_step(before: np.ndarray, after: np.ndarray, model: MotionModel) -> tuple[np.ndarray, float]:
     """A robust 3x3 map between (N, 2) positions, and its median miss in pixels. With few, a simpler model stands in."""
     affordable = max(_TERM_COUNTS[one] for one in _models_for(len(before)))
     count = min(affordable, _TERM_COUNTS[model])
@@ -141,11 +141,11 @@ def fit_step(before: np.ndarray, after: np.ndarray, model: Model) -> tuple[np.nd
     return from_local @ _matrix(terms / radius) @ np.linalg.inv(from_local), loose.noise
 
 
-def _supported_model(steps: list[_PointPairs]) -> Model:
+def _supported_model(steps: list[_PointPairs]) -> MotionModel:
     """The richest model that explains plainly more than the simpler ones."""
     steps = steps[:: len(steps) // TUNING.trial_steps + 1]
     usual_count = np.median([len(before) for before, _ in steps])
-    best: Model = "translation"
+    best: MotionModel = "translation"
     least_miss = np.inf
     for model, gain in zip(_models_for(usual_count), TUNING.needed_gains, strict=False):
         fits = [fit_step(before, after, model) for before, after in steps]

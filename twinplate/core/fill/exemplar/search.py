@@ -88,8 +88,8 @@ _RED_LUMA, _GREEN_LUMA, _BLUE_LUMA = 0.299, 0.587, 0.114
 # The names of places along the arrays' short axes.
 _TARGET = 0
 """The picture that is being filled."""
-_LINKS = 4
-_ITSELF, _NEXT, _PREVIOUS, _ACROSS_EYES = range(_LINKS)
+_LINK_COUNT = 4
+_ITSELF, _NEXT, _PREVIOUS, _ACROSS_EYES = range(_LINK_COUNT)
 _MASK, _LUMA_PLANE, _FIRST_CHANNEL = range(3)
 """The planes of a patch. The picture's channels start at the last."""
 _PLACE_FRAME, _PLACE_EYE = range(2)
@@ -197,7 +197,7 @@ def _gather(volume: Volume, picture: int, x: float, y: float, patch: np.ndarray)
 @kernel
 def _neighbourhood(volume: Volume, picture: int, x: float, y: float, patches: np.ndarray) -> None:
     """The four patches of equation 6.2."""
-    for link in range(_LINKS):
+    for link in range(_LINK_COUNT):
         u, v = _linked(volume, picture, link, x, y)
         _gather(volume, volume.links[picture, link], u, v, patches[link])
 
@@ -206,7 +206,7 @@ def _neighbourhood(volume: Volume, picture: int, x: float, y: float, patches: np
 def _target(volume: Volume, x: int, y: int, patches: np.ndarray) -> None:
     """A missing site's neighbourhood, with the weights w and lambda (6.23) folded into its masks."""
     _neighbourhood(volume, _TARGET, float(x), float(y), patches)
-    for link in range(_LINKS - 1, -1, -1):  # Its own mask last, since the others read it.
+    for link in range(_LINK_COUNT - 1, -1, -1):  # Its own mask last, since the others read it.
         for n in range(_PATCH_AREA):
             step = patches[link, _LUMA_PLANE, n] - patches[_ITSELF, _LUMA_PLANE, n]
             step = step * patches[_ITSELF, _MASK, n] * patches[link, _MASK, n]
@@ -244,7 +244,7 @@ def _distance(volume: Volume, target: np.ndarray, picture: int, x: float, y: flo
     """6.15, over those of the four patches that can be compared."""
     _neighbourhood(volume, picture, x, y, scratch)
     total = weight = 0.0
-    for link in range(_LINKS):
+    for link in range(_LINK_COUNT):
         similarity = _ssim(target[link], scratch[link], volume.colours)
         if similarity >= 0:
             total += TUNING.alphas[link] * (1 - similarity)
@@ -256,14 +256,14 @@ def _distance(volume: Volume, target: np.ndarray, picture: int, x: float, y: flo
 def _priority(volume: Volume, x: int, y: int) -> float:
     """6.9, with 6.11 to 6.14."""
     reliable = edges = 0.0
-    for link in range(_LINKS):
+    for link in range(_LINK_COUNT):
         u, v = _linked(volume, _TARGET, link, float(x), float(y))
         if volume.links[_TARGET, link] >= 0 and _inside(volume, u, v):
             left = round(u) - RADIUS
             top = round(v) - RADIUS
             for j in range(_PATCH_SIDE):
                 for i in range(_PATCH_SIDE):
-                    reliable += PATCH_WEIGHTS[j, i] * volume.reliability[link, top + j, left + i] / _LINKS
+                    reliable += PATCH_WEIGHTS[j, i] * volume.reliability[link, top + j, left + i] / _LINK_COUNT
                     if link == _ITSELF:
                         edges += PATCH_WEIGHTS[j, i] * volume.edges[_TARGET, y + j - RADIUS, x + i - RADIUS]
     return _bell(reliable, TUNING.sigma_r) * _bell(edges, TUNING.sigma_e)
@@ -286,8 +286,8 @@ def _usefulness(volume: Volume, x: int, y: int, picture: int, u: float, v: float
 @kernel
 def _earlier_sources(volume: Volume, x: int, y: int) -> np.ndarray:
     """(4, pictures, 3): in each patch, the weight of what came from each picture, and its weighted place there."""
-    sums = np.zeros((_LINKS, len(volume.links), 3))
-    for link in range(_LINKS):
+    sums = np.zeros((_LINK_COUNT, len(volume.links), 3))
+    for link in range(_LINK_COUNT):
         u, v = _linked(volume, _TARGET, link, float(x), float(y))
         if volume.links[_TARGET, link] >= 0 and _inside(volume, u, v):
             left = round(u) - RADIUS
@@ -311,7 +311,7 @@ def _frame_prior(volume: Volume, earlier: np.ndarray) -> np.ndarray:
     weights = np.zeros(count)
     prior = np.zeros(count)
     for picture in range(count):
-        weights[picture] = _bell(earlier[:, picture, _SUM_WEIGHT].sum() / _LINKS, TUNING.sigma_sr)
+        weights[picture] = _bell(earlier[:, picture, _SUM_WEIGHT].sum() / _LINK_COUNT, TUNING.sigma_sr)
     for one in range(count):
         total = 0.0
         for other in range(count):
@@ -481,7 +481,7 @@ def _copy(
     middle = _PATCH_AREA // 2
     total = 0.0
     volume.image[_TARGET, y, x] = 0
-    for link in range(_LINKS):
+    for link in range(_LINK_COUNT):
         source_patch = patch if link == _ITSELF else target[link]
         if source_patch[_MASK, middle] > 0 and volume.allowed[volume.links[_TARGET, link]]:
             gain = _gain(target[_ITSELF], source_patch) if link in (_ITSELF, _ACROSS_EYES) else 1.0
@@ -535,7 +535,7 @@ def _fill_some(
 
     `priority` is above 0 where a pixel is still missing. `progress` carries mu^D and the count of searches.
     """
-    target = np.zeros((_LINKS, _FIRST_CHANNEL + volume.image.shape[-1], _PATCH_AREA), np.float32)
+    target = np.zeros((_LINK_COUNT, _FIRST_CHANNEL + volume.image.shape[-1], _PATCH_AREA), np.float32)
     scratch = np.zeros_like(target)
     queue = [(-priority[y, x], y, x) for y, x in zip(*np.nonzero(priority))]  # noqa: B905 - numba has no `strict`
     heapq.heapify(queue)
