@@ -198,6 +198,13 @@ def test_patched_and_untouched_frames_keep_their_field_order(tmp_path, order, le
     assert first_fields(rewrite(source, tmp_path / out, mask=square(), patched=[2, 3])) == letter * 4
 
 
+@pytest.mark.parametrize(("order", "letter"), [("tff", "T"), ("bff", "B")])
+def test_a_field_order_that_only_the_frames_state_is_kept(tmp_path, caplog, order, letter):
+    source = write_frames(tmp_path / "a.avi", [filtered(noise_frame(64, 48, "yuv422p"), [("setfield", order)])])
+    assert first_fields(rewrite(source, tmp_path / "b.mov", "v210")) == letter
+    assert not caplog.text
+
+
 def test_a_progressive_movie_is_not_called_interlaced(tmp_path):
     assert not open_shot(write_movie(tmp_path / "a.mp4", pan(2), "libx264")).format.interlaced
 

@@ -223,6 +223,13 @@ def test_timecode_and_reel_name_survive_any_container(tmp_path, caplog, between)
     assert not caplog.text
 
 
+def test_a_tag_of_the_picture_passes_to_the_file_where_a_track_has_no_place_for_it(tmp_path, caplog):
+    source = write_frames(tmp_path / "a.mkv", grey_frames(2), prepare=lambda s: s.metadata.update(LENS="35 mm"))
+    with av.open(rewrite(source, tmp_path / "b.mov")) as movie:
+        assert movie.metadata["LENS"] == "35 mm"
+    assert not caplog.text
+
+
 def hdr10_of(frame):
     *terms, _, _ = side_data(frame, SideData.MASTERING_DISPLAY_METADATA)
     return [*np.divide(terms[::2], terms[1::2]), *side_data(frame, SideData.CONTENT_LIGHT_LEVEL)]

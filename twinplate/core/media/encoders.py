@@ -70,7 +70,7 @@ QUICKTIME = ("mov", "mp4")
 MATROSKA = ("matroska", "webm")
 
 _PRORES_PROFILES = {"Proxy": "0", "LT": "1", "Standard": "2", "HQ": "3", "4444": "4", "XQ": "5"}
-_WHOLE_BLOCKS_ONLY = ("h264", "hevc")
+_WHOLE_BLOCKS_ONLY = ("h264", "hevc", "v210")
 """These cannot share chroma between an odd number of pixels."""
 _DEEPEST_FROM_STILLS = 10
 """Bits. Few players show more in Y'CbCr."""
@@ -113,6 +113,8 @@ def pixel_format_for(codec: str, samples: Samples) -> str:
     native = samples.native
     rgb = rgb_format(samples.channels, samples.depth)
     offered = _offered(codec, samples)
+    if not offered:
+        raise Fault(f"The codec {codec} needs an even width, and the picture is {samples.size[0]} pixels wide.")
     if codec == "png":
         return rgb.replace("le", "be")
     if native and native.name in [one.name for one in offered]:

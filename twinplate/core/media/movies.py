@@ -28,7 +28,15 @@ from twinplate.core.media.movie.decoding import (
     open_movie,
     picture_stream,
 )
-from twinplate.core.media.movie.frames import channels_of, depth_of, is_yuv, rgb_format, side_data, size_of
+from twinplate.core.media.movie.frames import (
+    channels_of,
+    depth_of,
+    is_top_field_first,
+    is_yuv,
+    rgb_format,
+    side_data,
+    size_of,
+)
 from twinplate.core.media.movie.index import index_of
 from twinplate.core.media.movie.orientation import is_sideways, orientation_of, turned_size
 from twinplate.core.media.movie.stereo import packing_of
@@ -41,13 +49,23 @@ RECENT_BYTES = 96 * 2**20
 """Of frames decoded on the way to another, kept because stepping backwards asks for them next."""
 RECENT_FRAMES = 64
 
-FIRST_FIELDS = {2: "tff", 3: "bff", 4: "tff", 5: "bff"}
+_TOP_FIRST = 2
+_BOTTOM_FIRST = 3
+FIRST_FIELDS = {_TOP_FIRST: "tff", _BOTTOM_FIRST: "bff", 4: "tff", 5: "bff"}
 """Top or bottom field first, by FFmpeg's code for an interlaced field order."""
 
 _ENCODINGS: dict[int, Encoding] = {8: "linear", 16: "pq", 18: "hlg"}
 """By H.273's code for the transfer."""
 _MASTERING_CODECS = ("prores", "dnxhd")
 """Lossy, but too slightly to ring."""
+
+
+def _field_order(stream: av.VideoStream, frame: av.VideoFrame) -> int:
+    """FFmpeg's code. Some containers say nothing of it, and leave that to the frames."""
+    stated = stream.codec_context.field_order
+    if stated in FIRST_FIELDS or not frame.interlaced_frame:
+        return stated
+    return _TOP_FIRST if is_top_field_first(frame) else _BOTTOM_FIRST
 
 
 def _room_for(views: Views) -> int:
@@ -80,7 +98,7 @@ class Movie:
         self.codec = codec_of(stream)
         self.profile = stream.profile or ""
         self.lossless = not stream.codec_context.codec.lossy
-        self.field_order: int = stream.codec_context.field_order
+        self.field_order = _field_order(stream, self.sample)
         self.dolby_vision = False
         self.side_data = stream.codec_context.coded_side_data
         """What the container says of the whole picture track, such as its projection."""
@@ -103,7 +121,7 @@ class Movie:
             views=(LEFT, RIGHT) if views.keys() == {LEFT, RIGHT} else (MONO,),
             layout=layout,
             right_first=right_first,
-            interlaced=self.sample.interlaced_frame or self.field_order in FIRST_FIELDS,
+            interlaced=self.field_order in FIRST_FIELDS,
         )
 
     @property
@@ -131,7 +149,8 @@ class Movie:
         if size_of(first) != size_of(self.sample):
             raise Fault(f"{self.path} changes size at frame {frame}.")
         if is_yuv(self.sample.format):
-            views = {name: view.reformat(format=self.sample.format.name) for name, view in views.items()}
+            if first.format.name != self.sample.format.name:
+                views = {name: view.reformat(format=self.sample.format.name) for name, view in views.items()}
             return YuvPicture(views, self.orientation)
         pixels = first.to_ndarray(format=rgb_format(self.format.channels, self.format.bit_depth), threads=1)
         return Still.of(upright(np.atleast_3d(pixels), self.orientation).copy())

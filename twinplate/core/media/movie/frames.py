@@ -117,7 +117,18 @@ def copy_colour_tags(source: av.VideoFrame, target: av.VideoFrame) -> None:
 def blank_like(frame: av.VideoFrame, size: Size, pixel_format: str) -> av.VideoFrame:
     """A frame to draw on, with another's colour tags, field order, captions and other side data."""
     # Only the scaler can give these to a frame of another shape. It refuses rare matrices, so it is told another.
-    scaled = frame.reformat(*size, pixel_format, "ITU709", "ITU709", interpolation="POINT", threads=1)
-    blank = writable_copy(frame) if scaled is frame else scaled
+    # It retags the frame while it works, so it is not given one that other threads may be reading.
+    blank = filtered(frame).reformat(*size, pixel_format, "ITU709", "ITU709", interpolation="POINT", threads=1)
+    blank.make_writable()
     copy_colour_tags(frame, blank)
     return blank
+
+
+def is_top_field_first(frame: av.VideoFrame) -> bool:
+    """Of an interlaced frame. PyAV does not tell, but the filter that parts the fields gives the earlier one first."""
+    marked = blank_like(frame, (2, 2), "gray")
+    (rows,) = planes_of(marked)
+    rows[0] = True
+    rows[1] = False
+    (earlier,) = planes_of(filtered(marked, [("separatefields", "")]))
+    return bool(earlier.all())

@@ -10,6 +10,7 @@ import av
 from av.container import InputContainer, OutputContainer
 from av.stream import Stream
 
+from twinplate.core.media.encoders import QUICKTIME
 from twinplate.core.media.movie.decoding import fraction, picture_stream
 from twinplate.core.media.movie.timecode import later_timecode
 from twinplate.core.media.movie.timing import Span
@@ -17,10 +18,14 @@ from twinplate.core.media.movies import Movie
 
 _OF_THE_OLD_FILE = re.compile(
     "encoder|vendor_id|major_brand|minor_version|compatible_brands|stereo_mode|alpha_mode"
+    r"|operational_pattern_ul|\w+_package_umid|(generation_|product_)?uid"
     r"|(duration|bps|number_of_frames|number_of_bytes|_statistics_\w+)(-\w+)?",
     re.IGNORECASE,
 )
 """Tags that say how the source was written, which would be false of the export."""
+
+_QUICKTIME_TRACK_TAGS = ("language", "handler_name", "title", "name", "creation_time", "timecode", "reel_name")
+"""It has no place on a track for any other, so the file takes those."""
 
 
 def lasting_tags(tags: dict[str, str]) -> dict[str, str]:
@@ -55,6 +60,11 @@ def copy_tags(source: Movie, old: InputContainer, output: OutputContainer, pictu
     output.metadata.update(lasting_tags(old.metadata))
     picture.metadata.update(lasting_tags(picture_stream(old).metadata))
     muxer = output.format.name
+    if muxer in QUICKTIME:
+        of_the_file = {name.lower() for name in output.metadata}
+        for name, value in picture.metadata.items():
+            if name.lower() not in (*_QUICKTIME_TRACK_TAGS, *of_the_file):
+                output.metadata[name] = value
     if timecode := find_tag(old, "timecode") or source.sample.metadata.get("timecode"):
         _set_tag(output, picture, "timecode", timecode, on_file=muxer == "avi")
     if reel := find_tag(old, "reel_name"):

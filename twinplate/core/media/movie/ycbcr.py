@@ -33,6 +33,7 @@ _RED_AND_BLUE = {
     BT601: (0.299, 0.114),
     7: (0.212, 0.087),  # SMPTE 240M
     9: (0.2627, 0.0593),  # BT.2020
+    10: (0.2627, 0.0593),  # BT.2020 with constant luminance, to a first approximation
 }
 """Their shares in luma."""
 
