@@ -18,7 +18,7 @@ from PIL import Image
 
 import twinplate
 from twinplate.core.media.encoders import ENCODERS, options_for
-from twinplate.core.media.movie_writer import MovieWriter
+from twinplate.core.media.movie_writer.writer import MovieWriter
 from twinplate.core.media.pixels import convert
 from twinplate.core.media.still_reader import read_still
 from twinplate.core.media.still_writer import STILL_FORMATS, write_still

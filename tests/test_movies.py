@@ -9,7 +9,7 @@ import twinplate
 from twinplate import Fault, Output, open_shot
 from twinplate.core.media import movies
 from twinplate.core.media.movie.frames import planes_of
-from twinplate.core.media.movie.timecode import later_timecode
+from twinplate.core.media.movie_writer.timecode import later_timecode
 
 BLANK = np.zeros((48, 64), bool)
 GOP = {"g": "7", "bf": "3"}

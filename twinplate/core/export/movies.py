@@ -9,13 +9,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from twinplate.core.errors import notices
 from twinplate.core.export.compositing import compose, frame_parts, keeps_arrangement, scale_of
 from twinplate.core.export.targets import Target
 from twinplate.core.files import atomic
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.media.clip import Picture
+from twinplate.core.media.layouts import PACKINGS
 from twinplate.core.media.naming import LEFT
+from twinplate.core.media.shot import Shot
 from twinplate.core.pipeline.planner import batches
 from twinplate.core.pipeline.scene import Scene
 
@@ -30,26 +31,30 @@ def _pictures(job: Job, scene: Scene, target: Target, frames: Sequence[int]) -> 
             yield compose(scene, target, frame, parts)
 
 
+def _pixel_aspect(target: Target, shot: Shot) -> float:
+    """The width of a written pixel over its height, once each eye is shown at its true shape."""
+    across, down = scale_of(target, shot)
+    return shot.pixel_aspect * down / across
+
+
 def write_movie(job: Job, scene: Scene, target: Target, frames: Sequence[int]) -> None:
-    from twinplate.core.media.movie_writer import MovieWriter
+    from twinplate.core.media.movie_writer.picture_track import Arrangement
+    from twinplate.core.media.movie_writer.writer import MovieWriter
     from twinplate.core.media.movies import Movie
 
     shot = scene.shot
     is_plate = target.output.is_plate
+    if target.layout in PACKINGS:
+        is_as_source = is_plate and keeps_arrangement(target, shot)
+        right_first = is_as_source and any(shot.eyes[LEFT].box.origin)
+        # A half layout is tagged as if its pixels were not squeezed; players stretch each eye themselves.
+        arrangement = Arrangement(shot.format.pixel_aspect, target.layout, right_first)
+    else:
+        arrangement = Arrangement(_pixel_aspect(target, shot))
     eye = shot.eyes[target.views[0]]
-    x, y = scale_of(target, shot)
     source = eye.clip if isinstance(eye.clip, Movie) else None
-    if source and source.dolby_vision and is_plate:
-        notices.warning(f"Dolby Vision cannot be written, so {target.path} keeps the HDR picture without it.")
-    # A half layout is tagged as if its pixels were not squeezed; players stretch each eye themselves.
-    aspect = shot.format.pixel_aspect if target.layout else shot.pixel_aspect * y / x
-    right_first = (
-        is_plate and keeps_arrangement(target, shot) and bool(target.layout) and any(shot.eyes[LEFT].box.origin)
-    )
     numbers = [frame + eye.slip for frame in frames]
-    writer = MovieWriter(
-        Path(target.path), numbers, source, target.output.codec, aspect, target.layout, right_first, is_plate
-    )
+    writer = MovieWriter(Path(target.path), numbers, source, target.output.codec, arrangement, is_plate)
     writer.write(_pictures(job, scene, target, frames))
 
 
@@ -57,18 +62,18 @@ def write_preview(job: Job, scene: Scene, target: Target, frames: Sequence[int])
     import imageio.v3 as iio
 
     from twinplate.core.media.display import to_screen
+    from twinplate.core.media.movie_writer.timing import STILLS_FPS
 
     shot = scene.shot
     look = scene.project.look
     step = math.ceil(len(frames) / PREVIEW_FRAMES)
-    x, y = scale_of(target, shot)
     images = []
     for composed in _pictures(job, scene, target, frames[::step]):
         image = to_screen(composed.pixels(), shot.format.encoding, look.colour_space, look.view)
-        width, height = image.shape[1] * shot.pixel_aspect * y / x, image.shape[0]
+        height, columns = image.shape[:2]
+        width = columns * _pixel_aspect(target, shot)
         scale = min(1, PREVIEW_WIDTH / width)
         images.append(cv2.resize(image, (round(width * scale), round(height * scale)), interpolation=cv2.INTER_AREA))
+    milliseconds = float(1000 * step / (shot.format.fps or STILLS_FPS))
     with atomic(Path(target.path)) as draft:
-        iio.imwrite(
-            draft, np.array(images), plugin="pillow", duration=float(1000 * step / (shot.format.fps or 24)), loop=0
-        )
+        iio.imwrite(draft, np.array(images), plugin="pillow", duration=milliseconds, loop=0)

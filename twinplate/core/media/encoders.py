@@ -85,6 +85,11 @@ def _lossless_codecs(source: Movie) -> list[str]:
     return ["v210", "ffv1"] if fits_v210 and source.sample.width % 2 == 0 else ["ffv1"]
 
 
+def is_like(path: Path, source: Movie) -> bool:
+    """Whether a file is of the source's own kind."""
+    return path.suffix.lower() == Path(source.path).suffix.lower()
+
+
 def codec_for(path: Path, wanted: str | None, source: Movie | None) -> str:
     """The source's own codec if the suffix is the source's too; otherwise the best that the suffix allows."""
     codecs = CONTAINERS[path.suffix.lower()].codecs
@@ -92,7 +97,7 @@ def codec_for(path: Path, wanted: str | None, source: Movie | None) -> str:
         raise Fault(f"{path} cannot hold {wanted}: a {path.suffix} file takes {', '.join(codecs)}.")
     if wanted:
         return wanted
-    if not source or Path(source.path).suffix.lower() != path.suffix.lower():
+    if not source or not is_like(path, source):
         return codecs[0]
     preferred = [source.codec, *(_lossless_codecs(source) if source.lossless else [])]
     return next((codec for codec in preferred if codec in codecs), codecs[0])

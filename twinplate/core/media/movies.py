@@ -99,7 +99,6 @@ class Movie:
         self.profile = stream.profile or ""
         self.lossless = not stream.codec_context.codec.lossy
         self.field_order = _field_order(stream, self.sample)
-        self.dolby_vision = False
         self.side_data = stream.codec_context.coded_side_data
         """What the container says of the whole picture track, such as its projection."""
         self.display_matrix = side_data(self.sample, SideData.DISPLAYMATRIX) or display_matrix_of(stream)

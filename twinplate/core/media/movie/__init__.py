@@ -1,1 +1,1 @@
-"""The parts of reading and writing movies, on top of FFmpeg."""
+"""What reading and writing movies stand on: FFmpeg's containers, frames and Y'CbCr planes."""

@@ -2,35 +2,44 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import av
 from av.container import InputContainer
 from av.sidedata.sidedata import Type as SideData
 
 from twinplate.core.media.movie import ycbcr
-from twinplate.core.media.movie.decoding import first_view, open_movie, picture_stream
+from twinplate.core.media.movie.decoding import first_view, picture_stream
 from twinplate.core.media.movie.frames import is_yuv
-from twinplate.core.media.movie.metadata import find_tag, lasting_tags
+from twinplate.core.media.movie_writer.metadata import chapters_within, find_tag, lasting_tags
+from twinplate.core.media.movie_writer.timing import Span
 from twinplate.core.media.movies import FIRST_FIELDS, Movie
 
 _NAMES = {
-    SideData.A53_CC: "closed captions",
+    SideData.A53_CC: "the closed captions",
     SideData.CONTENT_LIGHT_LEVEL: "MaxCLL",
     SideData.DOVI_METADATA: "Dolby Vision",
     SideData.DYNAMIC_HDR_PLUS: "HDR10+",
-    SideData.ICC_PROFILE: "ICC profile",
-    SideData.MASTERING_DISPLAY_METADATA: "HDR mastering display",
-    SideData.SPHERICAL: "360-degree projection",
+    SideData.ICC_PROFILE: "the ICC profile",
+    SideData.MASTERING_DISPLAY_METADATA: "the HDR mastering display",
+    SideData.SPHERICAL: "the 360-degree projection",
 }
 """Where FFmpeg's own would puzzle."""
 
-_NOT_MISSED = {
-    *(SideData.DISPLAYMATRIX, SideData.EXIF, SideData.STEREO3D, SideData.GOP_TIMECODE, SideData.S12M_TIMECODE),
-    *(SideData.SEI_UNREGISTERED, SideData.PANSCAN, SideData.FILM_GRAIN_PARAMS, SideData.DOVI_RPU_BUFFER),
-    *(SideData.VIEW_ID, SideData.THREE_D_REFERENCE_DISPLAYS),
+_IN_ANOTHER_FORM = {
+    SideData.DISPLAYMATRIX,
+    SideData.EXIF,
+    SideData.STEREO3D,
+    SideData.GOP_TIMECODE,
+    SideData.S12M_TIMECODE,
 }
-"""These are carried in another form, or belong to the source's coding."""
+_OF_THE_OLD_CODING = {
+    SideData.SEI_UNREGISTERED,
+    SideData.PANSCAN,
+    SideData.FILM_GRAIN_PARAMS,
+    SideData.DOVI_RPU_BUFFER,
+    SideData.VIEW_ID,
+    SideData.THREE_D_REFERENCE_DISPLAYS,
+}
+_NOT_MISSED = _IN_ANOTHER_FORM | _OF_THE_OLD_CODING
 
 _FILLER_TAGS = {("language", "und")}
 _UNSPECIFIED = 2
@@ -39,7 +48,7 @@ _UNSPECIFIED = 2
 
 def _lost_side_data(had: av.VideoFrame, has: av.VideoFrame) -> list[str]:
     kinds = [kind for kind in had.side_data if kind not in has.side_data and kind not in _NOT_MISSED]
-    return [_NAMES.get(kind, kind.name.lower().replace("_", " ")) for kind in kinds]
+    return [_NAMES.get(kind, "the " + kind.name.lower().replace("_", " ")) for kind in kinds]
 
 
 def _has_lost_colour(had: av.VideoFrame, meant: av.VideoFrame, has: av.VideoFrame) -> bool:
@@ -61,18 +70,21 @@ def _lost_tags(old: InputContainer, new: InputContainer) -> list[str]:
     return [name for name, value in had.items() if value and name not in names and value not in values]
 
 
-def losses(source: Movie, first: int, template: av.VideoFrame, written: Path, chapters: int) -> list[str]:
+def lost_from_picture(source: Movie, first: int, template: av.VideoFrame, new: InputContainer) -> list[str]:
     """In words. The export began at the source's frame `first`, and was given frames like `template`."""
     had = first_view(source.decoded(first))
-    with open_movie(source.path) as old, open_movie(written) as new:
-        stream = picture_stream(new)
-        stream.codec_context.thread_type = "SLICE"  # Or it would decode more than one frame.
-        has = next(new.decode(stream))
-        lost = [f"the {name}" for name in _lost_side_data(had, has)]
-        if _has_lost_colour(had, template, has):
-            lost.append("the colour tags")
-        if source.format.interlaced and not (has.interlaced_frame or stream.codec_context.field_order in FIRST_FIELDS):
-            lost.append("the field order")
-        if len(new.chapters()) < chapters:
-            lost.append("the chapters")
-        return lost + [f"the tag {name}" for name in _lost_tags(old, new)]
+    stream = picture_stream(new)
+    stream.codec_context.thread_type = "SLICE"  # Or it would decode more than one frame.
+    has = next(new.decode(stream))
+    lost = _lost_side_data(had, has)
+    if _has_lost_colour(had, template, has):
+        lost.append("the colour tags")
+    if source.format.interlaced and not (has.interlaced_frame or stream.codec_context.field_order in FIRST_FIELDS):
+        lost.append("the field order")
+    return lost
+
+
+def lost_from_file(old: InputContainer, span: Span, new: InputContainer) -> list[str]:
+    """In words."""
+    lost = [f"the tag {name}" for name in _lost_tags(old, new)]
+    return ["the chapters", *lost] if len(new.chapters()) < len(chapters_within(old, span)) else lost

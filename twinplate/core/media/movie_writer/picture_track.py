@@ -29,9 +29,9 @@ from twinplate.core.media.movie.frames import (
     size_of,
 )
 from twinplate.core.media.movie.orientation import UPRIGHT, as_stored, is_sideways
-from twinplate.core.media.movie.side_data import dolby_options, hdr_parameters, inherit_side_data
 from twinplate.core.media.movie.stereo import h264_packing, stereo_mode
-from twinplate.core.media.movie.timing import Timing
+from twinplate.core.media.movie_writer.side_data import dolby_options, hdr_parameters, inherit_side_data
+from twinplate.core.media.movie_writer.timing import Timing
 from twinplate.core.media.movies import FIRST_FIELDS, Movie
 from twinplate.core.media.naming import MONO
 from twinplate.core.media.pixels import convert, to_rgb
@@ -66,8 +66,12 @@ def _with_rgb_alpha(pixels: np.ndarray) -> np.ndarray:
 class PictureTrack:
     """`source` is the movie whose pictures these are. The first of them decides the size and the format."""
 
-    def __init__(self, muxer: str, codec: str, first: Picture, source: Movie | None) -> None:
-        self._muxer = muxer
+    def __init__(
+        self, muxer: str, codec: str, first: Picture, source: Movie | None, arrangement: Arrangement, timing: Timing
+    ) -> None:
+        self.muxer = muxer
+        self.timing = timing
+        self._arrangement = arrangement
         self._codec = codec
         self._source = source
         self._durations: dict[int, int] = {}
@@ -78,12 +82,14 @@ class PictureTrack:
         self.template = self._template_for(stored)
         """A frame of the size, pixel format and colour tags that all are written in."""
 
-    def add_to(self, output: OutputContainer, timing: Timing, arrangement: Arrangement) -> av.VideoStream:
+    def add_to(self, output: OutputContainer) -> av.VideoStream:
         source = self._source
-        stream = output.add_stream(ENCODERS[self._codec].name, timing.rate, self._options(arrangement))
+        timing = self.timing
+        arrangement = self._arrangement
+        stream = output.add_stream(ENCODERS[self._codec].name, timing.rate, self._options())
         assert isinstance(stream, av.VideoStream)
         if source:
-            inherit_side_data(source, stream, without=self._outdated_side_data(source, arrangement))
+            inherit_side_data(source, stream, without=self._outdated_side_data(source))
         encoder = stream.codec_context
         encoder.width = self.template.width
         encoder.height = self.template.height
@@ -100,12 +106,13 @@ class PictureTrack:
             encoder.flags |= Flags.interlaced_dct if self._codec in _FIELD_CODECS else 0
         if source and self._keeps_matrix:
             stream.set_display_matrix(source.display_matrix or None)
-        if self._codec == "hevc" and self._muxer in QUICKTIME:
+        if self._codec == "hevc" and self.muxer in QUICKTIME:
             encoder.codec_tag = "hvc1"  # Apple's players refuse the default.
         if arrangement.layout:
-            stream.metadata["stereo_mode"] = stereo_mode(arrangement.layout, right_first=arrangement.right_first)
+            mode = stereo_mode(arrangement.layout, right_first=arrangement.right_first)
+            stream.metadata["stereo_mode"] = mode
+            output.metadata["stereo_mode"] = mode  # Only Matroska has this tag on a track.
         self._stream = stream
-        self._time_base = timing.time_base
         return stream
 
     def encode(self, picture: Picture, number: int, start: int, end: int) -> list[av.Packet]:
@@ -113,7 +120,7 @@ class PictureTrack:
         frame = self._frame(picture, number)
         frame = filtered(frame, self._corrections(frame))  # A new frame, since the source may still hold the old.
         frame.pts = start
-        frame.time_base = self._time_base
+        frame.time_base = self.timing.time_base
         frame.pict_type = PictureType.NONE  # Or the encoder copies the source's choices.
         self._durations[start] = end - start
         return self._timed(self._stream.encode(frame))
@@ -129,7 +136,7 @@ class PictureTrack:
     def _can_keep_matrix(self, first: Picture) -> bool:
         """Whether the pictures can be stored turned as the source's are."""
         source = self._source
-        if not source or self._muxer not in _TURNING_MUXERS:
+        if not source or self.muxer not in _TURNING_MUXERS:
             return False
         if isinstance(first, YuvPicture):
             return first.orientation == source.orientation
@@ -179,7 +186,8 @@ class PictureTrack:
             template.color_range = ycbcr.LIMITED
         return template
 
-    def _options(self, arrangement: Arrangement) -> dict[str, str]:
+    def _options(self) -> dict[str, str]:
+        arrangement = self._arrangement
         source = self._source
         options = options_for(self._codec, self.template.format.name, source)
         if name := _PARAMETER_OPTIONS.get(self._codec):
@@ -188,14 +196,15 @@ class PictureTrack:
             if self._codec == "h264" and arrangement.layout and not arrangement.right_first:
                 parameters.append(f"frame-packing={h264_packing(arrangement.layout)}")
             options |= {name: ":".join(parameters)} if parameters else {}
-        holds_dolby = self._codec == "hevc" and self._muxer in _DOLBY_MUXERS
+        holds_dolby = self._codec == "hevc" and self.muxer in _DOLBY_MUXERS
         if holds_dolby and source and self.template.format.name == source.sample.format.name:
             options |= dolby_options(source)
-        if self._codec == "h264" and self._muxer == "avi":
+        if self._codec == "h264" and self.muxer == "avi":
             options["bf"] = "0"  # Reordering delays the picture, and AVI cannot say so.
         return options
 
-    def _outdated_side_data(self, source: Movie, arrangement: Arrangement) -> list[str]:
+    def _outdated_side_data(self, source: Movie) -> list[str]:
+        arrangement = self._arrangement
         had = source.format
         same_packing = (had.layout, had.right_first) == (arrangement.layout, arrangement.right_first)
         outdated = [] if same_packing and len(had.views) == 1 else ["stereo_3d"]

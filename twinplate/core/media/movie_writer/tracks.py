@@ -18,7 +18,7 @@ from twinplate.core.media.encoders import ENCODERS, MATROSKA, QUICKTIME, Samples
 from twinplate.core.media.movie.decoding import codec_of, display_matrix_of, fraction, is_cover, is_quicktime
 from twinplate.core.media.movie.frames import COLOUR_TAGS, depth_of, has_alpha
 from twinplate.core.media.movie.index import LONGEST_LEAD_IN
-from twinplate.core.media.movie.timing import Span
+from twinplate.core.media.movie_writer.timing import Span
 
 _USUAL_LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
 _OPUS_RATE = 48_000

@@ -8,12 +8,12 @@ from typing import Any
 
 import av
 from av.container import InputContainer, OutputContainer
-from av.stream import Stream
+from av.stream import Disposition, Stream
 
 from twinplate.core.media.encoders import QUICKTIME
 from twinplate.core.media.movie.decoding import fraction, picture_stream
-from twinplate.core.media.movie.timecode import later_timecode
-from twinplate.core.media.movie.timing import Span
+from twinplate.core.media.movie_writer.timecode import later_timecode
+from twinplate.core.media.movie_writer.timing import Span
 from twinplate.core.media.movies import Movie
 
 _OF_THE_OLD_FILE = re.compile(
@@ -57,6 +57,7 @@ def _set_tag(output: OutputContainer, picture: av.VideoStream, name: str, value:
 
 
 def copy_tags(source: Movie, old: InputContainer, output: OutputContainer, picture: av.VideoStream) -> None:
+    picture.disposition = picture_stream(old).disposition & ~(Disposition.multilayer | Disposition.attached_pic)
     output.metadata.update(lasting_tags(old.metadata))
     picture.metadata.update(lasting_tags(picture_stream(old).metadata))
     muxer = output.format.name

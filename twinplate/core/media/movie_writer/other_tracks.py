@@ -15,15 +15,15 @@ from av.subtitles.stream import SubtitleStream
 
 from twinplate.core.errors import notices
 from twinplate.core.media.encoders import CONTAINERS, QUICKTIME
-from twinplate.core.media.movie import tracks
 from twinplate.core.media.movie.decoding import codec_of, is_cover, is_quicktime, open_movie
-from twinplate.core.media.movie.metadata import is_timecode_track, lasting_tags
-from twinplate.core.media.movie.timing import Span
-from twinplate.core.media.movie.tracks import Track, interval_of
+from twinplate.core.media.movie_writer import tracks
+from twinplate.core.media.movie_writer.metadata import is_timecode_track, lasting_tags
+from twinplate.core.media.movie_writer.timing import Span
+from twinplate.core.media.movie_writer.tracks import Track, interval_of
 
 _SOUND_CODECS = {"mov": "pcm_s24le", "matroska": "pcm_s24le", "avi": "pcm_s24le", "mp4": "aac", "webm": "libopus"}
 _SUBTITLE_CODECS = {"mov": "mov_text", "mp4": "mov_text", "matroska": "srt", "webm": "webvtt"}
-MP4_COVER_CODECS = ("mjpeg", "png", "bmp")
+_MP4_COVER_CODECS = ("mjpeg", "png", "bmp")
 _COVER_SUFFIXES = {"mjpeg": ".jpg"}
 """Where it is not the codec's name."""
 _LARGEST_STEP_BACK = Fraction(1, 10)
@@ -69,8 +69,9 @@ def _can_copy(stream: Stream, first: av.Packet | None, muxer: str) -> bool:
 
 
 class OtherTracks:
-    def __init__(self, source: str, old: InputContainer, output: OutputContainer, path: Path, span: Span) -> None:
-        self._source = source
+    """`path` is the name that the export will have."""
+
+    def __init__(self, old: InputContainer, output: OutputContainer, path: Path, span: Span) -> None:
         self._old = old
         self._output = output
         self._muxer = output.format.name
@@ -121,7 +122,7 @@ class OtherTracks:
 
     def _first_packet(self, stream: Stream) -> av.Packet | None:
         """Of those that the span may need."""
-        with open_movie(self._source) as container:
+        with open_movie(self._old.name) as container:
             packets = (packet for packet in container.demux(stream.index) if packet.size)
             return next(
                 (packet for packet in packets if is_cover(stream) or tracks.is_needed(packet, self._span)), None
@@ -141,7 +142,7 @@ class OtherTracks:
         if stream.type == "attachment" or (stream.type != "data" and not stream.codec_context):
             return None
         if is_cover(stream):
-            holds = self._muxer == "mp4" and codec_of(stream) in MP4_COVER_CODECS
+            holds = self._muxer == "mp4" and codec_of(stream) in _MP4_COVER_CODECS
             return tracks.CopiedWhole(stream, self._output, Span(Fraction(0))) if holds else None
         first = self._first_packet(stream)
         can_copy = _can_copy(stream, first, self._muxer)

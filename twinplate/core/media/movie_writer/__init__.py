@@ -1,0 +1,1 @@
+"""Writing a movie: its picture, and all that surrounded the picture in its source."""
