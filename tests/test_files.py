@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from footage import decode, pan, read_image, square
+from footage import decode, pan, read_image, square, write_image
 
 import twinplate
-from twinplate import Fault
-from twinplate.core.export.targets import safe_names
+from twinplate import Fault, Project
+from twinplate.core.export.targets import refuse_to_replace_sources, safe_names
 from twinplate.core.files import atomic, check_writable
 
 
@@ -60,6 +60,16 @@ def test_a_folder_that_denies_access_is_tried_once(tmp_path, monkeypatch):
         patched.setattr(os, "open", denied)
         check_writable(tmp_path / "a.mov")
     assert [Path(path).suffix for path in tries] == [".mov"]
+
+
+def test_a_drive_that_numbers_no_file_still_tells_a_render_from_its_source(tmp_path, monkeypatch):
+    shot = twinplate.open_shot(source := write_image(tmp_path / "a.png", square()))
+    render = write_image(tmp_path / "b.png", square())
+    stat = Path.stat
+    monkeypatch.setattr(Path, "stat", lambda path, **_: os.stat_result((stat(path).st_mode, *[0] * 9)))
+    refuse_to_replace_sources([render], Project(shot.footage), shot)
+    with pytest.raises(Fault, match="is source footage"):
+        refuse_to_replace_sources([source], Project(shot.footage), shot)
 
 
 def test_no_mask_gives_a_file_the_name_of_a_device():

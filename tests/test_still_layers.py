@@ -143,13 +143,16 @@ def test_a_cryptomatte_gives_its_objects_and_never_its_picture(tmp_path, shot):
 
 
 DATA = ["Z", "depth.Z", "N.X", "Normal.R", "P.Y", "forward.u", "motionVector.G", "ObjectID.R", "IndexOB.X", "pscale"]
-DATA += ["ViewLayer.CryptoObject00.r", "uCryptoAsset01.A", "ViewLayer.Vector.W", "uv.R"]
+DATA += ["ViewLayer.CryptoObject00.r", "uCryptoAsset01.A", "ViewLayer.Vector.W", "uv.R", "HitMask00.G"]
 PICTURES = ["R", "A", "diffuse.G", "Depth_FG.Combined.B", "car.alpha", "holdout.mask", "hybrid.R"]
 
 
 def test_data_passes_move_without_blending_and_pictures_move_smoothly(tmp_path):
     plane = OTHER[..., 0]
-    path = write_image(tmp_path / "a.exr", np.dstack([plane] * len(DATA + PICTURES)), names=tuple(DATA + PICTURES))
+    names = (*DATA, *PICTURES)
+    path = write_image(
+        tmp_path / "a.exr", np.dstack([plane] * len(names)), names=names, **{"cryptomatte/0/name": "HitMask"}
+    )
     shift = np.array([[1, 0, 2.3], [0, 1, -1.4]])
     still = read_still(path)
 

@@ -32,12 +32,14 @@ def film_scan(path, pixels, bits, order, header_bytes):
         stored = (codes[..., 0] << 22 | codes[..., 1] << 12 | codes[..., 2] << 2).astype(order + "u4")
     else:
         stored = (codes << (16 - bits)).astype(order + "u2")
+    lines = stored.reshape(height, -1).view(np.uint8)
     header = bytearray(header_bytes)
     struct.pack_into(order + "II8sIII", header, 0, 0x53445058, header_bytes, b"V1.0", 0, 1, 1664)
     struct.pack_into("7s", header, 160, b"Caf\xe9 v2")
     struct.pack_into(order + "HHII", header, 768, 0, 1, width, height)
     struct.pack_into(order + "4BHHI", header, 800, 50, 1, 1, bits, int(bits < 16), 0, header_bytes)
-    path.write_bytes(header + stored.tobytes())
+    struct.pack_into(order + "II8xII", header, 1408, 10, 5, 4096, 3112)  # Where it was cut from.
+    path.write_bytes(header + np.pad(lines, ((0, 0), (0, -lines.shape[1] % 4))).tobytes())
     return path
 
 
@@ -50,14 +52,25 @@ def test_a_dpx_changes_only_in_the_bytes_under_the_mask(tmp_path, bits, order, h
     assert np.array_equal((old != new)[header_bytes:].reshape(48, 64, -1).any(axis=2), ~OUTSIDE)
 
 
+@pytest.mark.parametrize("bits", [12, 16])
+def test_a_dpx_with_padded_lines_is_not_sheared(tmp_path, bits):
+    pixels = pan(1, width=63, dtype="uint16")[0]
+    source = film_scan(tmp_path / "a.dpx", pixels, bits, ">", 1664)
+    for file in (source, cleaned(source, tmp_path / "b.dpx")):
+        assert np.array_equal((open_shot(file).read("main", 1) >> 4)[OUTSIDE[:, :63]], (pixels >> 4)[OUTSIDE[:, :63]])
+    assert file.stat().st_size == source.stat().st_size
+
+
 def test_a_short_dpx_header_gives_other_formats_no_false_timecode(tmp_path):
     source = film_scan(tmp_path / "a.dpx", pan(1, dtype="uint16")[0], 10, "<", 1664)
     [(spec, _)] = read_parts(cleaned(source, tmp_path / "b.exr"))
     assert "smpte:TimeCode" not in spec
 
 
-def test_a_dpx_with_ragged_lines_keeps_its_byte_order(tmp_path):
-    source = write_image(tmp_path / "a.dpx", pan(1, width=63)[0], oiio__Endian="big")
+def test_a_dpx_in_an_unusual_packing_keeps_its_byte_order(tmp_path):
+    source = write_image(
+        tmp_path / "a.dpx", pan(1, channels=4, dtype="uint16")[0], oiio__Endian="big", oiio__BitsPerSample=10
+    )
     assert cleaned(source, tmp_path / "b.dpx").read_bytes()[:4] == source.read_bytes()[:4] == b"SDPX"
 
 

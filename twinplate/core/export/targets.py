@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -121,11 +122,12 @@ def _warn_of_what_is_dropped(target: Target, shot: Shot) -> None:
         notices.warning(f"{target.path} gets the picture, and cannot hold the further pages of the source's files.")
 
 
-def _identity(path: Path) -> tuple[int, int] | None:
+def _identity(path: Path) -> tuple[int, int] | str | None:
     """The same for every name and link that leads to a file."""
     with suppress(OSError):
         status = path.stat()
-        return status.st_dev, status.st_ino
+        # Some of Windows's network drives number every file 0.
+        return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(path.resolve())
     return None
 
 

@@ -21,7 +21,7 @@ _SPELLINGS = {"red": "r", "green": "g", "blue": "b", "alpha": "a"}
 _MATTE_WORDS = re.compile(r"alpha|mask|matte|opacity|^channel\d+$", re.IGNORECASE)
 _DATA_WORDS = re.compile(
     r"""
-    .*(crypto|depth|normal|position|motion|velocit|vector|disparit).* | (obj|object|mat|material|mtl|prim|render)?ids?
+    .*(depth|normal|position|motion|velocit|vector|disparit).* | (obj|object|mat|material|mtl|prim|render)?ids?
     | index | forward | backward | uvw? | st(map)? | mv | z | n[gnsw]? | p[ow]? | p(ref|world) | nworld | wp[pn]?
     """,
     re.IGNORECASE | re.VERBOSE,
@@ -46,6 +46,7 @@ class Channel(NamedTuple):
     name: str
     is_plain: bool
     """Whether its own name has no layer in it, though its part may name one."""
+    is_cryptomatte: bool
 
     @property
     def role(self) -> str:
@@ -56,13 +57,10 @@ class Channel(NamedTuple):
     def is_data(self) -> bool:
         """Whether it holds IDs, distances or directions, between which an average means nothing."""
         own_layer = self.layer.rpartition(".")[2]  # Before it comes the name of a render layer, which may be anything.
-        if any(_DATA_WORDS.fullmatch(word) for word in _WORD.findall(own_layer)):
+        if self.is_cryptomatte or any(_DATA_WORDS.fullmatch(word) for word in _WORD.findall(own_layer)):
             return True
-        return self.role not in tuple("rgbay") and not _MATTE_WORDS.search(self.name) and not self._is_in_matte
-
-    @property
-    def _is_in_matte(self) -> bool:
-        return bool(_MATTE_WORDS.search(self.layer.rpartition(".")[2]))
+        is_matte = _MATTE_WORDS.search(self.name) or _MATTE_WORDS.search(own_layer)
+        return not (self.role in tuple("rgbay") or is_matte)
 
 
 Views = dict[str, list[Channel]]
@@ -118,8 +116,8 @@ def find_layer(channels: list[Channel], wanted: str, path: object) -> str:
     layers = layer_names(channels)
     singles = list(dict.fromkeys(f"{channel.layer}.{channel.name}" for channel in channels))
     for names in (layers, singles):
-        if wanted in names:
-            return wanted
+        if exact := [name for name in (wanted, f"{UNNAMED}.{wanted}") if name in names]:
+            return exact[0]
         matches = [name for name in names if f".{name}".casefold().endswith(f".{wanted}".casefold())]
         if len(matches) == 1:
             return matches[0]

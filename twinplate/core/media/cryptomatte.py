@@ -2,34 +2,27 @@
 
 from __future__ import annotations
 
-import json
 import re
 from contextlib import suppress
 
 import numpy as np
+from msgspec import DecodeError
+from msgspec.json import decode
 
 from twinplate.core.media.channels import Channel, layer_names
 from twinplate.core.media.naming import MONO
 from twinplate.core.media.stills import Still
 
-_NAME_ATTRIBUTE = re.compile(r"(cryptomatte/\w+)/name")
 _RANKS = (("r", "g"), ("b", "a"))
 """Each layer has two pairs of channels: an object's ID, and its coverage."""
 
 
-def is_cryptomatte(layer: str) -> bool:
-    return "crypto" in layer.lower()
-
-
-def manifests(still: Still) -> dict[str, dict[str, str]]:
-    """For each Cryptomatte in a still, its objects' IDs in hexadecimal. Empty where they are in a file apart."""
-    found: dict[str, dict[str, str]] = {}
-    for spec in (part.spec for part in still.parts):
-        for attribute in spec.extra_attribs:
-            if key := _NAME_ATTRIBUTE.fullmatch(attribute.name):
-                objects = found.setdefault(attribute.value, {})
-                with suppress(ValueError, TypeError):
-                    objects.update(json.loads(spec.get_string_attribute(f"{key[1]}/manifest")))
+def manifests(still: Still) -> dict[str, dict[str, int]]:
+    """For each Cryptomatte of a still that lists its objects, the bits of their IDs."""
+    found = {}
+    for stem, manifest in still.cryptomattes.items():
+        with suppress(DecodeError, ValueError):
+            found[stem] = {name: int(bits, 16) for name, bits in decode(manifest, type=dict[str, str]).items()}
     return found
 
 
@@ -51,6 +44,6 @@ def coverage(still: Still, name: str, view: str) -> np.ndarray:
             by_role = {channel.role: channel for channel in still.channels if channel.layer == layer}
             for ids, shares in _RANKS:
                 if ids in by_role and shares in by_role:
-                    is_object = _plane(still, by_role[ids], view).view(np.uint32) == int(identity, 16)
+                    is_object = _plane(still, by_role[ids], view).view(np.uint32) == identity
                     total += _plane(still, by_role[shares], view) * is_object
     return total

@@ -8,7 +8,15 @@ import numpy as np
 
 from twinplate.core.errors import Fault
 from twinplate.core.media import cryptomatte
-from twinplate.core.media.channels import MOST_LISTED, WhichLayer, find_layer, layer_names, picture_layers, sole_layer
+from twinplate.core.media.channels import (
+    MOST_LISTED,
+    WhichLayer,
+    find_layer,
+    layer_names,
+    picture_layers,
+    sole_layer,
+    views_of,
+)
 from twinplate.core.media.mask_readings import alpha_of, reading_of
 from twinplate.core.media.naming import MONO, listed
 from twinplate.core.media.pixels import convert
@@ -33,7 +41,7 @@ def _named(still: Still, wanted: str, objects: list[str], path: str) -> MaskLaye
         except WhichLayer as fault:
             also = f" Its Cryptomatte has the objects {listed(objects, MOST_LISTED)}." if objects else ""
             raise WhichLayer(f"{fault}{also}", fault.layers + objects) from None
-        if cryptomatte.is_cryptomatte(layers[-1]):
+        if any(channels[0].is_cryptomatte for channels in views_of(still.channels, layers[-1]).values()):
             raise Fault(f"The layer {layers[-1]} of {path} holds IDs, and is not a mask. Name one of its objects.")
     return MaskLayers(tuple(layers), tuple(name for name in names if name in objects))
 
@@ -48,7 +56,7 @@ def choose(still: Still, wanted: str | None, path: str) -> MaskLayers:
         return MaskLayers()
     every_layer = layer_names(still.channels)
     pictures = picture_layers(still.channels)
-    if manifests or any(map(cryptomatte.is_cryptomatte, every_layer)):
+    if still.cryptomattes or any(channel.is_cryptomatte for channel in still.channels):
         problem = "is a Cryptomatte, whose picture is not a mask"
     elif (sole := every_layer[0] if len(every_layer) == 1 else sole_layer(pictures)) is not None:
         return MaskLayers((sole,) if sole else ())

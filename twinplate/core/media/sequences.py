@@ -69,8 +69,8 @@ def _pages_that_are_frames(path: Path) -> list[int]:
         return []
     pages = reader.images()
     check_length(path, len(pages))
-    sizes = {reader.part(page).size for page in pages}
-    return pages if len(pages) > 1 and len(sizes) == 1 else []
+    shapes = {(part.size, part.spec.nchannels) for part in map(reader.part, pages)}
+    return pages if len(pages) > 1 and len(shapes) == 1 else []
 
 
 def files_at(path: str) -> dict[int, Path]:

@@ -62,10 +62,12 @@ class StillReader:
         if self.format_name not in ("openexr", "tiff"):  # An EXR is premultiplied, and a TIFF says which it is.
             spec.attribute(STRAIGHT_ALPHA, 1)
         if self.format_name == "dpx":
-            dpx.correct_attributes(spec, self._path)
+            dpx.correct_spec(spec, self._path)
         return Part(spec, partial(self._pixels, index))
 
     def _pixels(self, index: int) -> np.ndarray:
+        if self.format_name == "dpx" and index == 0 and (padded := dpx.read_padded(self._path)) is not None:
+            return padded
         spec = self._input.spec_dimensions(index)
         # Only doubles hold both the 32-bit IDs and the floats of a part that mixes them.
         mixed = "uint" in map(str, self._input.spec(index).channelformats)

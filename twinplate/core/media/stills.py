@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +21,7 @@ from twinplate.core.media.pixels import has_alpha, is_sideways, luma, mix, uprig
 TYPES = {"uint8": "uint8", "uint16": "uint16", "uint32": "uint32", "float16": "half", "float32": "float"}
 STRAIGHT_ALPHA = "oiio:UnassociatedAlpha"
 _CHANNELS = {1: ("Y",), 2: ("Y", "A"), 3: ("R", "G", "B"), 4: ("R", "G", "B", "A")}
+_CRYPTOMATTE_NAME = re.compile(r"(cryptomatte/\w+)/name")
 _PART_NAMES = ("name", "oiio:subimagename")
 _VIEW_NAMES = ("multiView", "view")
 
@@ -200,7 +202,20 @@ class Still:
         for plane, (view, full_name) in enumerate(part.channel_views()):
             layer, _, name = full_name.rpartition(".")
             unnamed = UNNAMED if name.upper() in tuple("RGBAY") else name
-            yield Channel(index, plane, view, layer or part_layer or unnamed, name, is_plain=not layer)
+            own = layer or part_layer or unnamed
+            is_cryptomatte = "crypto" in own.lower() or own.rstrip("0123456789") in self.cryptomattes
+            yield Channel(index, plane, view, own, name, not layer, is_cryptomatte)
+
+    @cached_property
+    def cryptomattes(self) -> dict[str, str]:
+        """By the name with which each one's layers begin, its manifest as JSON; empty if that is a file apart."""
+        found: dict[str, str] = {}
+        for spec in (part.spec for part in self.parts):
+            for attribute in spec.extra_attribs:
+                if key := _CRYPTOMATTE_NAME.fullmatch(attribute.name):
+                    manifest = spec.get_string_attribute(f"{key[1]}/manifest")
+                    found[attribute.value] = manifest or found.get(attribute.value, "")
+        return found
 
     @cached_property
     def channels(self) -> list[Channel]:

@@ -32,6 +32,7 @@ _OF_THE_PIXELS = {
     *range(254, 260),  # Kind of page, size, depth and compression.
     *(262, 266, 284, 317, 320, 338, 339, 32995, 32996, 32997, 32998),  # What the samples mean, and their order.
     *(273, 277, 278, 279, 288, 289, 322, 323, 324, 325),  # Strips and tiles.
+    *(286, 287, 33300, 33301),  # The windows.
     *(280, 281, 340, 341),  # The least and the greatest sample.
     *(347, *range(512, 522), *range(529, 533)),  # JPEG and Y'CbCr.
     *(330, 37724),  # Smaller copies, and Photoshop's layers: both would show the picture as it was.
