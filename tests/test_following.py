@@ -12,7 +12,8 @@ from twinplate.core.document.edits import keyed_mask
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, Matte, coverage
 from twinplate.core.jobs.cache import Cache
-from twinplate.core.pipeline.following import followed, prompted
+from twinplate.core.pipeline.following import followed
+from twinplate.core.pipeline.pointing import pointed_at
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.roto.sam import hub
 from twinplate.core.roto.strokes import Prompt
@@ -100,7 +101,10 @@ def test_sam_carries_a_key_and_finds_what_is_pointed_at(sam, tmp_path):
     work = work_on(tmp_path / "shot", frames, {})
     for prompt in (Prompt(on=((55, 45),)), Prompt(box=Box(30, 15, 80, 112))):
         assert (
-            overlap(coverage(prompted(work, ViewFrame("main", 14), prompt), Box.of((200, 120))) > 127, alphas[4] > 0.5)
+            overlap(
+                coverage(pointed_at(work, ViewFrame("main", 14), prompt, "sam"), Box.of((200, 120))) > 127,
+                alphas[4] > 0.5,
+            )
             > 0.8
         )
 

@@ -14,7 +14,7 @@ from twinplate.app.controllers.masking import Masking
 from twinplate.core.errors import notices
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte
-from twinplate.core.pipeline.following import prompted
+from twinplate.core.pipeline.pointing import pointed_at
 from twinplate.core.pipeline.rotoscoping import dense_mask
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.roto.sam import hub
@@ -63,7 +63,11 @@ class AutoMasking:
         scene = Scene(self._state.project)
         self.with_model(
             lambda: self._jobs.start(
-                JobKind.FIND_OBJECT, "Finding the object", scene, lambda job: job.result(prompted, at, prompt), key
+                JobKind.FIND_OBJECT,
+                "Finding the object",
+                scene,
+                lambda job: job.result(pointed_at, at, prompt, "sam"),
+                key,
             )
         )
 

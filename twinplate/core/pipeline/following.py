@@ -27,7 +27,6 @@ from twinplate.core.roto.keys import Key
 from twinplate.core.roto.propagation import blended
 from twinplate.core.roto.sam import hub
 from twinplate.core.roto.sam.trail import SamTrail
-from twinplate.core.roto.strokes import Prompt
 
 
 class _Route(NamedTuple):
@@ -44,6 +43,14 @@ def plate(work: Work, at: ViewFrame) -> Plate:
     return Plate(picture(work, at), tone(work))
 
 
+def plates_around(work: Work, at: ViewFrame, way: int, distances: Sequence[int]) -> list[tuple[int, Plate]]:
+    """The frames at these distances, earlier if `way` is -1, each with its distance. None lies past the shot's end."""
+    shot = extent(work)
+    room = shot.last - at.frame if way > 0 else at.frame - shot.first
+    reachable = sorted({min(distance, room) for distance in distances} - {0})
+    return [(distance, plate(work, at.later(way * distance))) for distance in reachable]
+
+
 @fact
 def _key(scene: Scene, mask_id: str, at: ViewFrame) -> Key | None:
     mask = scene.project.drawn_mask(mask_id)
@@ -58,7 +65,7 @@ def _route(scene: Scene, mask_id: str, at: ViewFrame) -> _Route:
 
 
 @fact
-def _model(scene: Scene) -> hub.Model:
+def sam_model(scene: Scene) -> hub.Model:
     return hub.require(scene.project.sam_model)
 
 
@@ -91,7 +98,7 @@ def _trail(work: Work, mask_id: str, key: ViewFrame, frame: int) -> Trail | None
 
 @task
 def _sam_trail(work: Work, mask_id: str, key: ViewFrame, frame: int) -> SamTrail | None:
-    model = _model(work)
+    model = sam_model(work)
     from twinplate.core.roto.sam import network
 
     if frame == key.frame:
@@ -169,12 +176,3 @@ def trail_steps(scene: Scene, frames: Sequence[int]) -> list[TrailStep]:
                 trail = TrailStep(0, mask.id, mask.method, key, 1 if at.frame > key.frame else -1)
                 lengths[trail] = max(lengths.get(trail, 0), abs(at.frame - key.frame))
     return sorted(trail._replace(distance=far) for trail, length in lengths.items() for far in range(1, length + 1))
-
-
-def prompted(work: Work, at: ViewFrame, prompt: Prompt) -> Matte | None:
-    """The object that the artist pointed at."""
-    here = plate(work, at)
-    model = _model(work)
-    from twinplate.core.roto.sam import network
-
-    return edges.matte_of(network.prompted(model, here, prompt), here)

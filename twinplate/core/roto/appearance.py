@@ -75,10 +75,20 @@ def _places_in(shape: np.ndarray) -> list[np.ndarray]:
     return [TUNING.place_weight * np.tanh(offset / (TUNING.place_scale * area**0.5)) for offset in offsets]
 
 
+def colours(rgb: np.ndarray) -> np.ndarray:
+    """(height, width, 3) for an 8-bit picture: CIELAB, centred and scaled so that a unit is a plain difference."""
+    centred = cv2.cvtColor(rgb, cv2.COLOR_RGB2LAB).astype(np.float32) - 128
+    return centred / np.array(TUNING.lab_scales, np.float32)
+
+
+def probability(log_odds: np.ndarray) -> np.ndarray:
+    """The logistic function, in a form that cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
+
+
 def features(rgb: np.ndarray, rough_shape: np.ndarray) -> np.ndarray:
     """(height, width, n) for an 8-bit picture: colour, surroundings, texture, and the place within a boolean shape."""
-    centred = cv2.cvtColor(rgb, cv2.COLOR_RGB2LAB).astype(np.float32) - 128
-    lab = centred / np.array(TUNING.lab_scales, np.float32)
+    lab = colours(rgb)
     near = smoothed(lab, TUNING.near_blur)
     context = TUNING.context_weight * smoothed(lab, TUNING.context_blur)
     lightness_detail = np.abs(lab[..., 0] - near[..., 0])
@@ -123,8 +133,7 @@ def odds(network: Network, described: np.ndarray) -> np.ndarray:
 def _loss_gradients(network: Network, inputs: np.ndarray, labels: np.ndarray) -> Network:
     """Of the mean cross-entropy, by back-propagation."""
     *layer_inputs, output = _activations(network, inputs)
-    probability = 0.5 + 0.5 * np.tanh(output / 2)  # The logistic function, in a form that cannot overflow.
-    error = (probability - labels) / len(labels)
+    error = (probability(output) - labels) / len(labels)
     gradients = []
     for layer, layer_input in zip(network[::-1], layer_inputs[::-1], strict=True):
         gradients.append(np.vstack([layer_input.T @ error, error.sum(axis=0)]))

@@ -22,6 +22,8 @@ class Cropping(NamedTuple):
     """Around an object, as a share of its size: room to move, and some background to learn."""
     least_margin: int = 12
     """Pixels added to that, so that the flow has room around a small object."""
+    rim: int = 4
+    """Pixels along a crop's sides that can stand for the background when nothing else does."""
     least_odds: float = 0.7
     """A pixel that has been decided is at least this sure, or resampling would move the outline."""
 
@@ -71,6 +73,13 @@ class Crop(Struct, frozen=True):
         """The 3x3 map from its pixels to the frame's."""
         stretch = np.diag([*np.divide(self.box.size, self.size), 1])
         return translation(self.box.x0 - 0.5, self.box.y0 - 0.5) @ stretch @ translation(0.5, 0.5)
+
+    @property
+    def rim(self) -> np.ndarray:
+        """True along its four sides."""
+        flags = np.ones(self.size[::-1], bool)
+        flags[TUNING.rim : -TUNING.rim, TUNING.rim : -TUNING.rim] = False
+        return flags
 
     def slid(self, by: np.ndarray, frame: Box) -> Crop:
         """By (2,) pixels of the frame, or as far as that allows."""

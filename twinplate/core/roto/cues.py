@@ -94,7 +94,7 @@ def _length(vectors: np.ndarray) -> np.ndarray:
     return cv2.magnitude(*cv2.split(vectors))
 
 
-def _read(field: np.ndarray, places: np.ndarray) -> np.ndarray:
+def read(field: np.ndarray, places: np.ndarray) -> np.ndarray:
     return cv2.remap(field, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
@@ -114,7 +114,7 @@ def _affine(before: np.ndarray, after: np.ndarray, where: np.ndarray) -> np.ndar
     return np.vstack([matrix, (0, 0, 1)])
 
 
-def _homography(before: np.ndarray, after: np.ndarray, where: np.ndarray) -> np.ndarray:
+def homography(before: np.ndarray, after: np.ndarray, where: np.ndarray) -> np.ndarray:
     before = _sampled(before, where, TUNING.plane_step)
     after = _sampled(after, where, TUNING.plane_step)
     if len(before) < TUNING.fewest_for_plane:
@@ -154,7 +154,7 @@ class TwoWayFlow:
 
     def carried(self, field: np.ndarray) -> np.ndarray:
         """A field of the first picture, in the second."""
-        return _read(field, self.origin)
+        return read(field, self.origin)
 
     @cached_property
     def trust(self) -> np.ndarray:
@@ -172,7 +172,7 @@ class TwoWayFlow:
         """
         depth = signed_distance(shape)
         ends = self.grid + self.forward
-        background = _homography(self.grid, ends, depth < -TUNING.plane_clearance)
+        background = homography(self.grid, ends, depth < -TUNING.plane_clearance)
         in_first = _velocity_bins(self.grid, ends, background)
         if velocities is None:
             velocities = _histogram(in_first[depth > TUNING.object_depth])
@@ -206,11 +206,11 @@ def by_key(grey: np.ndarray, key_grey: np.ndarray, key_depth: np.ndarray) -> tup
     """
     grid = Box.of(grey.shape[::-1]).grid()
     places = grid + dense_flow(grey, key_grey, fine=True)
-    depth = _read(key_depth, places)
+    depth = read(key_depth, places)
     inside = depth > TUNING.object_depth
     if not inside.any():
         return np.zeros(grey.shape, np.float32), np.eye(3)
-    match = _local_match(grey.astype(np.float32), _read(key_grey, places).astype(np.float32))
+    match = _local_match(grey.astype(np.float32), read(key_grey, places).astype(np.float32))
     by_flow = TUNING.key_weight * float(match[inside].mean()) * match * np.tanh(depth / TUNING.key_softness)
     alignment = _affine(grid, places, inside & (match > TUNING.least_match))
     departure = _length(cv2.perspectiveTransform(grid, alignment) - places)

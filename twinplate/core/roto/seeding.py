@@ -48,7 +48,7 @@ class MaskSeeding(NamedTuple):
 TUNING = MaskSeeding()
 
 
-def _dots(crop: Crop, points: np.ndarray) -> np.ndarray:
+def dots(crop: Crop, points: np.ndarray) -> np.ndarray:
     """True at the pixels of a crop on which (N, 2) positions in the frame lie."""
     x, y = np.rint(transform(np.linalg.inv(crop.to_frame), points)).astype(int).T
     width, height = crop.size
@@ -88,8 +88,8 @@ def grown_from(
         return None
     crop = Crop.around(Box.around(inside), plate.box, TUNING.margin)
     rgb = plate.rgb(crop.box, crop.size)
-    on = _dots(crop, inside)
-    off = _dots(crop, outside)
+    on = dots(crop, inside)
+    off = dots(crop, outside)
     if not on.any():
         return None
     hull = _convex_hull(on)

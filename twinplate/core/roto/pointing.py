@@ -1,0 +1,219 @@
+"""Finding the object that an artist pointed at, with no model: by its colours, its motion and its depth."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from twinplate.core.geometry import Box, Matte, dilated, signed_distance
+from twinplate.core.roto import appearance
+from twinplate.core.roto.crops import Belief, Crop, Plate
+from twinplate.core.roto.cues import graph_cut, touching
+from twinplate.core.roto.seeding import dots
+from twinplate.core.roto.standing_out import Signs, Surroundings, signs
+from twinplate.core.roto.strokes import Prompt
+
+OBEYED = 100
+"""Log odds that nothing outweighs: of a click, and against what lies outside the box."""
+
+
+class Pointing(NamedTuple):
+    """Weights and costs are in log odds. Pixels are those of a crop, and levels are 8-bit."""
+
+    distances: tuple[int, ...] = (1, 3, 7, 15)
+    """Of the frames that are compared on each side. Each is about twice as far as the last, which foretells it."""
+
+    own_motion_weight: float = 1.0
+    """Of matching better by its own motion than by the ground's."""
+    own_motion_range: tuple[float, float] = (-1, 1.5)
+    """Beyond these, a sharp edge would count for more than the object around it."""
+    least_change_weight: float = 1.8
+    """Of differing from all other frames: the surest sign."""
+    usual_change_weight: float = 1.0
+    """Of differing from most."""
+    enclosure_weight: float = 1.0
+    """Of being closed off from the ground by an edge."""
+    enclosure: float = 15
+    """Levels that make such an edge."""
+    plainness: float = 2.8
+    """What a pixel with none of those signs has against it."""
+
+    colour_kinds: int = 48
+    """Pixels are sorted into so many kinds by colour, and each kind is judged by where it is found."""
+    changed_colour_kinds: int = 64
+    """And by colour and change together, which tells a dark coat from a dark doorway."""
+    motion_kinds: int = 12
+    """And by motion and depth, of which a crop has few."""
+    colour_weight: float = 0.3
+    changed_colour_weight: float = 0.9
+    motion_weight: float = 0.45
+    """Low, since a flow smears over the object's edge."""
+    lightness_weight: float = 2
+    """Against the other features of `appearance`. Within one picture, shading changes little."""
+    change_scale: float = 2
+    """Brings a change to the range of those features."""
+    kind_samples: int = 3000
+    """Pixels that the kinds are found from."""
+    kind_rounds: int = 6
+    """Of k-means. The kinds need only be small, not the best."""
+    rare: float = 0.03
+    """Of an even share, added to each kind's, so that one that hardly occurs is no evidence."""
+    surest: float = 4
+    """The most that a kind can say."""
+    cells: int = 12
+    """Along each side of a crop. The background's kinds are counted in each, as sky is above and road below."""
+    cell_blur: float = 1.5
+    """In cells, so that those under the object know the background beside them."""
+    background_shares: tuple[float, ...] = (0.6, 0.3, 0.3)
+    """In each round, how much of what is believed to be the object is taken to be background still."""
+    least_own: float = 0.2
+    """The share of each kind that is left to the object all the same."""
+    belief_blur: int = 5
+    """Pixels over which odds are averaged between rounds."""
+    benefit_of_doubt: float = 0.5
+    """A limb that is missed costs more than some background that is taken."""
+
+    rim: float = 0.12
+    """Of a box's shorter side. Nobody draws a box tightly, so this much of it is likely to be background."""
+    rim_cost: float = 3
+    """At the very edge of the box."""
+    core: float = 0.25
+    """Of that side. What lies deeper is at first believed to be the object."""
+    click_radius: int = 2
+    """Pixels that a click decides."""
+    click_reach: float = 0.04
+    """Of the frame's shorter side. So much around a click is at first believed to be the object."""
+    straying: float = 0.25
+    """Of that side. Each such distance from the clicks costs one log odd."""
+    click_margins: tuple[float, ...] = (0.3, 0.12)
+    """Of the longer side of what a click found: the boxes in which it is found again, in more detail."""
+    gap: int = 2
+    """Pieces of a shape that are so near each other are one."""
+    least_piece: float = 0.1
+    """A piece with less than this share of the largest one's area is something else."""
+
+
+TUNING = Pointing()
+
+
+def _kinds(values: np.ndarray, count: int) -> np.ndarray:
+    """(height, width) numbers below `count`, by k-means on (height, width, n) float32 values."""
+    flat = values.reshape(-1, values.shape[-1])
+    sample = flat[np.random.default_rng(0).integers(len(flat), size=TUNING.kind_samples)]
+    cv2.setRNGSeed(0)
+    rounds = (cv2.TERM_CRITERIA_MAX_ITER, TUNING.kind_rounds, 0)
+    *_, centres = cv2.kmeans(sample, count, None, rounds, attempts=1, flags=cv2.KMEANS_PP_CENTERS)
+    return ((centres**2).sum(axis=1) - 2 * flat @ centres.T).argmin(axis=1).reshape(values.shape[:-1])
+
+
+def _sortings(rgb: np.ndarray, seen: Signs) -> list[tuple[np.ndarray, float]]:
+    """Each way of sorting the pixels into kinds, with its weight."""
+    lab = appearance.colours(rgb) * np.array((TUNING.lightness_weight, 1, 1), np.float32)
+    near = appearance.smoothed(lab, appearance.TUNING.near_blur)
+    changes = TUNING.change_scale * np.dstack([seen.least_change, seen.usual_change]).clip(0, 2)
+    sortings = [
+        (_kinds(np.dstack([lab, near]), TUNING.colour_kinds), TUNING.colour_weight),
+        (_kinds(np.dstack([lab, changes]), TUNING.changed_colour_kinds), TUNING.changed_colour_weight),
+    ]
+    if seen.flows:
+        sortings.append((_kinds(np.dstack(seen.flows), TUNING.motion_kinds), TUNING.motion_weight))
+    return sortings
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+    return counts / (counts.sum(axis=-1, keepdims=True) + 1e-6)
+
+
+def _by_kind(kinds: np.ndarray, on: np.ndarray, off: np.ndarray, background_share: float) -> np.ndarray:
+    """The log odds of each pixel's kind, from weights that say where the object and its background are."""
+    count = kinds.max() + 1
+    cells = TUNING.cells
+    rows, columns = (np.arange(side) * cells // side for side in kinds.shape)
+    in_cell = (rows[:, None] * cells + columns) * count + kinds
+    counts = np.bincount(in_cell.ravel(), off.ravel(), cells**2 * count).reshape(cells, cells, count)
+    nearby = _shares(cv2.GaussianBlur(counts, (0, 0), TUNING.cell_blur).reshape(counts.shape))
+    anywhere = _shares(counts.sum(axis=(0, 1)))
+    believed = _shares(np.bincount(kinds.ravel(), on.ravel(), count))
+    own = _shares(np.maximum(believed - background_share * anywhere, TUNING.least_own * believed))
+    rare = TUNING.rare / count
+    odds = np.log((own + rare) / ((nearby + anywhere) / 2 + rare))
+    return odds.clip(-TUNING.surest, TUNING.surest).astype(np.float32).ravel()[in_cell]
+
+
+def _by_signs(seen: Signs) -> np.ndarray:
+    return (
+        TUNING.own_motion_weight * seen.own_motion.clip(*TUNING.own_motion_range)
+        + TUNING.least_change_weight * np.tanh(seen.least_change)
+        + TUNING.usual_change_weight * np.tanh(seen.usual_change)
+        + TUNING.enclosure_weight * np.tanh(seen.enclosure / TUNING.enclosure)
+        - TUNING.plainness
+    )
+
+
+def _odds(rgb: np.ndarray, seen: Signs, by_place: np.ndarray, on: np.ndarray, off: np.ndarray) -> np.ndarray:
+    """From first weights for the object and its background. Each round's odds give the next one's weights."""
+    sortings = _sortings(rgb, seen)
+    fixed = _by_signs(seen) + by_place
+    for share in TUNING.background_shares:
+        odds = fixed + sum(weight * _by_kind(kinds, on, off, share) for kinds, weight in sortings)
+        on = appearance.probability(cv2.blur(odds, (TUNING.belief_blur, TUNING.belief_blur)))
+        off = 1 - on
+    return odds + TUNING.benefit_of_doubt
+
+
+def _clicks(crop: Crop, points: tuple[tuple[float, float], ...]) -> np.ndarray:
+    return dilated(dots(crop, np.reshape(points, (-1, 2))), TUNING.click_radius)
+
+
+def _cut(crop: Crop, rgb: np.ndarray, odds: np.ndarray, prompt: Prompt, least_piece: float) -> Belief:
+    """The pieces that were clicked on, and those that are large enough."""
+    on = _clicks(crop, prompt.on)
+    off = _clicks(crop, prompt.off)
+    odds = np.select([off, on], [np.float32(-OBEYED), np.float32(OBEYED)], odds)
+    shape = graph_cut(odds, rgb)
+    joined = dilated(shape, TUNING.gap)
+    count, pieces = cv2.connectedComponents(joined.view(np.uint8))
+    areas = np.bincount(pieces[shape], minlength=count)
+    large = areas > least_piece * areas.max()
+    return Belief.settled(crop, shape & (large[pieces] | touching(joined, on)), odds)
+
+
+def _in_box(plate: Plate, box: Box, prompt: Prompt, around: Surroundings) -> Belief:
+    crop = Crop.around(box, plate.box)
+    rgb = plate.rgb(crop.box, crop.size)
+    inside = crop.of(Matte(box, np.full(box.shape, 255, np.uint8))) > 0.5
+    if inside.all():  # The frame's own edge is then all that there is of the background.
+        inside = ~crop.rim
+    depth = signed_distance(inside) / (min(box.size) / crop.scale)
+    by_place = np.where(inside, TUNING.rim_cost * (depth / TUNING.rim - 1).clip(-1, 0) + depth.clip(0, 0.5), -OBEYED)
+    seen = signs(rgb, crop, ~inside, around)
+    odds = _odds(rgb, seen, by_place, on=(depth / TUNING.core).clip(0, 1), off=~inside)
+    return _cut(crop, rgb, odds, prompt, TUNING.least_piece if prompt.box else 1)
+
+
+def _in_frame(plate: Plate, prompt: Prompt, around: Surroundings) -> Belief:
+    """What the clicks lie on, roughly."""
+    crop = Crop.around(plate.box, plate.box)
+    rgb = plate.rgb(crop.box, crop.size)
+    distance = np.maximum(-signed_distance(_clicks(crop, prompt.on)), 0) / min(crop.size)
+    near = distance < TUNING.click_reach
+    seen = signs(rgb, crop, ~near, around)
+    odds = _odds(rgb, seen, -distance / TUNING.straying, on=near, off=~near)
+    return _cut(crop, rgb, odds, prompt, least_piece=1)
+
+
+def found(plate: Plate, prompt: Prompt, around: Surroundings) -> Belief | None:
+    """The object that a prompt means."""
+    if prompt.box:
+        box = prompt.box & plate.box
+        return None if box.empty else _in_box(plate, box, prompt, around)
+    if not prompt.on:
+        return None
+    belief = _in_frame(plate, prompt, around)
+    for margin in TUNING.click_margins:
+        if not (bounds := belief.box):
+            return None
+        belief = _in_box(plate, bounds.grown(round(margin * max(bounds.size))) & plate.box, prompt, around)
+    return belief
