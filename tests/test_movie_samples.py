@@ -241,7 +241,13 @@ def test_a_webm_masks_by_its_alpha(tmp_path):
 
 @pytest.mark.parametrize(
     ("out", "codec", "kept"),
-    [("b.mov", None, True), ("b.webm", None, True), ("b.mp4", None, False), ("b.mov", "hevc", False)],
+    [
+        ("b.mov", None, True),
+        ("b.webm", None, True),
+        ("b.mp4", None, False),
+        ("b.mov", "hevc", False),
+        ("b.mp4", "vp9", False),
+    ],
 )
 @pytest.mark.parametrize("pix_fmt", ["bgra", "yuva444p10le"])
 def test_alpha_is_kept_or_its_loss_is_told(tmp_path, caplog, pix_fmt, out, codec, kept):

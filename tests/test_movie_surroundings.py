@@ -103,12 +103,12 @@ def test_an_avi_follows_a_varying_rate(tmp_path):
     assert [frame.time for frame in frames] == pytest.approx(np.divide(times, 100), abs=0.015)
 
 
-def write_everything(path):
+def write_everything(path, srt=SUBTITLES):
     """Matroska with a second picture, subtitles, an attachment, cover art and two chapters."""
     cover = av.CodecContext.create("png", "w")
     cover.width = cover.height = 32
     cover.pix_fmt = "rgb24"
-    with av.open(path, "w") as movie, av.open(io.BytesIO(SUBTITLES), "r", "srt") as subtitles:
+    with av.open(path, "w") as movie, av.open(io.BytesIO(srt), "r", "srt") as subtitles:
         pictures = [movie.add_stream("libx264", 25, width=32, height=32) for _ in range(2)]
         words = movie.add_stream_from_template(subtitles.streams[0])
         words.metadata["language"] = "fra"
@@ -192,6 +192,12 @@ def test_a_range_takes_its_own_part_of_every_track(tmp_path, out):
     assert has["chapters"] == [("One", 0, 0.08), ("Two", 0.08, 0.16)]
     assert has["second picture"] == [(0, 4), (0.04, 5), (0.08, 6), (0.12, 7)]
     assert has["covers"]
+
+
+def test_overlapping_subtitles_are_shown_together_in_mp4(tmp_path):
+    source = write_everything(tmp_path / "a.mkv", SUBTITLES.replace(b"00,100", b"00,200"))
+    has = contents(rewrite(source, tmp_path / "b.mp4"))
+    assert has["subtitles"] == [("One", 0.04, 0.08), ("One\nTwö", 0.12, 0.08), ("Twö", 0.2, 0.2)]
 
 
 def test_a_data_track_is_kept(tmp_path, caplog):

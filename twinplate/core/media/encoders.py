@@ -103,21 +103,23 @@ def codec_for(path: Path, wanted: str | None, source: Movie | None) -> str:
     return next((codec for codec in preferred if codec in codecs), codecs[0])
 
 
-def _offered(codec: str, samples: Samples) -> list[av.VideoFormat]:
+def _offered(codec: str, muxer: str, samples: Samples) -> list[av.VideoFormat]:
     encoder = ENCODERS[codec]
     formats = [
         one for one in av.Codec(encoder.name, "w").video_formats or () if not re.search(encoder.unusable, one.name)
     ]
+    if codec == "vp9" and muxer not in MATROSKA:  # Its alpha travels beside it, in a block that only Matroska has.
+        formats = [one for one in formats if not has_alpha(one)]
     if codec in _WHOLE_BLOCKS_ONLY:
         return [one for one in formats if Grid.of(one, by_field=samples.interlaced).divides(samples.size)]
     return formats
 
 
-def pixel_format_for(codec: str, samples: Samples) -> str:
+def pixel_format_for(codec: str, muxer: str, samples: Samples) -> str:
     """The source's own format if the encoder takes it, or else the smallest that loses no more than it must."""
     native = samples.native
     rgb = rgb_format(samples.channels, samples.depth)
-    offered = _offered(codec, samples)
+    offered = _offered(codec, muxer, samples)
     if not offered:
         raise Fault(f"The codec {codec} needs an even width, and the picture is {samples.size[0]} pixels wide.")
     if codec == "png":

@@ -81,7 +81,9 @@ def _scan(path: str, container: InputContainer) -> _Scan:
     previous_group: list[av.Packet] = []
     group: list[av.Packet] = []
     ends = [0] * len(container.streams)
-    for packet in container.demux():
+    # Only a stated length is checked against the other tracks, and QuickTime's is not checked.
+    needs_all = truncation.states_length(container) and not is_quicktime(container)
+    for packet in container.demux() if needs_all else container.demux(picture):
         track = packet.stream_index
         ends[track] = max(ends[track], (packet.pts or packet.dts or 0) + (packet.duration or 0))
         if track != picture.index or not packet.size:

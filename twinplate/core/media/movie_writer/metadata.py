@@ -66,7 +66,9 @@ def copy_tags(source: Movie, old: InputContainer, output: OutputContainer, pictu
         for name, value in picture.metadata.items():
             if name.lower() not in (*_QUICKTIME_TRACK_TAGS, *of_the_file):
                 output.metadata[name] = value
-    if timecode := find_tag(old, "timecode") or source.sample.metadata.get("timecode"):
+    in_frames = source.sample.metadata.get("timecode", "")
+    is_set = re.search("[1-9]", in_frames)  # MPEG-2 counts from zero if it is given none.
+    if timecode := find_tag(old, "timecode") or (is_set and in_frames):
         _set_tag(output, picture, "timecode", timecode, on_file=muxer == "avi")
     if reel := find_tag(old, "reel_name"):
         # QuickTime keeps it in the timecode track, and MP4 has no place of its own for it.

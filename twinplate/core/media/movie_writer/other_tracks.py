@@ -18,12 +18,16 @@ from twinplate.core.media.encoders import CONTAINERS, QUICKTIME
 from twinplate.core.media.movie.decoding import codec_of, is_cover, is_quicktime, open_movie
 from twinplate.core.media.movie_writer import tracks
 from twinplate.core.media.movie_writer.metadata import is_timecode_track, lasting_tags
+from twinplate.core.media.movie_writer.sound import CopiedSound, EncodedSound
+from twinplate.core.media.movie_writer.subtitles import EncodedSubtitles
 from twinplate.core.media.movie_writer.timing import Span
 from twinplate.core.media.movie_writer.tracks import Track, interval_of
 
 _SOUND_CODECS = {"mov": "pcm_s24le", "matroska": "pcm_s24le", "avi": "pcm_s24le", "mp4": "aac", "webm": "libopus"}
 _SUBTITLE_CODECS = {"mov": "mov_text", "mp4": "mov_text", "matroska": "srt", "webm": "webvtt"}
 _MP4_COVER_CODECS = ("mjpeg", "png", "bmp")
+_BROADCAST_CAPTIONS = "eia_608"
+"""Its packets are letters as they are typed, and not lines with times."""
 _COVER_SUFFIXES = {"mjpeg": ".jpg"}
 """Where it is not the codec's name."""
 _LARGEST_STEP_BACK = Fraction(1, 10)
@@ -43,8 +47,8 @@ def _description(stream: Stream) -> str:
 
 def _can_copy(stream: Stream, first: av.Packet | None, muxer: str) -> bool:
     """Muxers accept more than they can write, so this writes the start of the track and reads it back."""
-    if stream.type == "data" and not (stream.name and muxer in QUICKTIME):
-        return False  # FFmpeg would write it with no description, which no program can read.
+    if stream.type == "data" and not (stream.name and muxer in QUICKTIME and is_quicktime(stream.container)):
+        return False  # FFmpeg would write it with no description, or with a false one.
     if codec_of(stream) == "vorbis" and muxer in QUICKTIME:
         return False  # No standard puts it there, and it cannot be cut in step.
     memory = io.BytesIO()
@@ -111,7 +115,7 @@ class OtherTracks:
         ends: dict[int, Fraction] = {}
         for packet in self._old.demux(*self._tracks) if self._tracks else ():
             index = packet.stream_index
-            if packet.size and isinstance(packet.stream, av.AudioStream):
+            if packet.pts is not None and isinstance(packet.stream, av.AudioStream):
                 packet.rescale_ts(av.AVRational(1, packet.stream.codec_context.rate))  # AVI's tick is a whole packet.
                 start, end = interval_of(packet)
                 if start < ends.get(index, start) - _LARGEST_STEP_BACK:
@@ -152,12 +156,12 @@ class OtherTracks:
             return self._video(stream, can_copy=can_copy)
         if can_copy:
             return tracks.CopiedEvents(stream, self._output, self._span)
-        if (
-            isinstance(stream, SubtitleStream)
-            and stream.codec_context.codec.text_sub
-            and self._muxer in _SUBTITLE_CODECS
-        ):
-            return tracks.EncodedSubtitles(stream, self._output, self._span, _SUBTITLE_CODECS[self._muxer])
+        return self._converted_subtitles(stream) if isinstance(stream, SubtitleStream) else None
+
+    def _converted_subtitles(self, stream: SubtitleStream) -> Track | None:
+        is_text = stream.codec_context.codec.text_sub and codec_of(stream) != _BROADCAST_CAPTIONS
+        if is_text and self._muxer in _SUBTITLE_CODECS:
+            return EncodedSubtitles(stream, self._output, self._span, _SUBTITLE_CODECS[self._muxer])
         return None
 
     def _sound(self, stream: av.AudioStream, first: av.Packet | None, *, can_copy: bool) -> Track | None:
@@ -171,11 +175,11 @@ class OtherTracks:
         else:
             can_keep_packets = not is_plain or (lead >= 0 and self._span.is_whole)
         if can_copy and can_keep_packets:
-            return tracks.CopiedSound(stream, self._output, self._span, first)
+            return CopiedSound(stream, self._output, self._span, first)
         if not (can_copy and is_plain):
             codec = _SOUND_CODECS[self._muxer]
             notices.warning(f"{self._path} cannot hold {codec_of(stream)} sound as it is, so that becomes {codec}.")
-        return tracks.EncodedSound(stream, self._output, self._span, codec)
+        return EncodedSound(stream, self._output, self._span, codec)
 
     def _video(self, stream: av.VideoStream, *, can_copy: bool) -> Track | None:
         if self._muxer == "mjpeg":

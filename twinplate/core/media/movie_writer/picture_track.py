@@ -160,7 +160,7 @@ class PictureTrack:
         return Samples(None, (width, height), channels, depth, interlaced)
 
     def _template_for(self, stored: av.VideoFrame | np.ndarray) -> av.VideoFrame:
-        pixel_format = pixel_format_for(self._codec, self.samples)
+        pixel_format = pixel_format_for(self._codec, self.muxer, self.samples)
         template = av.VideoFrame(*self.samples.size, pixel_format)
         model = stored if isinstance(stored, av.VideoFrame) else self._source and self._source.sample
         if model and is_yuv(model.format) and is_yuv(template.format):
