@@ -15,10 +15,10 @@ from msgspec.structs import replace
 
 from twinplate.core import quality
 from twinplate.core.document.computed_masks import ImportedMask, MoverMask
-from twinplate.core.document.drawn_mask import Method
+from twinplate.core.document.drawn_mask import DrawnMask, Method
 from twinplate.core.document.edits import clean_frame, fill_settings, imported_mask, valid
 from twinplate.core.document.masks import Role
-from twinplate.core.document.model import Deliverable, Output, Project
+from twinplate.core.document.model import AnyMask, Deliverable, Output, Project
 from twinplate.core.document.storage import load_project, save_project
 from twinplate.core.errors import Fault
 from twinplate.core.export.corner_pin import write_motion
@@ -40,6 +40,7 @@ from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.motion.track_files import read_tracks, write_tracks
 from twinplate.core.motion.tracks import Tracks
 from twinplate.core.pipeline import tracking
+from twinplate.core.pipeline.removal import Follower, best_follower, pointed_mask, prompt_at
 from twinplate.core.pipeline.rotoscoping import follow_keys
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.shake_report import Report
@@ -51,6 +52,8 @@ __all__ = ["Fault", "Output", "load_project", "save_project"]  # Passed on to `t
 
 Place = str | os.PathLike[str]
 Frames = str | Sequence[int] | None
+Pointing = tuple[int, Sequence[float]]
+"""A frame, with a box or a point in its first eye."""
 
 
 class Runner:
@@ -124,10 +127,12 @@ def _rendered(
     runner: Runner | None,
     what: Deliverable | None = None,
 ) -> tuple[np.ndarray | None, Report | None]:
-    """Write one output, or else return its frames in the form in which the shot was given."""
+    """Write one output beside the project's own, or else return its frames in the form in which the shot was given."""
     output = _output(out or arrays.pattern_in(scratch / "out"))
     chosen = _frames(frames, scene.shot)
-    scene = Scene(replace(scene.project, outputs=(replace(output, what=what or output.what),)), scene.shot)
+    scene = Scene(
+        replace(scene.project, outputs=(replace(output, what=what or output.what), *scene.project.outputs)), scene.shot
+    )
     with (runner or Runner()).job(scene) as job:
         report = render_scene(job, scene, chosen)
     if out:
@@ -189,6 +194,51 @@ def clean(
         )
         scene = Scene(Project(opened.footage, fill, masks=tuple(masks)), opened)
         return _rendered(shot, scene, out, scratch, frames, runner)[0]
+
+
+def _pointed(job: Job, scene: Scene, objects: Sequence[Pointing], method: Follower) -> Iterator[DrawnMask]:
+    for number, (frame, place) in enumerate(objects, 1):
+        mask = pointed_mask(job, scene, frame, prompt_at(frame, place, scene.shot), method)
+        yield replace(mask, id=f"object-{number}", name=f"Object {number}")
+
+
+def remove(
+    shot: Shot | Place | np.ndarray,
+    mask: Place | np.ndarray | None = None,
+    out: Place | Output | None = None,
+    *,
+    objects: Sequence[Pointing] = (),
+    matte: Place | Output | None = None,
+    keep: Place | np.ndarray | None = None,
+    mask_eye: str | None = None,
+    mask_layer: str | None = None,
+    keep_layer: str | None = None,
+    method: Follower | None = None,
+    model: Place = hub.DEFAULT_MODEL,
+    frames: Frames = None,
+    runner: Runner | None = None,
+) -> np.ndarray | None:
+    """Remove objects with their edges, shadows and reflections. With no `out`, the frames are returned.
+
+    An object is what a mask covers, or is pointed at in one frame: `(frame, (x0, y0, x1, y1))` or `(frame, (x, y))`.
+    """
+    if mask is None and not objects:
+        raise Fault("Say what to remove: with a mask, a box or a point.")
+    runner = runner or Runner()
+    with _opened(shot) as (opened, scratch):
+        project = Project(opened.footage, sam_model=os.fspath(model))
+        removed: list[AnyMask] = [] if mask is None else [_imported(mask, opened, scratch, mask_eye, mask_layer)]
+        if keep is not None:
+            project = project.with_mask(_imported(keep, opened, scratch, mask_eye, keep_layer, "keep"))
+        if objects:
+            follower = valid(method or best_follower(project.sam_model), Follower, "The method")
+            scene = Scene(project, opened)
+            with runner.job(scene) as job:
+                removed += _pointed(job, scene, objects, follower)
+        for one in removed:
+            project = project.with_mask(one).with_effects(one)
+        project = replace(project, outputs=(replace(_output(matte), what="matte"),) if matte else ())
+        return _rendered(shot, Scene(project, opened), out, scratch, frames, runner)[0]
 
 
 def background(

@@ -80,7 +80,7 @@ class Results(QObject):
     def _drop_outdated_mattes(self) -> None:
         project = self._state.project
         keys: dict[str, object] = {
-            mask.id: (key, [replace(one, name="") for one in project.ancestors(mask)], project.sam_model)
+            mask.id: (key, [replace(one, name="") for one in project.masks_read_by(mask)], project.sam_model)
             for mask in project.masks
             if (key := mask.cache_key()) is not None
         }

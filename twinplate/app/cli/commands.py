@@ -18,6 +18,7 @@ from twinplate.app.cli.options import (
     files_by_frame,
     mask_eye_option,
     mask_layer_option,
+    places_by_frame,
     shot_layer_option,
     takes_runner,
     takes_shot,
@@ -170,6 +171,30 @@ def clean(shot: Shot, mask: str, out: str, out_layout: Any, codec: Any, **option
     from twinplate import api
 
     api.clean(shot, mask, api.Output(out, layout=out_layout, codec=codec), **options)
+
+
+@main.command()
+@takes_shot
+@click.option("--mask", metavar="MASKS", help="The object, in white. It need not be complete.")
+@click.option("--box", multiple=True, callback=places_by_frame, metavar="FRAME=X0,Y0,X1,Y1", help="Around one object.")
+@click.option("--point", multiple=True, callback=places_by_frame, metavar="FRAME=X,Y", help="On one object.")
+@click.option("-o", "--out", required=True, metavar="OUT")
+@click.option("--matte", metavar="OUT", help="Also write the matte of all that was replaced.")
+@click.option("--keep", metavar="MASKS", help="What is in front: it stays, and is never copied.")
+@mask_eye_option
+@mask_layer_option("--mask-layer", "--mask")
+@mask_layer_option("--keep-layer", "--keep")
+@click.option(
+    "--method",
+    type=click.Choice(["auto", "sam"]),
+    help="How a box or point is followed.  [default: sam if its model is here]",
+)
+@writes_frames
+def remove(shot: Shot, box: list[Any], point: list[Any], out: str, out_layout: Any, codec: Any, **options: Any) -> None:
+    """Remove objects with their edges, shadows and reflections."""
+    from twinplate import api
+
+    api.remove(shot, out=api.Output(out, layout=out_layout, codec=codec), objects=box + point, **options)
 
 
 @main.command()

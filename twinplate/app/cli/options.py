@@ -126,6 +126,22 @@ def files_by_frame(_: click.Context, __: click.Parameter, texts: tuple[str, ...]
     return files
 
 
+def places_by_frame(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> list[tuple[int, list[float]]]:
+    """Each as a frame and as many numbers as the option's form has."""
+    from twinplate.core.media.naming import plain_numbers
+
+    places = []
+    for text in texts:
+        frame, _equals, numbers = plain_numbers(text).partition("=")
+        try:
+            places.append((int(frame), [float(number) for number in numbers.split(",")]))
+        except ValueError:
+            numbers = ""
+        if not numbers or numbers.count(",") != str(option.metavar).count(","):
+            raise click.BadParameter(f"'{text}' is not {option.metavar}, in pixels.")
+    return places
+
+
 def with_patterns(words: list[str]) -> list[str]:
     """The words of a command, with a pattern wherever the shell has put every frame of a sequence for a *."""
     if len(words) < 2:  # Such as --help, which should load nothing.

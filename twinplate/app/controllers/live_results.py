@@ -40,7 +40,7 @@ def _matte_inputs(project: Project) -> object:
 
 
 def _fill_inputs(project: Project) -> object:
-    used = [one for mask in project.masks if mask.role != "matte" for one in (mask, *project.ancestors(mask))]
+    used = [one for mask in project.masks if mask.role != "matte" for one in (mask, *project.masks_read_by(mask))]
     return [replace(mask, name="") for mask in used], project.fill, project.locks, project.sam_model
 
 

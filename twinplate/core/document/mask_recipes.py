@@ -11,6 +11,7 @@ from typing import Protocol
 import numpy as np
 from msgspec import Struct
 
+from twinplate.core.effects.names import Effect
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, Matte, coverage
 from twinplate.core.media.mask_files import MaskFile
@@ -35,6 +36,8 @@ class MaskInputs(Protocol):
     def file_matte(self, file: MaskFile, at: ViewFrame, invert: bool) -> Matte | None: ...
 
     def movers(self, at: ViewFrame) -> Matte | None: ...
+
+    def effect(self, mask_id: str, effect: Effect, strength: int, at: ViewFrame) -> Matte | None: ...
 
     def finished_matte(self, mask_id: str, at: ViewFrame) -> Matte | None: ...
 

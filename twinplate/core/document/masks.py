@@ -82,6 +82,11 @@ class Mask(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_fi
         return None
 
     @property
+    def reads_other_masks(self) -> bool:
+        """Whether it also depends on every mask that has no parent."""
+        return False
+
+    @property
     def marks(self) -> Sequence[Key | Pose]:
         """All that is keyed."""
         return ()

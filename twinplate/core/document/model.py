@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from twinplate.core.document.computed_masks import DerivedMask, ImportedMask, MoverMask
 from twinplate.core.document.drawn_mask import DrawnMask
+from twinplate.core.document.effect_masks import EffectMask, effects_of
 from twinplate.core.document.masks import Mask
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.engines import ENGINES
@@ -20,12 +21,12 @@ from twinplate.core.roto.splines import Point
 from twinplate.core.segment.clusters import Affinity, Clusters
 from twinplate.core.stabilise.settings import Stabilisation
 
-Deliverable = Literal["plate", "matte", "patch", "invented", "preview", "stabilised"]
+Deliverable = Literal["plate", "matte", "patch", "invented", "preview", "stabilised", "effects", "object"]
 Codec = Literal["prores", "ffv1", "h264", "hevc", "vp9", "mjpeg", "png", "v210"]
 OutputLayout = Layout | Literal["anaglyph"]
 
 
-AnyMask = DrawnMask | ImportedMask | MoverMask | DerivedMask
+AnyMask = DrawnMask | ImportedMask | MoverMask | DerivedMask | EffectMask
 Kind = TypeVar("Kind", bound=Mask)
 
 
@@ -142,6 +143,22 @@ class Project(Struct, frozen=True, forbid_unknown_fields=True):
         """The mask that it is derived from, that one's, and so on."""
         parent = self.mask(mask.parent_id)
         return [parent, *self.ancestors(parent)] if parent else []
+
+    def masks_read_by(self, mask: Mask) -> list[AnyMask]:
+        """All whose mattes its own depend on."""
+        ancestors = self.ancestors(mask)
+        if not any(one.reads_other_masks for one in (mask, *ancestors)):
+            return ancestors
+        return [one for one in self.masks if one.parent_id is None or one in ancestors]
+
+    def with_effects(self, parent: Mask) -> Project:
+        """With a mask's effects right after it, in place of any that it had."""
+        effects = effects_of(parent)
+        masks: list[AnyMask] = []
+        for mask in self.masks:
+            if all(mask.id != effect.id for effect in effects):
+                masks += [mask, *effects] if mask.id == parent.id else [mask]
+        return replace(self, masks=tuple(masks))
 
     def with_mask(self, new: AnyMask) -> Project:
         """In place of the mask with its id, or else after the others."""

@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+
+import numpy as np
+from msgspec.structs import replace
 
 from twinplate.core.document.mask_recipes import Finish, RawMatte, Recipe
 from twinplate.core.document.masks import Role, hole_from
-from twinplate.core.extent import ViewFrame
+from twinplate.core.effects.mattes import effect_matte
+from twinplate.core.effects.names import Effect
+from twinplate.core.effects.reduction import enlarged, reduced, reduced_frame, reduced_picture
+from twinplate.core.extent import Extent, ViewFrame
 from twinplate.core.geometry import Box, Matte
+from twinplate.core.jobs.stages import TracedInputs
 from twinplate.core.jobs.tasks import Deferred, Work, fact, task
 from twinplate.core.media.mask_files import MaskFile
 from twinplate.core.pipeline.following import followed
-from twinplate.core.pipeline.footage import extent
+from twinplate.core.pipeline.footage import extent, picture, tone
 from twinplate.core.pipeline.movers import moving
 from twinplate.core.pipeline.scene import Scene
 
@@ -40,6 +47,41 @@ def _mask_file(scene: Scene, file: MaskFile, at: ViewFrame, invert: bool) -> Def
     return Deferred(reader.stamp(*at), partial(reader.read, *at, invert=invert))
 
 
+@fact
+def _other_objects(scene: Scene, mask_id: str) -> list[str]:
+    roots = (mask for mask in scene.project.masks if mask.parent_id is None and mask.role != "matte")
+    return sorted(mask.id for mask in roots if mask.id != mask_id)
+
+
+@task
+def _reduced_picture(work: Work, at: ViewFrame) -> np.ndarray:
+    return reduced_picture(picture(work, at), tone(work))
+
+
+@task
+def _reduced_matte(work: Work, mask_id: str, at: ViewFrame) -> Matte | None:
+    matte = mask_matte(work, mask_id, at)
+    return matte and reduced(matte, extent(work).box)
+
+
+class MaskedSubjects(TracedInputs):
+    """The project's masks, as subjects whose effects are sought."""
+
+    @cached_property
+    def extent(self) -> Extent:
+        shot = extent(self.work)
+        return replace(shot, box=reduced_frame(shot.box))
+
+    def picture(self, at: ViewFrame) -> np.ndarray:
+        return _reduced_picture(self.work, at)
+
+    def silhouette(self, subject: str, at: ViewFrame) -> Matte | None:
+        return _reduced_matte(self.work, subject, at)
+
+    def others(self, subject: str, at: ViewFrame) -> Matte | None:
+        return Matte.union(self.silhouette(other, at) for other in _other_objects(self.work, subject))
+
+
 @dataclass
 class _RecipeInputs:
     work: Work
@@ -56,6 +98,10 @@ class _RecipeInputs:
 
     def movers(self, at: ViewFrame) -> Matte | None:
         return moving(self.work, at)
+
+    def effect(self, mask_id: str, effect: Effect, strength: int, at: ViewFrame) -> Matte | None:
+        found = effect_matte(MaskedSubjects(self.work), mask_id, at, effect, strength / 100)
+        return found and enlarged(found, self.frame_box)
 
     def finished_matte(self, mask_id: str, at: ViewFrame) -> Matte | None:
         return mask_matte(self.work, mask_id, at)

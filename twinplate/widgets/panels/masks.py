@@ -8,6 +8,7 @@ from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from twinplate.core.document.computed_masks import DerivedMask, ImportedMask, MoverMask
 from twinplate.core.document.drawn_mask import DrawnMask
+from twinplate.core.document.effect_masks import EffectMask
 from twinplate.core.document.masks import MOST_GROW
 from twinplate.core.roto.sam import hub
 from twinplate.widgets.fields import Choice, Form, Number, Span, Tick, buttons
@@ -23,6 +24,7 @@ _ICONS = {
     ImportedMask: "file-image-outline",
     MoverMask: "run",
     DerivedMask: "subdirectory-arrow-right",
+    EffectMask: "box-shadow",
 }
 
 

@@ -1,0 +1,171 @@
+"""Explaining what has changed around a figure by its own silhouette, sheared and stretched about its feet.
+
+Evidence alone would take in whatever else moves nearby. A shadow or a reflection has the figure's shape, and
+keeps its place beside it from frame to frame.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from twinplate.core.effects.figures import Figure
+from twinplate.core.geometry import Box, translation
+from twinplate.core.kernels import kernel
+
+
+class CastFitting(NamedTuple):
+    coarse_points: int = 48
+    """Of a silhouette, for the search through all casts."""
+    fine_points: int = 400
+    """And for improving one."""
+    strongest: float = 0.5
+    """Evidence counts up to this log ratio, so that a black passer-by does not outweigh a shadow."""
+    detachment: float = 0.6
+    """In the figure's sizes. A cast that starts so far from the feet counts half."""
+    drift: float = 0.5
+    """In one frame, a cast that has changed by this much from its fit counts half."""
+    halvings: int = 3
+    """Of the steps by which a cast is improved."""
+
+
+TUNING = CastFitting()
+
+
+class Cast(NamedTuple):
+    """A point at height h above the feet lands `lean` h to the right and `reach` h down the picture."""
+
+    lean: float
+    reach: float
+    across: float
+    """Where the feet land, in the figure's sizes."""
+    down: float
+
+    def matrix(self, figure: Figure) -> np.ndarray:
+        shear = np.array(
+            [[1, -self.lean, self.across * figure.size], [0, -self.reach, self.down * figure.size], [0, 0, 1]]
+        )
+        return translation(*figure.foot) @ shear @ translation(*-figure.foot)
+
+    def drawn(self, figure: Figure, box: Box) -> np.ndarray:
+        """Where it falls in a box. A figure has depth, so even a flat cast is drawn some pixels thick."""
+        matrix = translation(-box.x0, -box.y0) @ self.matrix(figure) @ translation(*figure.matte.box.origin)
+        thick = cv2.dilate(figure.matte.alpha, np.ones((int(1 / abs(self.reach)) | 1, 1), np.uint8))
+        return cv2.warpAffine(thick, matrix[:2], box.size) > 127
+
+
+class Family(NamedTuple):
+    """The casts that one kind of effect can have."""
+
+    values: tuple[Sequence[float], ...]
+    """Those that are tried for each term."""
+    steps: Cast
+    """By which each term is then improved."""
+
+    def all(self) -> np.ndarray:
+        return np.array(list(itertools.product(*self.values)))
+
+
+SHADOWS = Family(
+    (
+        np.arange(-2.4, 2.5, 0.3).tolist(),
+        (-0.65, -0.45, -0.3, -0.18, -0.09, 0.09, 0.18, 0.3, 0.45, 0.65, 0.9),
+        (-0.3, 0, 0.3),
+        (-0.14, -0.07, 0, 0.08, 0.18, 0.3, 0.45, 0.6, 0.8, 1.0),
+    ),
+    Cast(0.15, 0.06, 0.1, 0.05),
+)
+REFLECTIONS = Family(((0,), (0.7, 0.85, 1), (0,), np.arange(-0.3, 0.7, 0.08).tolist()), Cast(0.04, 0.06, 0.02, 0.04))
+
+
+class Evidence(NamedTuple):
+    """What one picture says of one figure's effect."""
+
+    figure: Figure
+    box: Box
+    values: np.ndarray
+    """Over the box: above 0 for the effect, and NaN where something hides the ground."""
+
+
+@kernel
+def _sampled(
+    values: np.ndarray, foot: np.ndarray, size: float, points: np.ndarray, casts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Per cast, the sum of the values under (N, 2) points, each beside and above the foot; and how many show."""
+    height, width = values.shape
+    totals = np.zeros(len(casts))
+    shown = np.zeros(len(casts))
+    foot_x, foot_y = foot
+    for n in range(len(casts)):
+        lean, reach, across, down = casts[n]
+        for point in range(len(points)):
+            beside, above = points[point, 0], points[point, 1]
+            x = foot_x + beside + lean * above + across * size + 0.5
+            y = foot_y + reach * above + down * size + 0.5
+            if 0 <= x < width and 0 <= y < height:
+                value = values[int(y), int(x)]
+                if not np.isnan(value):
+                    totals[n] += min(max(value, -TUNING.strongest), TUNING.strongest)
+                    shown[n] += 1
+    return totals, shown
+
+
+def _points(figure: Figure, count: int) -> np.ndarray:
+    """Spread evenly over a figure."""
+    places = cv2.findNonZero(figure.matte.alpha).reshape(-1, 2) + figure.matte.box.origin
+    golden = (np.arange(count) * 0.618034) % 1
+    chosen = places[((np.arange(count) + golden) / count * len(places)).astype(int)]
+    return (chosen - figure.foot) * (1, -1)
+
+
+def _scores(evidence: Evidence, points: np.ndarray, casts: np.ndarray) -> np.ndarray:
+    """A matched filter: the mean evidence under each cast, times the root of its visible area."""
+    figure = evidence.figure
+    total, shown = _sampled(evidence.values, figure.foot - evidence.box.origin, float(figure.size), points, casts)
+    _, reach, _, _ = casts.T
+    return total * np.sqrt(np.abs(reach) / np.maximum(shown, 1) / len(points))
+
+
+def _improved(cast: Cast, family: Family, score: Callable[[np.ndarray], np.ndarray]) -> Cast:
+    moves = np.array(list(itertools.product((0, -1, 1), repeat=len(cast)))) * family.steps
+    least_reach = min(map(abs, family.values[1]))
+    best = np.array(cast)
+    for halving in (0, *range(TUNING.halvings)):
+        trials = best + moves / 2**halving
+        trials = trials[np.abs(trials[:, 1]) >= min(least_reach, abs(best[1]))]
+        best = trials[score(trials).argmax()]
+    return Cast(*best.tolist())
+
+
+def fitted(evidence: Sequence[Evidence], family: Family) -> Cast:
+    """The one cast that best explains several pictures."""
+
+    def scorer(count: int) -> Callable[[np.ndarray], np.ndarray]:
+        points = [_points(one.figure, count) for one in evidence]
+
+        def score(casts: np.ndarray) -> np.ndarray:
+            _, _, across, down = casts.T
+            attachment = 1 / (1 + (across**2 + 0.25 * down**2) / TUNING.detachment**2)
+            return attachment * np.sum([_scores(*pair, casts) for pair in zip(evidence, points, strict=True)], axis=0)
+
+        return score
+
+    casts = family.all()
+    best = casts[scorer(TUNING.coarse_points)(casts).argmax()]
+    return _improved(Cast(*best), family, scorer(TUNING.fine_points))
+
+
+def adapted(casts: Sequence[Cast], evidence: Evidence, family: Family) -> Cast:
+    """The best of some casts, improved for one picture: a figure leaps, and a mask may lose its feet."""
+    points = _points(evidence.figure, TUNING.fine_points)
+    start = casts[int(_scores(evidence, points, np.array(casts)).argmax())]
+
+    def score(trials: np.ndarray) -> np.ndarray:
+        steadiness = 1 / (1 + ((trials - start) ** 2).sum(axis=1) / TUNING.drift**2)
+        return steadiness * _scores(evidence, points, trials).clip(0) + 1e-9 * steadiness
+
+    return _improved(start, family, score)

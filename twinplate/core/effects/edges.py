@@ -1,0 +1,70 @@
+"""What a mask has missed of its object: blur, hair, a limb, or all of it for a frame."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from twinplate.core.effects.setting import Setting
+from twinplate.core.effects.shapes import closed, distance_to, joined
+from twinplate.core.geometry import dilated
+
+
+class EdgeSearch(NamedTuple):
+    ground: tuple[float, float] = (0.15, 0.6)
+    """In the subject's sizes: the band around it that gives the colours of what it is not."""
+    colour_odds: float = 2
+    """The most log odds that a colour gives, either way."""
+    even_change: float = 3
+    """In multiples of chance: a pixel that has changed so much is as likely the subject's as not."""
+    full_difference: float = 16
+    """In levels. A smaller change counts for less, however certain it is."""
+    change_odds: tuple[float, float] = (-3, 1.5)
+    """The least and the most that a change gives."""
+    change_weight: float = 1.5
+    """Against that of colour."""
+    guessed_weight: float = 0.8
+    """Of a change from a plate that no frame showed."""
+    prior_odds: float = -1
+    """At the mask's edge."""
+    reach: float = 0.18
+    """In the subject's sizes: the odds fall by one over this distance."""
+    fringe: float = 3
+    """Pixels that are added all round, for blur too faint to be told from noise."""
+
+
+TUNING = EdgeSearch()
+_LEVELS = 16
+"""Per colour, in a histogram."""
+
+
+def _histogram(bins: np.ndarray) -> np.ndarray:
+    counts = np.bincount(bins, minlength=_LEVELS**3).astype(np.float32).reshape((_LEVELS,) * 3)
+    for axis in range(3):
+        counts = counts + 0.3 * (np.roll(counts, 1, axis) + np.roll(counts, -1, axis))
+    return counts.ravel() / max(counts.sum(), 1) + 1e-4
+
+
+def _colour_odds(picture: np.ndarray, on: np.ndarray, off: np.ndarray) -> np.ndarray:
+    red, green, blue = cv2.split(picture // (256 // _LEVELS))
+    bins = (red.astype(np.uint16) * _LEVELS + green) * _LEVELS + blue
+    odds = np.log(_histogram(bins[on]) / _histogram(bins[off]))
+    return odds.clip(-TUNING.colour_odds, TUNING.colour_odds)[bins]
+
+
+def whole_subject(setting: Setting, foreign: np.ndarray, strength: float) -> np.ndarray:
+    """The subject's flags, with all that joins them and looks like it. What is `foreign` is someone else's."""
+    background = setting.background
+    distance = distance_to(setting.own) / setting.size
+    nearest, farthest = TUNING.ground
+    colour = _colour_odds(background.picture, setting.own, (distance > nearest) & (distance < farthest))
+    change = background.change * np.minimum(background.difference / np.float32(TUNING.full_difference), 1)
+    change = np.log(change / TUNING.even_change + 1e-2).clip(*TUNING.change_odds)
+    change[~background.seen] *= TUNING.guessed_weight
+    odds = cv2.blur(TUNING.change_weight * change + colour, (3, 3))
+    odds += TUNING.prior_odds - distance / (TUNING.reach * strength)
+    limbs = joined((odds > 0) & ~foreign, dilated(setting.own, 1), gap=2)
+    whole = closed(dilated(setting.own | limbs, round(TUNING.fringe * strength)), 2)
+    return whole & (~foreign | setting.own)

@@ -1,0 +1,109 @@
+"""The outline of a shadow or a reflection: its cast, and the evidence that joins that."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from twinplate.core.effects.ground import grey_of
+from twinplate.core.effects.setting import PlacedCast, Setting
+from twinplate.core.effects.shapes import closed, distance_to, joined
+from twinplate.core.geometry import dilated
+
+
+class Outlining(NamedTuple):
+    feet: float = 0.2
+    """The share of a figure's size, from the bottom, around which the ground darkens even under a grey sky."""
+    contact_reach: float = 0.1
+    """In the subject's sizes: how far from those such darkening is sought."""
+    contact_strength: float = 0.4
+    """The log ratio that is expected of it."""
+    reach: float = 0.35
+    """In the subject's sizes: how far from a cast its evidence may lie. It must be twice as strong there."""
+    noise_band: tuple[float, float] = (0.1, 0.5)
+    """In those sizes, from the cast: where the ground shows what evidence is mere noise."""
+    core_share: float = 0.35
+    """Evidence of this share of the cast's strength is its core."""
+    over_noise: float = 2
+    """If it is also so many times the noise."""
+    faintest_core: float = 0.03
+    """And above this log ratio."""
+    absent_share: float = 0.1
+    """The cast itself is taken in, except where the ground plainly has less than this share of its strength."""
+    penumbra_reach: float = 0.12
+    """In the subject's sizes, from the core."""
+    faintest_penumbra: float = 0.012
+    """The log ratio by which that must exceed the ground beyond it."""
+    margin: float = 2
+    """Pixels that are added all round."""
+
+
+TUNING = Outlining()
+
+
+def _around_feet(setting: Setting) -> np.ndarray:
+    box = setting.background.box
+    feet = np.zeros(box.shape, bool)
+    for figure in setting.figures:
+        _, sole = figure.foot
+        low = figure.matte.box._replace(y0=round(sole - TUNING.feet * figure.size)) & box
+        feet[low.within(box)] |= figure.matte.over(low) > 0
+    return dilated(feet, 4) & setting.background.seen
+
+
+def _usual(values: np.ndarray, where: np.ndarray, percentile: float) -> float:
+    some = values[::2, ::2][where[::2, ::2]]
+    return float(np.percentile(some, percentile)) if len(some) else 0
+
+
+def _core(
+    setting: Setting, evidence: np.ndarray, placed: PlacedCast, seeds: np.ndarray, ground: np.ndarray, strength: float
+) -> np.ndarray:
+    background = setting.background
+    distance = distance_to(seeds) / setting.size
+    smooth = cv2.GaussianBlur(evidence * ground, (0, 0), 1)
+    nearest, farthest = TUNING.noise_band
+    noise = _usual(np.abs(smooth), ground & (distance > nearest) & (distance < farthest), 80)
+    level = placed.strength or TUNING.contact_strength
+    reach = strength * (TUNING.reach if placed.matte else TUNING.contact_reach)
+    least = max(TUNING.core_share * level, TUNING.over_noise * noise, TUNING.faintest_core) / strength
+    strong = ground & (distance < reach) & (smooth > least * (1 + (distance / reach) ** 2))
+
+    broad = cv2.blur(evidence * ground, (9, 9)) / (cv2.blur(ground.astype(np.float32), (9, 9)) + 1e-3)
+    would_show = background.seen & (2 * background.chance < level * (grey_of(background.plate) + np.float32(10)))
+    absent = would_show & (np.abs(broad) < TUNING.absent_share * level)
+    return joined(strong, seeds, gap=1) | (setting.flags(placed.matte) & ~absent & ~setting.own)
+
+
+def _with_penumbra(
+    setting: Setting, core: np.ndarray, change: np.ndarray, ground: np.ndarray, strength: float
+) -> np.ndarray:
+    if not core.any():
+        return core
+    distance = distance_to(core)
+    reach = TUNING.penumbra_reach * setting.size
+    soft = cv2.blur(cv2.blur(change.clip(-0.15, 0.15) * ground, (5, 5)), (5, 5))
+    beyond = max(_usual(soft, ground & (distance > reach) & (distance < 3 * reach), 75), 0)
+    penumbra = (soft > (beyond + TUNING.faintest_penumbra) / strength) & (distance < reach * strength + 2)
+    return closed(dilated(joined(penumbra | core, core), round(TUNING.margin * strength)), 3)
+
+
+def shadow_outline(setting: Setting, placed: PlacedCast, foreign: np.ndarray, strength: float) -> np.ndarray:
+    background = setting.background
+    ground = ~dilated(setting.own, 2) & ~foreign
+    core = _core(
+        setting, background.shade, placed, setting.flags(placed.matte) | _around_feet(setting), ground, strength
+    )
+    return _with_penumbra(setting, core, background.darkening, ground, strength) & ~foreign
+
+
+def reflection_outline(setting: Setting, placed: PlacedCast, foreign: np.ndarray, strength: float) -> np.ndarray:
+    background = setting.background
+    cast = setting.flags(placed.matte)
+    if not placed.matte:
+        return cast
+    ground = ~dilated(setting.own, 2) & ~foreign
+    core = _core(setting, background.contrast, placed, cast, ground, strength)
+    return _with_penumbra(setting, core, background.contrast, ground, strength) & ~foreign
