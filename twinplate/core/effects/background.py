@@ -111,14 +111,20 @@ class Background(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def shade(self) -> np.ndarray:
-        """The darkening that is certain, and that takes from every colour as a shadow does."""
+        """The darkening that is certain, and that takes from every colour as a shadow does. Below 0 is brighter."""
         least = -np.maximum.reduce(cv2.split(self.log_ratio))
-        return self.certainty * np.minimum(self.darkening, TUNING.tint * least + TUNING.tint_noise)
+        most = np.maximum(TUNING.tint * least + TUNING.tint_noise, 0)
+        return self.certainty * np.minimum(self.darkening, most)
 
     @cached_property
     def contrast(self) -> np.ndarray:
         """Any change that is certain, as a log ratio."""
         return self.certainty * np.maximum.reduce(cv2.split(np.abs(self.log_ratio)))
+
+    @cached_property
+    def excess_contrast(self) -> np.ndarray:
+        """Above its mean, so that a cast gains nothing by being large."""
+        return self.contrast - self.contrast.mean()
 
 
 def surroundings(subject: Box, frame: Box) -> Box:

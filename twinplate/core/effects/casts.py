@@ -13,6 +13,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from twinplate.core.effects.background import Background
 from twinplate.core.effects.figures import Figure
 from twinplate.core.geometry import Box, translation
 from twinplate.core.kernels import kernel
@@ -73,22 +74,28 @@ class Family(NamedTuple):
 SHADOWS = Family(
     (
         np.arange(-2.4, 2.5, 0.3).tolist(),
-        (-0.65, -0.45, -0.3, -0.18, -0.09, 0.09, 0.18, 0.3, 0.45, 0.65, 0.9),
+        (-0.6, -0.45, -0.3, -0.18, -0.09, 0.09, 0.18, 0.3, 0.45, 0.65, 0.9),
         (-0.3, 0, 0.3),
         (-0.14, -0.07, 0, 0.08, 0.18, 0.3, 0.45, 0.6, 0.8, 1.0),
     ),
     Cast(0.15, 0.06, 0.1, 0.05),
 )
-REFLECTIONS = Family(((0,), (0.7, 0.85, 1), (0,), np.arange(-0.3, 0.7, 0.08).tolist()), Cast(0.04, 0.06, 0.02, 0.04))
+REFLECTIONS = Family(
+    ((0,), (0.7, 0.85, 1, 1.1), (0,), np.arange(-0.12, 0.7, 0.08).tolist()), Cast(0.04, 0.06, 0.02, 0.04)
+)
 
 
 class Evidence(NamedTuple):
     """What one picture says of one figure's effect."""
 
     figure: Figure
-    box: Box
+    background: Background
     values: np.ndarray
-    """Over the box: above 0 for the effect, and NaN where something hides the ground."""
+    """Over its box: above 0 for the effect, and NaN where the ground is hidden or unknown."""
+
+    @property
+    def box(self) -> Box:
+        return self.background.box
 
 
 @kernel
@@ -132,11 +139,14 @@ def _scores(evidence: Evidence, points: np.ndarray, casts: np.ndarray) -> np.nda
 
 def _improved(cast: Cast, family: Family, score: Callable[[np.ndarray], np.ndarray]) -> Cast:
     moves = np.array(list(itertools.product((0, -1, 1), repeat=len(cast)))) * family.steps
-    least_reach = min(map(abs, family.values[1]))
+    _, reaches, _, _ = family.values
+    flattest = min(map(abs, reaches))
+    least = np.array([min(values) for values in family.values]) - family.steps
+    most = np.array([max(values) for values in family.values]) + family.steps
     best = np.array(cast)
     for halving in (0, *range(TUNING.halvings)):
-        trials = best + moves / 2**halving
-        trials = trials[np.abs(trials[:, 1]) >= min(least_reach, abs(best[1]))]
+        trials = (best + moves / 2**halving).clip(least, most)
+        trials = trials[np.abs(Cast(*trials.T).reach) >= flattest]
         best = trials[score(trials).argmax()]
     return Cast(*best.tolist())
 

@@ -9,17 +9,17 @@ from __future__ import annotations
 from functools import partial
 from typing import Literal, NamedTuple, get_args
 
-import cv2
 import numpy as np
 
 from twinplate.core.effects import casts
 from twinplate.core.effects.background import Background, background_of, surroundings
+from twinplate.core.effects.belief import belief_in
 from twinplate.core.effects.casts import REFLECTIONS, SHADOWS, Cast, Evidence
-from twinplate.core.effects.figures import expected, figures_of
+from twinplate.core.effects.figures import Figure, expected, figures_of
 from twinplate.core.effects.ground import masked
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
-from twinplate.core.geometry import Matte, coverage, dilated
+from twinplate.core.geometry import Box, Matte, coverage, dilated
 from twinplate.core.jobs.stages import stage
 
 CastKind = Literal["shadow", "reflection"]
@@ -33,12 +33,14 @@ class CastSearch(NamedTuple):
     """A fit looks at one frame in so many, for a run on either side."""
     edge: int = 3
     """Pixels around a mask, which hold the subject's own blur."""
-    faintest: float = 0.03
-    """The log ratio that most of a cast must have, in most frames, to be believed."""
-    stands_out: float = 2.0
-    """And so many times what the ground around it has."""
-    least_shown: float = 0.02
-    """The share of the figure's area that must be in view."""
+    plausible: float = 0.4
+    """The belief that is enough for a fit that continues a believed one."""
+    longest_doubt: int = 5
+    """Runs, for which it may do so."""
+    guessed_above: float = 0.3
+    """In the figure's sizes, over its feet. A guessed plate is believed only below that, where there is ground."""
+    guessed_beside: float = 1.0
+    """And only so far to either side of the figure."""
 
 
 TUNING = CastSearch()
@@ -48,34 +50,36 @@ class Fit(NamedTuple):
     cast: Cast
     strength: float
     """The usual log ratio within it."""
+    belief: float
+
+
+def _ground_by(figure: Figure, box: Box) -> np.ndarray:
+    _, sole = figure.foot
+    near = figure.matte.box.grown(round(TUNING.guessed_beside * figure.size))
+    near = near._replace(y0=round(sole - TUNING.guessed_above * figure.size), y1=box.y1) & box
+    flags = np.zeros(box.shape, bool)
+    flags[near.within(box)] = True
+    return flags
 
 
 def evidence_of(
     inputs: Subjects, subject: str, at: ViewFrame, background: Background, kind: CastKind
 ) -> list[Evidence]:
     """For each of the subject's figures."""
-    hidden = dilated(coverage(masked(inputs, subject, at), background.box) > 0, TUNING.edge)
-    values = background.shade if kind == "shadow" else background.contrast - np.mean(background.contrast[~hidden][::7])
-    values = np.where(hidden, np.float32(np.nan), values)
-    return [Evidence(figure, background.box, values) for figure in figures_of(expected(inputs, subject, at))]
+    box = background.box
+    hidden = dilated(coverage(masked(inputs, subject, at), box) > 0, TUNING.edge)
+    values = background.shade if kind == "shadow" else background.excess_contrast
+    evidence = []
+    for figure in figures_of(expected(inputs, subject, at)):
+        known = ~hidden & (background.seen | _ground_by(figure, box))
+        evidence.append(Evidence(figure, background, np.where(known, values, np.float32(np.nan))))
+    return evidence
 
 
 @stage
 def first_look(inputs: Subjects, subject: str, at: ViewFrame) -> Background | None:
     own = expected(inputs, subject, at)
     return background_of(inputs, subject, at, own) if own else None
-
-
-def _strength(cast: Cast, evidence: Evidence) -> tuple[float, float]:
-    """The median evidence within a cast, and the mean size of that in a band around it."""
-    inside = cast.drawn(evidence.figure, evidence.box)
-    shown = np.isfinite(evidence.values)
-    if (inside & shown).sum() < TUNING.least_shown * np.count_nonzero(evidence.figure.matte.alpha):
-        return 0, 0
-    distance = cv2.distanceTransform((~inside).view(np.uint8), cv2.DIST_L2, 3) / evidence.figure.size
-    band = shown & (distance > 0.15) & (distance < 0.4)
-    around = np.percentile(np.abs(evidence.values[band]), 70) if band.any() else 0
-    return float(np.median(evidence.values[inside & shown])), float(around)
 
 
 @stage
@@ -90,8 +94,21 @@ def _fit(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind) -> Fit |
         return None
     cast = casts.fitted(evidence, FAMILIES[kind])
     own_casts = [casts.adapted([cast], one, FAMILIES[kind]) for one in evidence]
-    within, around = np.median([_strength(*pair) for pair in zip(own_casts, evidence, strict=True)], axis=0)
-    return Fit(cast, float(within)) if within > max(TUNING.faintest, TUNING.stands_out * around) else None
+    return Fit(cast, *belief_in(own_casts, evidence, mirrored=kind == "reflection"))
+
+
+def _believed(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind) -> Fit | None:
+    """A run's fit, if it is believed or is plausible and continues one that is."""
+    own = _fit(inputs, subject, at, kind)
+    for way in (-1, 1):
+        for runs in range(TUNING.longest_doubt + 1):
+            other = at.later(way * runs * TUNING.run)
+            fit = _fit(inputs, subject, other, kind) if inputs.extent.has(other) else None
+            if not fit or fit.belief < TUNING.plausible:
+                break
+            if fit.belief >= 1:
+                return own
+    return None
 
 
 def fits_near(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind) -> list[Fit]:
@@ -99,7 +116,9 @@ def fits_near(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind) -> 
     place = (at.frame - inputs.extent.first) % TUNING.run
     centres = [at.later(runs * TUNING.run - place) for runs in (-1, 0, 1, 2)]
     centres.sort(key=lambda centre: abs(centre.frame - at.frame))
-    return [fit for centre in centres if inputs.extent.has(centre) and (fit := _fit(inputs, subject, centre, kind))]
+    return [
+        fit for centre in centres if inputs.extent.has(centre) and (fit := _believed(inputs, subject, centre, kind))
+    ]
 
 
 @stage

@@ -1,0 +1,82 @@
+"""Whether a fitted cast is real. Some cast always fits best, even beside an object that has no shadow."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from twinplate.core.effects import casts
+from twinplate.core.effects.casts import Cast, Evidence
+from twinplate.core.effects.shapes import distance_to
+from twinplate.core.geometry import translation
+
+
+class Believing(NamedTuple):
+    least_shown: float = 0.02
+    """The share of the figure's area that its cast must have in view."""
+    faintest: float = 0.03
+    """The mean log ratio that a cast must have, in most frames."""
+    band: tuple[float, float] = (0.12, 0.4)
+    """In the figure's sizes, around the cast: the ground with which it is compared."""
+    patch: float = 0.15
+    """In those sizes: the side of the patches into which that is averaged."""
+    high_patch: float = 85
+    """The percentile of them that stands for what chance gives."""
+    least_chance: float = 0.005
+    """The log ratio that is added to that, for ground that is perfectly still."""
+    stands_out: float = 2.5
+    """A cast must exceed the usual patch by so many times as much as that does."""
+    likeness: float = 0.35
+    """A reflection must correlate with the figure's colours by so much more than the ground beside it does."""
+    beside: float = 0.8
+    """In the figure's sizes: how far to either side that ground is."""
+
+
+TUNING = Believing()
+
+
+def _standing(cast: Cast, evidence: Evidence) -> tuple[float, float]:
+    """The mean evidence within a cast, and how far that stands out."""
+    figure = evidence.figure
+    covered = cast.drawn(figure, evidence.box)
+    shown = np.isfinite(evidence.values)
+    distance = distance_to(covered) / figure.size
+    nearest, farthest = TUNING.band
+    band = shown & (distance > nearest) & (distance < farthest)
+    if (covered & shown).sum() < TUNING.least_shown * np.count_nonzero(figure.matte.alpha) or not band.any():
+        return 0, 0
+    values = np.where(shown, evidence.values, 0).clip(-casts.TUNING.strongest, casts.TUNING.strongest)
+    side = int(TUNING.patch * figure.size) | 1
+    usual, high = np.percentile(cv2.blur(values, (side, side))[band], (50, TUNING.high_patch))
+    within = values[covered & shown].mean()
+    return within, (within - usual) / (high - usual + TUNING.least_chance)
+
+
+def _correlation(cast: Cast, evidence: Evidence) -> float:
+    """Between how the picture differs from the plate under a cast, and how the figure's own colours would."""
+    box = evidence.box
+    under = cast.drawn(evidence.figure, box) & np.isfinite(evidence.values)
+    matrix = translation(-box.x0, -box.y0) @ cast.matrix(evidence.figure) @ translation(*box.origin)
+    picture = cv2.blur(evidence.background.picture, (5, 5))
+    plate = cv2.blur(evidence.background.plate, (5, 5))[under].astype(np.float32)
+    found = picture[under] - plate
+    wanted = cv2.warpAffine(picture, matrix[:2], box.size)[under] - plate
+    return float(np.vdot(found, wanted) / (np.linalg.norm(found) * np.linalg.norm(wanted) + 1))
+
+
+def _likeness(cast: Cast, evidence: Evidence) -> float:
+    beside = [_correlation(cast._replace(across=way * TUNING.beside), evidence) for way in (-1, 1)]
+    return _correlation(cast, evidence) - float(np.mean(beside))
+
+
+def belief_in(fits: Sequence[Cast], evidence: Sequence[Evidence], *, mirrored: bool) -> tuple[float, float]:
+    """The usual log ratio within casts that were each fitted to one picture, and the belief in them. 1 is enough."""
+    pairs = list(zip(fits, evidence, strict=True))
+    within, standing = np.median([_standing(*pair) for pair in pairs], axis=0).tolist()
+    tests = [within / TUNING.faintest, standing / TUNING.stands_out]
+    if mirrored:
+        tests.append(float(np.median([_likeness(*pair) for pair in pairs])) / TUNING.likeness)
+    return within, min(tests)
