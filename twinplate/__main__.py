@@ -1,6 +1,6 @@
 """`python -m twinplate`."""
 
-from twinplate.app.cli.commands import main
+from twinplate.app.cli import main
 
 if __name__ == "__main__":
     main()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import logging
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -56,6 +58,8 @@ class Bars:
 @contextmanager
 def reporting() -> Iterator[Bars]:
     """Around a command: a `Fault` becomes a sentence on stderr and exit status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Redirected on Windows, it has a code page that lacks most letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     console = Console(stderr=True)
     bars = Bars(console)
     handler = _Notices(console)
@@ -66,6 +70,8 @@ def reporting() -> Iterator[Bars]:
         raise click.ClickException(str(fault)) from fault
     except OSError as error:
         raise click.ClickException(f"Cannot use {error.filename or 'a file'}: {error.strerror or error}.") from error
+    except MemoryError as error:
+        raise click.ClickException("There is not enough memory for this.") from error
     finally:
         bars.clear()
         notices.removeHandler(handler)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from pathlib import Path
 
+from rich.console import Console
+
 from twinplate.core.errors import Fault
 from twinplate.core.files import atomic
 from twinplate.core.media.clip import files_of
@@ -12,7 +14,8 @@ from twinplate.core.media.naming import locate
 from twinplate.core.media.shot import open_clip
 from twinplate.core.quality import Score, summary
 
-_BARS = "▁▂▃▄▅▆▇█"
+_BLOCKS = "▁▂▃▄▅▆▇█"
+_ASCII_BLOCKS = "_.:-=+*#"
 
 
 def columns(score: Score) -> dict[str, float | None]:
@@ -36,7 +39,8 @@ def _sparkline(values: list[float | None]) -> str:
     values = values[:: len(values) // 64 + 1]
     real = [value for value in values if value is not None]
     low, high = min(real, default=0), max(real, default=0)
-    bars = (" " if v is None else _BARS[round(7 * (v - low) / (high - low or 1))] for v in values)
+    blocks = _ASCII_BLOCKS if Console().options.ascii_only else _BLOCKS
+    bars = (" " if v is None else blocks[round(7 * (v - low) / (high - low or 1))] for v in values)
     return f"{''.join(bars)}  {low:.4g} to {high:.4g}" if real else ""
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import ctypes
 import multiprocessing
 import os
 import signal
+import sys
 import threading
-from collections.abc import Callable
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +18,7 @@ from typing import Any
 
 import cv2
 
+from twinplate.core.jobs import hosting
 from twinplate.core.jobs.cache import Cache
 from twinplate.core.jobs.session import Session
 
@@ -50,19 +54,44 @@ def _die_with_parent() -> None:
         os._exit(1)
 
 
-def _start_worker() -> None:
+def _start_worker(host: hosting.Host) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches workers as a cancel flag.
     cv2.setNumThreads(1)
+    hosting.join(host)
     if hasattr(os, "nice"):
         os.nice(5)  # The window comes first.
     threading.Thread(target=_die_with_parent, daemon=True).start()
+
+
+@contextmanager
+def _ctrl_c_withheld() -> Iterator[None]:
+    """A process that is started meanwhile inherits this, and so is deaf to Ctrl-C from its first instruction."""
+    if sys.platform == "win32":
+        ctypes.windll.kernel32.SetConsoleCtrlHandler(None, True)
+        try:
+            yield
+        finally:
+            ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)
+    else:
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+class _Pool(ProcessPoolExecutor):
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        with _ctrl_c_withheld():  # This is where workers are started.
+            return super().submit(function, *args, **kwargs)
 
 
 def processes(count: int) -> Executor:
     """Worker processes of one thread each. Forking a process that holds Qt or threads is unsafe."""
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
-    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
+    context = multiprocessing.get_context("spawn")
+    return _Pool(count, context, _start_worker, (hosting.Host(context),))
 
 
 def threads(count: int) -> Executor:

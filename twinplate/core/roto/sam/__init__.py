@@ -1,1 +1,1 @@
-"""Segment Anything 2.1, from the extra `sam`. Only `network` imports torch, and only workers import that."""
+"""Segment Anything 2.1, from the extra `sam`. Only `inference` imports torch, and only one worker imports that."""
