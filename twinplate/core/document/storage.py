@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import os
+import struct
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -18,10 +19,19 @@ from twinplate.core.document.model import Project
 from twinplate.core.document.own_files import gathered, own_folder
 from twinplate.core.errors import Fault
 from twinplate.core.files import atomic, reporting, sweep
+from twinplate.core.media.clip import LONGEST_SIDE
+from twinplate.core.roto.keys import Key
 
 SUFFIX = ".twinplate"
 VERSION = 3
-MOST_ARRAY_BYTES = 2**31
+MOST_ARRAY_BYTES = 500_000_000
+MOST_INFLATION = 10
+"""All arrays together may unpack to that many bytes, plus this many times the file's size. Real tracks hardly pack."""
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PNG_CHUNK = struct.Struct(">I4s")
+"""Its length and its type. The data and a checksum follow."""
+_PNG_CHECKSUM_BYTES = 4
+_INFLATING_CHUNKS = b"acTL", b"iCCP", b"iTXt", b"zTXt"
 _MALFORMED = AttributeError, KeyError, TypeError
 """What an upgrade raises on a project that does not have the shape of its version."""
 
@@ -61,16 +71,48 @@ def _packed(array: np.ndarray) -> object:
     return _Array(array.dtype.name, array.shape, zlib.compress(np.ascontiguousarray(array), 1))  # type: ignore[arg-type]
 
 
-def _unpacked(_: type, raw: object) -> np.ndarray:
-    array = msgspec.convert(raw, _Array)
-    size = math.prod(array.shape) * np.dtype(array.dtype).itemsize
-    if size > MOST_ARRAY_BYTES:
-        raise ValueError("an array is larger than 2 GB")
-    inflater = zlib.decompressobj()
-    data = inflater.decompress(array.zlib, size + 1)
-    if not inflater.eof:
-        raise ValueError("an array is damaged")
-    return np.frombuffer(data, array.dtype).reshape(array.shape)
+class _Unpacker:
+    """Unpacks the arrays of one file, and refuses the first that would take them past the limit."""
+
+    def __init__(self, file_bytes: int) -> None:
+        self._limit = MOST_ARRAY_BYTES + MOST_INFLATION * file_bytes
+        self._total = 0
+
+    def __call__(self, _: type, raw: object) -> np.ndarray:
+        array = msgspec.convert(raw, _Array)
+        size = math.prod(array.shape) * np.dtype(array.dtype).itemsize
+        self._total += size
+        if self._total > self._limit:
+            raise ValueError(f"its arrays unpack to more than {self._limit // 10**6} MB, the limit for its size")
+        inflater = zlib.decompressobj()
+        data = inflater.decompress(array.zlib, size + 1)
+        if not inflater.eof:
+            raise ValueError("an array is damaged")
+        return np.frombuffer(data, array.dtype).reshape(array.shape)
+
+
+def _png_chunks(png: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """The type and the data of each."""
+    place = len(_PNG_SIGNATURE)
+    while place + _PNG_CHUNK.size <= len(png):
+        length, kind = _PNG_CHUNK.unpack_from(png, place)
+        place += _PNG_CHUNK.size
+        yield kind, png[place : place + length]
+        place += length + _PNG_CHECKSUM_BYTES
+
+
+def _check_key(key: Key) -> None:
+    """By its header first, since a few kilobytes can decode to gigabytes."""
+    if not key.png:
+        return
+    chunks = list(_png_chunks(key.png))
+    if not key.png.startswith(_PNG_SIGNATURE) or any(kind in _INFLATING_CHUNKS for kind, _ in chunks):
+        raise ValueError("a key's picture is damaged")
+    sides = (side for kind, data in chunks if kind == b"IHDR" for side in struct.unpack_from(">II", data))
+    if max(sides, default=0) > LONGEST_SIDE:
+        raise ValueError(f"a key's picture is larger than the limit of {LONGEST_SIDE} pixels a side")
+    if not key.is_sound:
+        raise ValueError("a key's picture is damaged")
 
 
 def with_paths(project: Project, change: Callable[[str], str]) -> Project:
@@ -121,16 +163,18 @@ def load_project(path: str | Path) -> Project:
     path = Path(path)
     try:
         with reporting("read", path):
-            file = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_File)
+            text = path.read_text(encoding="utf-8-sig")
+        file = msgspec.json.decode(text, type=_File)
         if file.version > VERSION:
             raise Fault(
                 f"{path} has format version {file.version}, and this Twinplate reads up to {VERSION}. Upgrade it."
             )
         for version in range(file.version, VERSION):
             file.project = UPGRADES[version](file.project)
-        project = msgspec.convert(file.project, Project, dec_hook=_unpacked)
-        if not all(key.is_sound for mask in project.masks_of(DrawnMask) for key in mask.keys):
-            raise ValueError("a key's picture is damaged")
-    except (msgspec.DecodeError, ValueError, zlib.error, RecursionError, *_MALFORMED) as error:
+        project = msgspec.convert(file.project, Project, dec_hook=_Unpacker(len(text)))
+        for mask in project.masks_of(DrawnMask):
+            for key in mask.keys:
+                _check_key(key)
+    except (msgspec.DecodeError, ValueError, zlib.error, struct.error, RecursionError, *_MALFORMED) as error:
         raise Fault(f"{path} is not a Twinplate project, or is damaged: {error}.") from error
     return with_paths(project, lambda place: os.path.normpath(path.resolve().parent / place))
