@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
+from twinplate.core.fill.active_plates import ActivePlates
 from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.patch_match import invent
-from twinplate.core.fill.plates import Plates
 from twinplate.core.fill.sources import perceptual
 from twinplate.core.geometry import Matte, reframe
 from twinplate.core.media.patch import Patch, Provenance
@@ -19,11 +19,17 @@ from twinplate.core.media.pixels import to_float
 DRAFT_PIXELS = 30_000
 
 
-def draft(plates: Plates, at: ViewFrame, matte: Matte, outdated: Patch | None) -> Patch:
-    """What an outdated fill still covers is kept, and the rest is invented at a small size."""
+def draft(plates: ActivePlates, at: ViewFrame, matte: Matte, outdated: Patch | None) -> Patch:
+    """In the whole frame's coordinates. What an outdated fill still covers is kept."""
+    within_bars = matte.grown(0, plates.active)
+    patch = _invented_small(plates, at, within_bars, outdated) if within_bars else None
+    return plates.with_plain_parts(at, matte, patch)
+
+
+def _invented_small(plates: ActivePlates, at: ViewFrame, matte: Matte, outdated: Patch | None) -> Patch:
     surround = max(matte.box.size) // 3 + 8
-    box = matte.box.grown(surround) & plates.extent.box
-    values = to_float(plates.picture(at)[box.slices])
+    box = matte.box.grown(surround) & plates.active
+    values = to_float(plates.whole_picture(at)[box.slices])
     hole = matte.over(box) > 0
     if outdated:
         kept = hole & (outdated.matte.over(box) > 0)

@@ -12,10 +12,11 @@ from twinplate.core.document.locks import locked_fill
 from twinplate.core.document.model import CleanFrame, Lock
 from twinplate.core.extent import Extent, ViewFrame
 from twinplate.core.files import stamp
+from twinplate.core.fill.active_plates import ActivePlates
 from twinplate.core.fill.engine import Engine
 from twinplate.core.fill.engines import ENGINES
 from twinplate.core.fill.plates import Masked
-from twinplate.core.geometry import Matte
+from twinplate.core.geometry import Box, Matte
 from twinplate.core.jobs.stages import TracedInputs
 from twinplate.core.jobs.tasks import Deferred, Work, fact, task
 from twinplate.core.media.patch import Patch
@@ -72,12 +73,16 @@ def lock_on(scene: Scene, at: ViewFrame) -> Lock | None:
     return next((lock for lock in scene.project.locks if lock.at == at), None)
 
 
-class ShotPlates(TracedInputs):
+class ShotPlates(TracedInputs, ActivePlates):
     """What all plates of one shot share."""
 
     @cached_property
-    def extent(self) -> Extent:
+    def whole_extent(self) -> Extent:
         return footage.extent(self.work)
+
+    @cached_property
+    def active(self) -> Box:
+        return footage.active_box(self.work)
 
     @cached_property
     def tone(self) -> Tone:
@@ -96,16 +101,16 @@ class ProjectPlates(ShotPlates):
     def hero_view(self) -> str:
         return _hero_view(self.work)
 
-    def picture(self, at: ViewFrame) -> np.ndarray:
+    def whole_picture(self, at: ViewFrame) -> np.ndarray:
         return footage.picture(self.work, at)
 
-    def hole(self, at: ViewFrame) -> Matte | None:
+    def whole_hole(self, at: ViewFrame) -> Matte | None:
         return mattes.hole(self.work, at)
 
-    def hidden(self, at: ViewFrame) -> Matte | None:
+    def whole_hidden(self, at: ViewFrame) -> Matte | None:
         return mattes.hidden(self.work, at)
 
-    def clean_frame(self, at: ViewFrame) -> Masked | None:
+    def whole_clean_frame(self, at: ViewFrame) -> Masked | None:
         if not _clean_frame(self.work, at):
             return None
         return Masked(_painted(self.work, at), mattes.hidden_when_painted(self.work, at))
@@ -119,4 +124,4 @@ def engine_of(work: Work) -> Engine:
 def filled(work: Work, at: ViewFrame) -> Patch | None:
     if lock := lock_on(work, at):
         return locked_fill(lock, footage.extent(work))
-    return engine_of(work).fill(ProjectPlates(work), at, _passes(work))
+    return ProjectPlates(work).filled_by(engine_of(work), at, _passes(work))

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from twinplate.core.extent import Extent, ViewFrame
+from twinplate.core.errors import Fault
+from twinplate.core.extent import Extent, ViewFrame, view_frames
+from twinplate.core.geometry import Box
 from twinplate.core.jobs.tasks import Deferred, Work, fact, task
+from twinplate.core.media.active_picture import active_picture
 from twinplate.core.media.pixels import Tone
-from twinplate.core.motion.small_pictures import small_rgb
+from twinplate.core.motion.small_pictures import reduction_of, small_rgb
 from twinplate.core.pipeline.scene import Scene
 
 Form = Literal["pixels", "values", "grey"]
 """As `Shot.read`, `Shot.values` and `Shot.grey` give a picture."""
+BAR_SAMPLES = 7
+"""Bars are sought in so many frames, from the first to the last."""
 
 
 @fact
@@ -54,6 +61,32 @@ def tone(work: Work) -> Tone:
 
 
 @task
+def active_box(work: Work) -> Box:
+    """The part of the frame that lies within any letterbox and pillarbox bars."""
+    shot = extent(work)
+    frames = np.unique(np.linspace(shot.first, shot.last, BAR_SAMPLES).round().astype(int)).tolist()
+
+    def samples() -> Iterator[np.ndarray]:
+        for at in view_frames(shot.views, frames):
+            with suppress(Fault):  # A damaged frame stops only the work that needs it.
+                yield tone(work).apply(decoded(work, at, "grey"))
+
+    return active_picture(samples(), shot.box)
+
+
+@task
 def small_picture(work: Work, at: ViewFrame) -> np.ndarray:
     """The whole frame as 8-bit RGB, reduced for tracking."""
     return small_rgb(decoded(work, at, "pixels"), tone(work))
+
+
+def small_active_box(work: Work) -> Box:
+    """The pixels of a small picture that lie wholly within any bars."""
+    active = active_box(work)
+    step = reduction_of(extent(work).box)
+    left, top = (-(-place // step) for place in active.origin)
+    return Box(left, top, max(active.x1 // step, left + 1), max(active.y1 // step, top + 1))
+
+
+def small_active_picture(work: Work, at: ViewFrame) -> np.ndarray:
+    return np.ascontiguousarray(small_picture(work, at)[small_active_box(work).slices])

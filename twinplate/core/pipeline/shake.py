@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.geometry import Size
+from twinplate.core.geometry import Size, translation
 from twinplate.core.jobs.tasks import Work, fact, task
-from twinplate.core.pipeline.footage import decoded, extent, tone
+from twinplate.core.pipeline.footage import active_box, decoded, extent, tone
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.stabilise import logos, thesis
 from twinplate.core.stabilise.settings import Stabilisation
 from twinplate.core.stabilise.steps import Steps, step_between
+from twinplate.core.stabilise.warps import stretching
 
 RUN_FRAMES = 16
 THUMBNAIL_SIDE = 640
@@ -25,9 +26,16 @@ def settings_of(scene: Scene) -> Stabilisation:
     return scene.project.stabilisation or Stabilisation()
 
 
-def thumbnail_size(size: Size) -> Size:
-    by = -(-max(size) // THUMBNAIL_SIDE)
-    return max(size[0] // by, 1), max(size[1] // by, 1)
+def thumbnail_size(work: Work) -> Size:
+    width, height = active_box(work).size
+    by = -(-max(width, height) // THUMBNAIL_SIDE)
+    return max(width // by, 1), max(height // by, 1)
+
+
+def into_thumbnail(work: Work) -> np.ndarray:
+    """The 3x3 map from the frame's pixels to a thumbnail's."""
+    active = active_box(work)
+    return stretching(active.size, thumbnail_size(work)) @ translation(-active.x0, -active.y0)
 
 
 def run_of(work: Work, frame: int) -> tuple[int, int]:
@@ -38,12 +46,12 @@ def run_of(work: Work, frame: int) -> tuple[int, int]:
 
 @task
 def thumbnails(work: Work, view: str, start: int) -> np.ndarray:
-    """Small grey pictures: of the frame before a run, and then of its own."""
+    """Small grey pictures, without any bars: of the frame before a run, and then of its own."""
     shot = extent(work)
     found = []
     for frame in (max(start - 1, shot.first), *range(start, min(start + RUN_FRAMES, shot.last + 1))):
-        grey = decoded(work, ViewFrame(view, frame), "grey")
-        small = cv2.resize(grey, thumbnail_size(shot.box.size), interpolation=cv2.INTER_AREA)
+        grey = decoded(work, ViewFrame(view, frame), "grey")[active_box(work).slices]
+        small = cv2.resize(grey, thumbnail_size(work), interpolation=cv2.INTER_AREA)
         found.append(tone(work).apply(small))
     return np.array(found)
 

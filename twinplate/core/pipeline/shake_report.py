@@ -14,12 +14,12 @@ from twinplate.core.geometry import Box, transform
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.pipeline import shake
-from twinplate.core.pipeline.footage import extent
+from twinplate.core.pipeline.footage import active_box, extent
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.shake import RUN_FRAMES, thumbnail_size
-from twinplate.core.pipeline.stabilising import all_steps, corner_shake, corrections, logo, warp_of
+from twinplate.core.pipeline.stabilising import all_steps, corner_shake, corrections, logo, thumbnail_warp, warp_of
 from twinplate.core.roto.keys import Key
-from twinplate.core.stabilise.warps import Corrections, Warp, stretching
+from twinplate.core.stabilise.warps import Warp, stretching
 
 PROBES_A_SIDE = 48
 
@@ -53,8 +53,8 @@ class Report(NamedTuple):
 
 
 def _zoom(warp: Warp) -> float:
-    corners = transform(warp.matrix, Box.of(warp.size).corners)
-    return float(np.hypot(*(corners[1:3] - corners[[0, 3]]).T).mean() / max(warp.size[0] - 1, 1))
+    corners = transform(warp.matrix, warp.active.corners)
+    return float(np.hypot(*(corners[1:3] - corners[[0, 3]]).T).mean() / max(warp.active.size[0] - 1, 1))
 
 
 def _fidelity(first: np.ndarray, second: np.ndarray) -> float:
@@ -75,8 +75,7 @@ def _measures(work: Work, start: int) -> np.ndarray:
     shot = extent(work)
     rows = []
     greys = shake.thumbnails(work, shot.views[0], start)
-    size = greys.shape[:0:-1]
-    warps = [warp_of(work, max(start + place - 1, shot.first)).resized(size) for place in range(len(greys))]
+    warps = [thumbnail_warp(work, max(start + place - 1, shot.first)) for place in range(len(greys))]
     steady = [warp.apply(grey, cv2.INTER_LINEAR) for warp, grey in zip(warps, greys, strict=True)]
     for place in range(1, len(greys)):
         rows.append(
@@ -95,16 +94,15 @@ def _logo_keys(work: Work, start: int) -> list[Key]:
     return [Key.of(*at, logo(work, at)) for at in view_frames(shot.views, frames)]
 
 
-def _motion(work: Work) -> tuple[np.ndarray, Corrections]:
-    """The steps before and after, in the frame's own pixels. They are nought at a cut."""
-    size = extent(work).box.size
+def _motion(work: Work) -> tuple[np.ndarray, list[Warp]]:
+    """The steps before and after, in the active picture's pixels, and each frame's warp. Steps are nought at a cut."""
     steps = all_steps(work)
     found = corrections(work)
     after = np.linalg.inv(np.roll(found.matrices, 1, axis=0)) @ steps.matrices @ found.matrices
     both = np.array([steps.matrices, after])
-    into = stretching(thumbnail_size(size), size)
+    into = stretching(thumbnail_size(work), active_box(work).size)
     both[:, [scene.start for scene in steps.scenes()]] = np.eye(3)
-    return into @ both @ np.linalg.inv(into), found
+    return into @ both @ np.linalg.inv(into), [warp_of(work, frame) for frame in extent(work).frames]
 
 
 def _changes(keys: Iterable[Key]) -> tuple[Key, ...]:
@@ -122,20 +120,20 @@ def analyse(job: Job, scene: Scene) -> Report:
     shot = scene.shot
     runs = [(start,) for start in shot.frames[::RUN_FRAMES]]
     job.run("Measuring the shake", shake.measure_run, runs)
-    [(steps, found)] = job.map("Finding a steady path", _motion, [()])
+    [(steps, warps)] = job.map("Finding a steady path", _motion, [()])
     measures = np.concatenate(list(job.map("Measuring the result", _measures, runs)))
     logos = _changes(key for keys in job.map("Finding logos", _logo_keys, runs) for key in keys)
     fidelity_before, fidelity_after, missing = measures.T
     followers = slice(1 if len(measures) > 1 else 0, None)  # The first frame has none before it.
     before, after = steps
-    middle = np.array(shot.size) / 2
+    size = warps[0].active.size
+    middle = np.array(size) / 2
     moves = [[(*transform(step, middle) - middle, np.degrees(step[1, 0])) for step in some] for some in steps]
-    warps = [found.warp(index, thumbnail_size(shot.size)).resized(shot.size) for index in range(len(shot.frames))]
     return Report(
         fidelity=(float(fidelity_before[followers].mean()), float(fidelity_after[followers].mean())),
         missing=float(missing.mean()),
         crop=max(1 - min(map(_zoom, warps)), 0),
-        shake=(corner_shake(before[1:], shot.size), corner_shake(after[1:], shot.size)),
+        shake=(corner_shake(before[1:], size), corner_shake(after[1:], size)),
         paths=np.cumsum(moves, axis=1),
         warps=warps,
         logos=logos if any(key.png for key in logos) else (),

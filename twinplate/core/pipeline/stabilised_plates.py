@@ -13,7 +13,7 @@ from twinplate.core.geometry import Matte
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.media.patch import Patch
 from twinplate.core.pipeline.fills import ShotPlates, filled
-from twinplate.core.pipeline.footage import extent, picture
+from twinplate.core.pipeline.footage import active_box, picture
 from twinplate.core.pipeline.shake import settings_of
 from twinplate.core.pipeline.stabilising import logo, warp_of
 from twinplate.core.stabilise.warps import Warp
@@ -42,7 +42,7 @@ def _gaps(work: Work, at: ViewFrame) -> Matte | None:
     """Grown by the pixel that resampling smears them into."""
     warp = warp_of(work, at.frame)
     gaps = None if warp.is_identity else warp.gaps(logo(work, at))
-    return gaps and gaps.grown(1, extent(work).box)
+    return gaps and gaps.grown(1, active_box(work))
 
 
 class SteadyPlates(ShotPlates):
@@ -56,22 +56,22 @@ class SteadyPlates(ShotPlates):
     def hero_view(self) -> str:
         return self.extent.views[0]
 
-    def picture(self, at: ViewFrame) -> np.ndarray:
+    def whole_picture(self, at: ViewFrame) -> np.ndarray:
         return _steady_picture(self.work, at)
 
-    def hole(self, at: ViewFrame) -> Matte | None:
+    def whole_hole(self, at: ViewFrame) -> Matte | None:
         return _gaps(self.work, at)
 
-    def hidden(self, at: ViewFrame) -> Matte | None:
+    def whole_hidden(self, at: ViewFrame) -> Matte | None:
         return _gaps(self.work, at)
 
-    def clean_frame(self, at: ViewFrame) -> Masked | None:
+    def whole_clean_frame(self, at: ViewFrame) -> Masked | None:
         return None
 
 
 @task
 def _filled_gaps(work: Work, at: ViewFrame) -> Patch | None:
-    return AUTO.fill(SteadyPlates(work), at)
+    return SteadyPlates(work).filled_by(AUTO, at)
 
 
 def steadied(work: Work, at: ViewFrame) -> Steadied:

@@ -8,14 +8,13 @@ import numpy as np
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, Matte, Size, transform
 from twinplate.core.jobs.tasks import Work, fact, task
-from twinplate.core.motion.small_pictures import reduction_of
 from twinplate.core.pipeline import shake
-from twinplate.core.pipeline.footage import extent, small_picture
+from twinplate.core.pipeline.footage import active_box, extent, small_active_box, small_active_picture
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.shake import RUN_FRAMES, settings_of, thumbnail_size
 from twinplate.core.stabilise import thesis, thesis_logos
 from twinplate.core.stabilise.steps import Steps
-from twinplate.core.stabilise.warps import Corrections, Warp, stretching
+from twinplate.core.stabilise.warps import Corrections, Warp
 
 LEAST_SHAKE = 0.15
 """In pixels of a thumbnail, a frame squared. A scene that shakes less is left as it is."""
@@ -24,6 +23,11 @@ LEAST_SHAKE = 0.15
 @fact
 def _aspect(scene: Scene) -> float:
     return scene.shot.pixel_aspect
+
+
+@fact
+def _interlaced(scene: Scene) -> bool:
+    return scene.shot.format.interlaced
 
 
 def corner_shake(steps: np.ndarray, size: Size) -> float:
@@ -40,7 +44,7 @@ def all_steps(work: Work) -> Steps:
     steps = Steps.joined([shake.steps(work, start) for start in shot.frames[::RUN_FRAMES]])
     if not lock:
         return steps
-    into = stretching(shot.box.size, thumbnail_size(shot.box.size))
+    into = shake.into_thumbnail(work)
     own = np.array([lock.between((0, frame), (0, frame - 1)) for frame in shot.frames])
     return Steps(into @ own @ np.linalg.inv(into), 0 * steps.wobbles, steps.cuts)
 
@@ -52,7 +56,7 @@ def corrections(work: Work) -> Corrections:
     settings = settings_of(work)
     steps = all_steps(work)
     parts = []
-    size = thumbnail_size(shot.box.size)
+    size = thumbnail_size(work)
     for scene in steps.scenes():
         work.check()
         own = steps.matrices[scene]
@@ -69,9 +73,13 @@ def corrections(work: Work) -> Corrections:
     return Corrections.joined(parts)
 
 
+def thumbnail_warp(work: Work, frame: int) -> Warp:
+    return corrections(work).warp(frame - extent(work).first, thumbnail_size(work))
+
+
 def warp_of(work: Work, frame: int) -> Warp:
-    shot = extent(work)
-    return corrections(work).warp(frame - shot.first, thumbnail_size(shot.box.size)).resized(shot.box.size)
+    """For the whole frame."""
+    return thumbnail_warp(work, frame).framed(extent(work).box.size, active_box(work), interlaced=_interlaced(work))
 
 
 @task
@@ -84,14 +92,13 @@ def _watched(work: Work, view: str, start: int) -> list[Matte | None]:
         if start >= shot.first + 2 * RUN_FRAMES
         else shot.frames[: 2 * RUN_FRAMES]
     )
-    finer = shot.box.size[0] / reduction_of(shot.box) / thumbnail_size(shot.box.size)[0]
+    finer = small_active_box(work).size[0] / thumbnail_size(work)[0]
 
     def measured(frame: int) -> thesis_logos.MeasuredFrame:
         field = shake.block_motion(work, frame)
         dominant = thesis.dominant_vectors([field], slices=False)[0, 0]
-        return thesis_logos.MeasuredFrame(
-            small_picture(work, ViewFrame(view, frame)), finer * field, finer * dominant, warp_of(work, frame)
-        )
+        rgb = small_active_picture(work, ViewFrame(view, frame))
+        return thesis_logos.MeasuredFrame(rgb, finer * field, finer * dominant, thumbnail_warp(work, frame))
 
     return list(thesis_logos.logo_maps(map(measured, [*before, *run])))[len(before) :]
 
@@ -99,16 +106,16 @@ def _watched(work: Work, view: str, start: int) -> list[Matte | None]:
 @task
 def logo(work: Work, at: ViewFrame) -> Matte | None:
     """The graphics in one picture."""
-    shot = extent(work)
+    active = active_box(work)
     settings = settings_of(work)
     if not settings.logos:
         return None
     if settings.method == "thesis":
         start, place = shake.run_of(work, at.frame)
         found = _watched(work, at.view, start)[place]
-        size = small_picture(work, at).shape[1::-1]
+        size = small_active_box(work).size
     else:
         shown = (one.area for one in shake.graphics(work, at.view) if one.is_in(shake.thumbnail(work, at)))
         found = Matte.union(shown)
-        size = thumbnail_size(shot.box.size)
-    return found and Matte.trimmed(cv2.resize(found.over(Box.of(size)), shot.box.size))
+        size = thumbnail_size(work)
+    return found and Matte.trimmed(cv2.resize(found.over(Box.of(size)), active.size), *active.origin)

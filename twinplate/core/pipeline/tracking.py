@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 
 import numpy as np
+from msgspec.structs import replace
 
 from twinplate.core.errors import Untrackable, notices
 from twinplate.core.extent import ViewFrame, view_frames
@@ -14,7 +15,7 @@ from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.motion import tracker
 from twinplate.core.motion.small_pictures import reduction_of
 from twinplate.core.motion.tracks import SHORTEST, Tracks
-from twinplate.core.pipeline.footage import extent, small_picture
+from twinplate.core.pipeline.footage import extent, small_active_box, small_active_picture
 from twinplate.core.pipeline.recurrence import previous
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.segment.clusters import Affinity, Clusters
@@ -27,13 +28,14 @@ LIVELIEST = 3
 
 @task
 def _tracked(work: Work, at: ViewFrame) -> tracker.Sighting:
+    """In the active picture alone, since the edge of a bar would hold features back."""
     shot = extent(work)
     last = None
     if at.frame > shot.first:
         last = previous(lambda frame: _tracked(work, ViewFrame(at.view, frame)), shot.first, at.frame)
-    beside = small_picture(work, at.later(-1 if last else 1))
-    other_eyes = [small_picture(work, other) for other in shot.other_eyes(at)]
-    return tracker.advance(last, beside, small_picture(work, at), other_eyes)
+    beside = small_active_picture(work, at.later(-1 if last else 1))
+    other_eyes = [small_active_picture(work, other) for other in shot.other_eyes(at)]
+    return tracker.advance(last, beside, small_active_picture(work, at), other_eyes)
 
 
 def _track_picture(work: Work, at: ViewFrame) -> None:
@@ -43,11 +45,13 @@ def _track_picture(work: Work, at: ViewFrame) -> None:
 @task
 def _tracks(work: Work) -> Tracks:
     shot = extent(work)
+    into_frame = np.array([*small_active_box(work).origin, 0], np.float32)  # Disparity stays as it is.
 
     def pictures() -> Iterator[tuple[int, int, tracker.Sighting]]:
         for eye, view in enumerate(shot.views):
             for frame in shot.frames:
-                yield eye, frame, _tracked(work, ViewFrame(view, frame))
+                seen = _tracked(work, ViewFrame(view, frame))
+                yield eye, frame, replace(seen, points=seen.points + into_frame)
 
     count = max(_tracked(work, ViewFrame(view, shot.last)).next_id for view in shot.views)
     return tracker.gather(pictures, count, reduction_of(shot.box))

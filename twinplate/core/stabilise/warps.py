@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -11,7 +12,7 @@ from msgspec import Struct
 from twinplate.core.geometry import Box, Matte, Size, transform, translation
 
 KNOTS = 16
-"""Scan lines, evenly spaced from the first to the last, at which a wobble is known."""
+"""Scan lines, evenly spaced from the first of the active picture to the last, at which a wobble is known."""
 
 
 def stretching(size: Size, onto: Size) -> np.ndarray:
@@ -27,6 +28,10 @@ class Warp(NamedTuple):
     """The homography, row by row. Tuples let a warp be compared and hashed."""
     wobble: tuple[float, ...]
     """x and y at each knot, in pixels."""
+    active: Box
+    """What moves. The bars around it stay as they are, and nothing is taken from them."""
+    interlaced: bool = False
+    """Whether odd and even rows were taken at different times, and so must never be blended."""
 
     @property
     def matrix(self) -> np.ndarray:
@@ -38,9 +43,31 @@ class Warp(NamedTuple):
 
     def resized(self, size: Size) -> Warp:
         """For a smaller copy of the picture, or a plane of chroma."""
-        into = stretching(self.size, size)
-        wobble = np.reshape(self.wobble, (-1, 2)) * size / self.size
-        return Warp(size, tuple((into @ self.matrix @ np.linalg.inv(into)).ravel()), tuple(wobble.ravel()))
+        # A sample that is partly bar stays with the bar.
+        origin = -(-np.multiply(self.active.origin, size) // self.size)
+        end = np.maximum(np.multiply(self.active.end, size) // self.size, origin + 1)
+        return self._carried(stretching(self.size, size), size, Box(*origin.tolist(), *end.tolist()))
+
+    def framed(self, size: Size, active: Box, *, interlaced: bool) -> Warp:
+        """For a frame of which this one's picture is the active part."""
+        into = translation(*active.origin) @ stretching(self.size, active.size)
+        return self._carried(into, size, active)._replace(interlaced=interlaced)
+
+    def _carried(self, into: np.ndarray, size: Size, active: Box) -> Warp:
+        """The same motion in other pixels, given the 3x3 scale and shift that lead there."""
+        matrix = into @ self.matrix @ np.linalg.inv(into)
+        wobble = np.reshape(self.wobble, (-1, 2)) * into.diagonal()[:2]
+        return Warp(size, tuple(matrix.ravel().tolist()), tuple(wobble.ravel().tolist()), active, self.interlaced)
+
+    def _parts(self) -> Iterator[tuple[tuple[slice, slice], Warp]]:
+        """What is resampled on its own, which is the active picture or each of its fields, with the warp for that."""
+        width, height = self.active.size
+        rows, columns = self.active.slices
+        fields = min(2 if self.interlaced else 1, height)
+        for field in range(fields):
+            size = width, len(range(field, height, fields))
+            into = np.diag([1, 1 / fields, 1]) @ translation(-columns.start, -rows.start - field)
+            yield np.s_[rows.start + field : rows.stop : fields, columns], self._carried(into, size, Box.of(size))
 
     def sources(self, points: np.ndarray) -> np.ndarray:
         """Where (N, 2) positions in the steady frame lie in the source."""
@@ -48,8 +75,7 @@ class Warp(NamedTuple):
         return transform(self.matrix, points) + self._shifts(rows)
 
     def _shifts(self, rows: np.ndarray) -> np.ndarray:
-        _, height = self.size
-        knots = np.linspace(0, height - 1, KNOTS)
+        knots = np.linspace(self.active.y0, self.active.y1 - 1, KNOTS)
         by_axis = np.reshape(self.wobble, (KNOTS, 2)).T
         return np.column_stack([np.interp(rows, knots, shifts) for shifts in by_axis]).astype(np.float32)
 
@@ -68,25 +94,32 @@ class Warp(NamedTuple):
         high = self._resampled(cv2.dilate(plane, None), cv2.INTER_NEAREST)
         return np.fmin(np.fmax(self._resampled(plane, interpolation), low), high)
 
+    def _moved(self, plane: np.ndarray, interpolation: int) -> np.ndarray:
+        if plane.dtype in (np.uint8, np.uint16):
+            steady = self._resampled(plane, interpolation)
+        elif plane.dtype.kind == "f":
+            steady = self._clamped(plane.astype(np.float32), interpolation)
+        else:  # Labels must not be blended.
+            steady = self._resampled(plane.astype(float), cv2.INTER_NEAREST)
+        return steady.reshape(plane.shape)
+
     def apply(self, plane: np.ndarray, interpolation: int = cv2.INTER_CUBIC) -> np.ndarray:
         """The steady copy of a picture of any size and depth, with one channel or up to four."""
         size = plane.shape[1::-1]
         if size != self.size:  # Reduced chroma is too soft to gain from cubics.
             interpolation = cv2.INTER_LINEAR
-        warp = self.resized(size)
-        if plane.dtype in (np.uint8, np.uint16):
-            steady = warp._resampled(plane, interpolation)
-        elif plane.dtype.kind == "f":
-            steady = warp._clamped(plane.astype(np.float32), interpolation)
-        else:  # Labels must not be blended.
-            steady = warp._resampled(plane.astype(float), cv2.INTER_NEAREST)
-        return steady.astype(plane.dtype, copy=False).reshape(plane.shape)
+        steady = plane.copy()
+        for part, warp in self.resized(size)._parts():
+            steady[part] = warp._moved(plane[part], interpolation)
+        return steady
 
     def gaps(self, hidden: Matte | None) -> Matte | None:
-        """Where the steady frame shows nothing: beyond the source's edge, or under a matte of the source."""
+        """Where the steady frame shows nothing: beyond the active picture's edge, or under a matte of the source."""
         box = Box.of(self.size)
         shown = 255 - hidden.over(box) if hidden else np.full(box.shape, 255, np.uint8)
-        steady = self._resampled(shown, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
+        steady = np.full_like(shown, 255)
+        for part, warp in self._parts():
+            steady[part] = warp._resampled(shown[part], cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
         return Matte.trimmed(cv2.compare(steady, 255, cv2.CMP_LT))
 
 
@@ -107,4 +140,5 @@ class Corrections(Struct, frozen=True, eq=False):
         return cls(np.concatenate([part.matrices for part in parts]), np.concatenate([part.wobbles for part in parts]))
 
     def warp(self, index: int, size: Size) -> Warp:
-        return Warp(size, tuple(self.matrices[index].ravel().tolist()), tuple(self.wobbles[index].ravel().tolist()))
+        terms = tuple(self.matrices[index].ravel().tolist())
+        return Warp(size, terms, tuple(self.wobbles[index].ravel().tolist()), Box.of(size))

@@ -22,6 +22,8 @@ GRAIN_MARGIN = 4
 
 
 def _measure_motion(plates: Plates, at: ViewFrame) -> None:
+    if not plates.hole(at):  # It may never be needed, and then is not even decoded.
+        return
     for other in (at.later(1), at.later(-1)):  # By then, another worker has matched the frame before.
         if plates.extent.has(other):
             link(plates, at, other)
