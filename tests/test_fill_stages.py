@@ -11,7 +11,7 @@ from twinplate.core.fill.auto.bridging import bridged
 from twinplate.core.fill.auto.candidates import Candidate, FillArea
 from twinplate.core.fill.auto.chains import chain, link
 from twinplate.core.fill.auto.composition import composed
-from twinplate.core.fill.auto.exposure import exposures
+from twinplate.core.fill.auto.exposure import lights
 from twinplate.core.fill.auto.fusion import fused
 from twinplate.core.fill.auto.grain import measured_grain
 from twinplate.core.fill.auto.layers import along_layers
@@ -87,7 +87,7 @@ def test_a_chain_stops_where_the_sources_end():
 def test_exposure_is_followed_from_frame_to_frame():
     light = 0.95 ** np.arange(9)
     frames = quantised(pan(9, 96, 128, dtype="float32") * light[:, None, None, None], "uint8")
-    assert exposures(plates_of(frames), AT, 1, 3)[3] == pytest.approx(0.95**-3, rel=0.01)
+    assert lights(plates_of(frames), AT, 1, 3)[3].gain == pytest.approx(0.95**-3, rel=0.01)
 
 
 def test_grain_is_measured_at_its_true_strength():
@@ -99,7 +99,7 @@ def test_grain_is_measured_at_its_true_strength():
 
 def area_of(truth):
     known = HOLE == 0
-    return FillArea(truth * known[..., None], known, AnalysisWindow.over(Box.of((128, 96))), lambda values: values)
+    return FillArea(truth * known[..., None], known, AnalysisWindow.over(Box.of((128, 96))))
 
 
 def candidate(values, frames):

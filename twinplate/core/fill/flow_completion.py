@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.layer_assignment import Trial, owners_of
+from twinplate.core.fill.light_jumps import equally_lit, light_jumps
 from twinplate.core.fill.membrane import smoothed_over
 from twinplate.core.fill.plates import Masked
 from twinplate.core.geometry import Box, coverage, transform
@@ -50,9 +51,10 @@ class Corners(Struct, frozen=True, eq=False):
     moved: np.ndarray
     tolerance: int
     cut: bool
+    light_jump: bool
 
     def reversed(self) -> Corners:
-        return Corners(self.moved, self.points, self.tolerance, self.cut)
+        return Corners(self.moved, self.points, self.tolerance, self.cut, self.light_jump)
 
 
 class MotionField(Struct, frozen=True, eq=False):
@@ -68,6 +70,8 @@ class MotionField(Struct, frozen=True, eq=False):
     """The local error of the match in 8-bit levels, or `UNMATCHED`."""
     cut: bool
     """Whether the pictures have nothing in common."""
+    light_jump: bool
+    """Whether their light is quite different, in which case they were made alike to be matched."""
 
     @property
     def background(self) -> np.ndarray:
@@ -121,10 +125,12 @@ def corners_around(start: Masked, end: Masked, box: Box, tone: Tone) -> Corners:
     window = _window(wide, frame)
     first, first_hidden = _read(window, start, tone)
     second, second_hidden = _read(window, end, tone)
+    if light_jump := light_jumps(start, end, tone):
+        first, second = map(cv2.convertScaleAbs, equally_lit(first, second, (~first_hidden, ~second_hidden)))
     first = smoothed_over(first, first_hidden)
     second = smoothed_over(second, second_hidden)
     points, moved, cut = paired(first, first_hidden, second, second_hidden)
-    return Corners(transform(window.to_frame, points), transform(window.to_frame, moved), window.step, cut)
+    return Corners(transform(window.to_frame, points), transform(window.to_frame, moved), window.step, cut, light_jump)
 
 
 def _local_miss(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -152,10 +158,12 @@ def completed_motion(
     if corners.cut or min(landing.size) < window.step:
         flow = cv2.perspectiveTransform(grid, background) - grid
         miss = np.full(window.shape, UNMATCHED, np.float32)
-        return MotionField(window, layers, np.ones(window.shape, np.uint8), flow, miss, corners.cut)
+        return MotionField(window, layers, np.ones(window.shape, np.uint8), flow, miss, corners.cut, corners.light_jump)
     end_window = AnalysisWindow.over(landing, window.step)
     first = _grey_or_nan(window, start, tone)
     second = _grey_or_nan(end_window, end, tone)
+    if corners.light_jump:
+        first, second = equally_lit(first, second, (np.isfinite(first), np.isfinite(second)))
     to_second = np.linalg.inv(end_window.to_frame) @ background
 
     def warped(residual: np.ndarray) -> np.ndarray:
@@ -174,4 +182,6 @@ def completed_motion(
     free = tried(residual)
     flow = cv2.perspectiveTransform(grid + window.step * residual, background) - grid
     membership = owners_of(first, [tried(own) for own in rigid], free)
-    return MotionField(window, layers, membership, flow, np.nan_to_num(free.miss, nan=UNMATCHED), corners.cut)
+    return MotionField(
+        window, layers, membership, flow, np.nan_to_num(free.miss, nan=UNMATCHED), corners.cut, corners.light_jump
+    )

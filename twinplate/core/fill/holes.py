@@ -9,6 +9,7 @@ import numpy as np
 
 from twinplate.core.errors import NothingToCopy
 from twinplate.core.extent import ViewFrame
+from twinplate.core.fill.highlights import Highlights
 from twinplate.core.fill.plates import Plates
 from twinplate.core.fill.sources import Cutout, cutout, perceptual, visible
 from twinplate.core.geometry import Box, Matte
@@ -47,5 +48,7 @@ def invented(plates: Plates, at: ViewFrame, box: Box, partial: Cutout, inventor:
         values[inner] = partial.values * partial.known[..., None]
         known[inner] = partial.known
         if known.any():
-            return inventor(values, perceptual(plates, values), ~known, plates.check)[inner]
+            highlights = Highlights.among([values], plates.tone)
+            made = inventor(highlights.tamed(values), perceptual(plates, values), ~known, plates.check)
+            return highlights.restored(made[inner])
     raise NothingToCopy(at.frame)

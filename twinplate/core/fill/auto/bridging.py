@@ -12,7 +12,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from twinplate.core.fill.auto.candidates import Candidate, FillArea, local_mean
+from twinplate.core.fill.auto.candidates import Candidate, FillArea, local_mean, tamed
 from twinplate.core.fill.blending import add_weighted, chosen
 from twinplate.core.geometry import Box
 from twinplate.core.media.patch import Origin
@@ -74,6 +74,7 @@ def bridged(before: Candidate, after: Candidate, area: FillArea) -> list[Candida
     both &= (before.origin != Origin.CLEAN_FRAME) & (after.origin != Origin.CLEAN_FRAME)  # They differ on purpose.
     if both.sum() < TUNING.fewest_pixels:
         return [before, after]
+    (before, after), area, highlights = tamed([before, after], area)
     early_values = chosen(area.known, area.plate, before.values)
     late_values = chosen(area.known, area.plate, after.values)
     early = _grey(early_values, _has(before, area), area)
@@ -93,7 +94,8 @@ def bridged(before: Candidate, after: Candidate, area: FillArea) -> list[Candida
     moved_miss = _local_miss(_read(early, start), _read(late, end))
     gain = still_miss - TUNING.handicap * moved_miss - TUNING.noise
     share = both * area.enlarged((gain / (TUNING.full_gain * still_miss + TUNING.noise)).clip(0, 1))
-    return [
+    pair = [
         _moved(before, early_values, start - grid, share, area),
         _moved(after, late_values, end - grid, share, area),
     ]
+    return [replace(one, values=highlights.restored(one.values)) for one in pair]

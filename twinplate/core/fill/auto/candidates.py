@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from twinplate.core.fill.analysis_window import AnalysisWindow
+from twinplate.core.fill.highlights import Highlights
 from twinplate.core.geometry import Box
+from twinplate.core.media.pixels import Tone, colour_of
 
 _LOCAL_SIGMA = 3.0
 _LOCAL_SQUARE = 17, 17
@@ -37,11 +38,15 @@ class FillArea(NamedTuple):
     """(height, width, channels) float32."""
     known: np.ndarray
     window: AnalysisWindow
-    perceptual: Callable[[np.ndarray], np.ndarray]
+    tone: Tone | None = None
+    """None if the values are perceptual as they are."""
 
     @property
     def box(self) -> Box:
         return Box.of(self.known.shape[::-1], *self.window.box.origin)
+
+    def perceptual(self, values: np.ndarray) -> np.ndarray:
+        return self.tone.curve(colour_of(values)) if self.tone else colour_of(values)
 
     def small(self, values: np.ndarray) -> np.ndarray:
         """Values of the box, as perceptual colours of the window."""
@@ -53,6 +58,15 @@ class FillArea(NamedTuple):
 
     def enlarged(self, field: np.ndarray) -> np.ndarray:
         return self.window.enlarged(field, self.box)
+
+
+def tamed(candidates: list[Candidate], area: FillArea) -> tuple[list[Candidate], FillArea, Highlights]:
+    """The same, fit for blending whatever lamps they hold, and the way back."""
+    highlights = Highlights.among([area.plate, *(one.values for one in candidates)], area.tone or Tone())
+    if highlights.span:
+        candidates = [replace(one, values=highlights.tamed(one.values)) for one in candidates]
+        area = area._replace(plate=highlights.tamed(area.plate), tone=None)
+    return candidates, area, highlights
 
 
 def local_mean(values: np.ndarray, where: np.ndarray, otherwise: float) -> np.ndarray:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,15 +13,18 @@ from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.auto.candidates import Candidate, FillArea
 from twinplate.core.fill.auto.chains import HOLE_MARGIN, chain, hop, link, stride_at
+from twinplate.core.fill.auto.exposure import curve_to
 from twinplate.core.fill.auto.fusion import fused
 from twinplate.core.fill.auto.gathering import gathered
+from twinplate.core.fill.auto.motion import light_jumps_at
 from twinplate.core.fill.auto.visibility import OCCLUDED, Hop, Matches
 from twinplate.core.fill.blending import copy_where
 from twinplate.core.fill.holes import invented, pieces
+from twinplate.core.fill.light_jumps import LightCurve
 from twinplate.core.fill.patch_match import invent
 from twinplate.core.fill.plates import Plates
 from twinplate.core.fill.sampling import REACH, sample
-from twinplate.core.fill.sources import Cutout, cutout, lends_fill, perceptual, source, visible
+from twinplate.core.fill.sources import Cutout, cutout, lends_fill, source, visible
 from twinplate.core.geometry import Box, dilated, reframe, values_at
 from twinplate.core.jobs.stages import stage
 from twinplate.core.media.patch import Origin, Patch, Provenance
@@ -36,18 +38,28 @@ class Composition(NamedTuple):
 TUNING = Composition()
 
 
+def _curve_from(plates: Plates, at: ViewFrame, parent: ViewFrame) -> LightCurve | None:
+    """If the light jumps beside either picture. Otherwise, two that are far apart may just show other things."""
+    if parent.frame == at.frame:
+        return None
+    way = 1 if parent.frame > at.frame else -1
+    jumps = light_jumps_at(plates, at, at.later(way)) or light_jumps_at(plates, parent, parent.later(-way))
+    return curve_to(plates, at, parent) if jumps else None
+
+
 def _parents(plates: Plates, at: ViewFrame) -> Iterator[tuple[ViewFrame, Hop | None]]:
     """The pictures that invent before this one, with the way there.
 
-    They are the hero eye, and then the frames that bracket this one at a longer stride.
+    They are the hero eye, and then the frames that bracket this one at a longer stride, a flash last.
     """
     hero = at.in_view(plates.hero_view)
     if at != hero and lends_fill(plates, hero, at):
         yield hero, link(plates, at, hero)
     stride = stride_at(plates, at)
-    for parent in sorted((at.later(-stride), at.later(stride)), key=lambda other: -stride_at(plates, other)):
-        if plates.extent.has(parent) and lends_fill(plates, parent, at):
-            yield parent, hop(plates, at, parent.frame - at.frame)
+    bracket = filter(plates.extent.has, (at.later(-stride), at.later(stride)))
+    lenders = [parent for parent in bracket if lends_fill(plates, parent, at)]
+    for parent in sorted(lenders, key=lambda one: (bool(_curve_from(plates, at, one)), -stride_at(plates, one))):
+        yield parent, hop(plates, at, parent.frame - at.frame)
 
 
 def _inherited(plates: Plates, at: ViewFrame, parent: ViewFrame, matches: Matches) -> Candidate:
@@ -59,6 +71,8 @@ def _inherited(plates: Plates, at: ViewFrame, parent: ViewFrame, matches: Matche
     plate, known = cutout(source(plates, parent), box, patch)
     values = np.zeros((*waiting.shape, plate.shape[2]), np.float32)
     values[waiting] = sample(plate, places)
+    if curve := _curve_from(plates, at, parent):
+        curve.apply(values)
     provenance = Provenance.invented(waiting.shape)
     if patch:
         frames = values_at(reframe(patch.provenance.frames, patch.box, box), places)
@@ -87,7 +101,7 @@ def _piece(
     plates: Plates, at: ViewFrame, box: Box, hole: np.ndarray, chains: dict[int, Hop]
 ) -> tuple[np.ndarray, Provenance]:
     plate, known = cutout(visible(plates, at), box)
-    area = FillArea(plate, known, AnalysisWindow.over(box), partial(perceptual, plates))
+    area = FillArea(plate, known, AnalysisWindow.over(box), plates.tone)
     provenance = Provenance.invented(box.shape)
 
     def take(candidates: list[Candidate]) -> None:

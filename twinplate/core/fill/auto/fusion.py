@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from twinplate.core.fill.analysis_window import AnalysisWindow
-from twinplate.core.fill.auto.candidates import Candidate, FillArea, local_mean, mean_square
+from twinplate.core.fill.auto.candidates import Candidate, FillArea, local_mean, mean_square, tamed
 from twinplate.core.fill.auto.visibility import RING
 from twinplate.core.fill.blending import add_weighted, chosen, copy_where
 from twinplate.core.fill.matching import blurred
@@ -193,6 +193,7 @@ def fused(candidates: list[Candidate], area: FillArea) -> Fused:
     provenance = Provenance.invented(area.known.shape)
     if not candidates:
         return Fused(area.plate, np.zeros_like(area.known), provenance)
+    candidates, area, highlights = tamed(candidates, area)
     ring = np.flatnonzero(area.known & dilated(~area.known, RING))
     verdicts = list(_verdicts(candidates, ring, area))
     weights = [one.weight * area.enlarged(verdict.weight) for one, verdict in zip(candidates, verdicts, strict=True)]
@@ -217,4 +218,4 @@ def fused(candidates: list[Candidate], area: FillArea) -> Fused:
     ring = ring[found.ravel()[ring]]
     if len(ring):
         result += _light(result, ring, area)
-    return Fused(result, found, provenance)
+    return Fused(highlights.restored(result), found, provenance)

@@ -9,9 +9,9 @@ import numpy as np
 
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.bridging import bridged
-from twinplate.core.fill.auto.candidates import Candidate, FillArea
+from twinplate.core.fill.auto.candidates import Candidate, FillArea, tamed
 from twinplate.core.fill.auto.chains import link
-from twinplate.core.fill.auto.exposure import exposures
+from twinplate.core.fill.auto.exposure import lights
 from twinplate.core.fill.auto.layers import along_layers, false_matches
 from twinplate.core.fill.auto.momentum import with_momentum
 from twinplate.core.fill.auto.visibility import LOST, OCCLUDED, RING, Hop, Matches
@@ -27,6 +27,8 @@ from twinplate.core.motion.tracks import groups
 class Gathering(NamedTuple):
     age_power: float = 0.8
     """A source counts less by this power of its distance in frames. Clean frames take 1, so that two blend evenly."""
+    other_light_weight: float = 0.1
+    """Of a source beyond a jump in the light. A flash has clipped, and a dim frame is mostly noise."""
     background_weight: float = 0.8
     """Of the background layer, whose plane is only roughly right. Chains, momentum and the other eye count 1."""
     foreground_weight: float = 2.0
@@ -43,7 +45,6 @@ TUNING = Gathering()
 def pulled(plates: Plates, matches: Matches, wanted: np.ndarray, start: ViewFrame, way: int) -> Candidate:
     """The wanted pixels' sources, which lie so many steps from `start`; with a `way` of 0, in that picture itself."""
     channels = plates.extent.channels
-    colours = 3 if channels > 2 else 1
     # Whole pixels and whole positions index quicker than rows of numbers.
     places = matches.places.view(np.complex64).ravel()
     pixels = np.zeros(wanted.size, f"V{4 * channels}")
@@ -52,15 +53,14 @@ def pulled(plates: Plates, matches: Matches, wanted: np.ndarray, start: ViewFram
     origin = np.full(wanted.size, Origin.THIS_EYE if way else Origin.OTHER_EYE, np.uint8)
     seen = np.flatnonzero(wanted & (matches.steps > 0))
     by_step = groups(matches.steps.ravel()[seen])
-    gains = exposures(plates, start, way, max(by_step, default=0) if way else 0)
+    by_distance = lights(plates, start, way, max(by_step, default=0) if way else 0)
     for step, members in by_step.items():
         at = start.later(way * step)
         here = seen[members]
         picture = source(plates, at)
         found = sample(picture.pixels, places[here, None].view(np.float32), picture.hidden)
-        gain = np.resize(gains[min(step, len(gains) - 1)], colours)
-        for channel in range(colours):
-            found[:, channel] *= gain[channel]
+        light = by_distance[min(step, len(by_distance) - 1)]
+        light.apply(found)
         real = ~np.isnan(found[:, 0])  # A place that was enlarged from a coarser grid may land in the hole.
         here = here[real]
         pixels[here] = found.view(pixels.dtype).ravel()[real]
@@ -70,6 +70,8 @@ def pulled(plates: Plates, matches: Matches, wanted: np.ndarray, start: ViewFram
             origin[here] = Origin.CLEAN_FRAME
         else:
             weight[here] = 1 / step**TUNING.age_power
+        if light.curve:
+            weight[here] *= TUNING.other_light_weight
     shape = wanted.shape
     values = pixels.view(np.float32).reshape(*shape, channels)
     return Candidate(values, weight.reshape(shape), frames.reshape(shape), origin.reshape(shape), way)
@@ -109,7 +111,8 @@ def _from_other_eye(plates: Plates, at: ViewFrame, area: FillArea, hole: np.ndar
     for other in plates.extent.other_eyes(at):
         if across := link(plates, at, other):
             eye = pulled(plates, across.over(area.box), np.ones_like(hole), other, 0)
-            values = like_this_eye(eye.values, eye.weight > 0, area.plate, area.known)
+            [eye], own, highlights = tamed([eye], area)
+            values = highlights.restored(like_this_eye(eye.values, eye.weight > 0, own.plate, own.known))
             candidates.append(replace(eye, values=values, weight=eye.weight * dilated(hole, RING)))
     return candidates
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.chains import link
+from twinplate.core.fill.auto.motion import light_jumps_at
 from twinplate.core.fill.auto.visibility import LOST, Hop
 from twinplate.core.fill.matching import grain_of
 from twinplate.core.fill.plates import Plates
@@ -38,6 +39,6 @@ def measured_grain(plates: Plates, at: ViewFrame) -> tuple[np.ndarray, float] | 
     """Its covariance between channels and its size in pixels, from what differs in a neighbouring frame."""
     for other in filter(plates.extent.has, (at.later(1), at.later(-1))):
         step = link(plates, at, other)
-        if step and (step.steps != LOST).any():
+        if step and (step.steps != LOST).any() and not light_jumps_at(plates, at, other):
             return _between(plates, at, other, step)
     return None

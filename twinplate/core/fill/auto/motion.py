@@ -40,6 +40,12 @@ def motion_field(plates: Plates, at: ViewFrame, to: ViewFrame) -> MotionField | 
     return completed_motion(visible(plates, at), visible(plates, to), box, plates.tone, corners, stereo=stereo)
 
 
+def light_jumps_at(plates: Plates, at: ViewFrame, to: ViewFrame) -> bool:
+    """Whether the light jumps from a picture to the next."""
+    motion = motion_field(plates, at, to)
+    return bool(motion and motion.light_jump)
+
+
 def unbroken_motion(plates: Plates, at: ViewFrame, to: ViewFrame) -> MotionField | None:
     """None also at an end of the shot, and across a cut."""
     motion = motion_field(plates, at, to) if plates.extent.has(to) else None

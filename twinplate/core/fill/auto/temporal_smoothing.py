@@ -13,6 +13,7 @@ from twinplate.core.fill.auto import fusion
 from twinplate.core.fill.auto.candidates import mean_square
 from twinplate.core.fill.auto.chains import link
 from twinplate.core.fill.auto.composition import composed
+from twinplate.core.fill.auto.motion import light_jumps_at
 from twinplate.core.fill.auto.visibility import OCCLUDED
 from twinplate.core.fill.blending import add_weighted
 from twinplate.core.fill.matching import blurred
@@ -31,6 +32,8 @@ class TemporalSmoothing(NamedTuple):
     """A neighbour counts half where it differs by so many times the square error that is expected of the pixel."""
     greatest_gain: float = 4
     """Each picture has its own light, which is matched up to this ratio."""
+    brightest: float = 1.2
+    """Of the working colours of linear footage. A lamp counts as no brighter, or it alone would decide that ratio."""
     detail_blur: float = 1
     """Pixels of a window. What is finer is left alone, since a mean would blur it."""
     error_blur: float = 2
@@ -53,6 +56,8 @@ class _Reduced(NamedTuple):
 def _reduced(plates: Plates, patch: Patch) -> _Reduced:
     window = AnalysisWindow.over(patch.box)
     colours = plates.tone.working(colour_of(window.reduced(patch.values)))
+    if plates.tone.linear:
+        colours = np.minimum(colours, TUNING.brightest)
     return _Reduced(window, colours, ~window.any_of(patch.matte.alpha == 0))
 
 
@@ -98,7 +103,7 @@ def smoothing(plates: Plates, at: ViewFrame, patch: Patch) -> np.ndarray:
     total = np.zeros_like(own.colours)
     weight = np.ones(own.window.shape, np.float32)
     for other, worth in _neighbours(plates, at).items():
-        if not (step := link(plates, at, other)):
+        if not (step := link(plates, at, other)) or light_jumps_at(plates, at, other):
             continue
         occluded = (step.steps == OCCLUDED).view(np.uint8)
         shared = step.window.resampled(occluded, own.window, cv2.INTER_NEAREST) * (need > 0)

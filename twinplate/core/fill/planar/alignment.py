@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from twinplate.core.extent import ViewFrame
+from twinplate.core.fill.highlights import Highlights
 from twinplate.core.fill.membrane import smoothed_over
 from twinplate.core.fill.planar import energy, registration
 from twinplate.core.fill.plates import Plates
@@ -147,8 +148,9 @@ def _aligned(plates: Plates, grid: np.ndarray, at: ViewFrame, how: Alignment, pa
         usable &= values_at(regions, small_places) == region
         made_up = values_at(reframe(patch.invented, patch.box, box), places) if patch else np.False_
         real |= usable & ~made_up
-        warped = cv2.remap(values, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-        total = total + warped.reshape(*shape, -1) * usable[..., None]
+        highlights = Highlights.among([values], plates.tone)
+        warped = cv2.remap(highlights.tamed(values), places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        total = total + highlights.restored(warped.reshape(*shape, -1)) * usable[..., None]
         count = count + usable
     if not count.any():
         return None

@@ -8,6 +8,7 @@ import numpy as np
 
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.engine import Engine, Preparation
+from twinplate.core.fill.highlights import Highlights
 from twinplate.core.fill.holes import invented, pieces
 from twinplate.core.fill.labelling import FORBIDDEN, best_labels
 from twinplate.core.fill.membrane import relit
@@ -71,7 +72,9 @@ def _piece(
         origin = Origin.THIS_EYE if giver.at.view == at.view else Origin.OTHER_EYE
         provenance.took(taken, giver.at.frame - at.frame, origin, 1 / (1 + np.expm1(giver.error) / _HALF_SURE))
     provenance.origin[~np.any([one.real for one in stack], axis=0)] = Origin.INVENTED
-    return relit(values, plate.values, plate.known & with_ring), provenance
+    highlights = Highlights.among([values, plate.values], plates.tone)
+    blended = relit(highlights.tamed(values), highlights.tamed(plate.values), plate.known & with_ring)
+    return highlights.restored(blended), provenance
 
 
 @stage
