@@ -30,24 +30,24 @@ TUNING = HighlightTaming()
 class Highlights(NamedTuple):
     """The way into logarithms and back, for (height, width, channels) float32. Without lamps, it changes nothing."""
 
-    tone: Tone
-    span: tuple[float, float] | None
+    level: float = 1
+    span: tuple[float, float] | None = None
     """The least and the greatest value of the pictures, if they have lamps."""
 
     @classmethod
-    def among(cls, pictures: list[np.ndarray], tone: Tone) -> Highlights:
-        if not tone.linear:
-            return cls(tone, None)
-        brightest = max(np.nanmax(one, initial=0) for one in pictures)
+    def among(cls, pictures: list[np.ndarray], tone: Tone | None) -> Highlights:
+        if not (tone and tone.linear):
+            return cls()
+        brightest = max(one.max(initial=0) for one in pictures)
         if brightest <= TUNING.lamp * tone.level:
-            return cls(tone, None)
-        return cls(tone, (min(np.nanmin(one, initial=0) for one in pictures), brightest))
+            return cls()
+        return cls(tone.level, (min(one.min(initial=0) for one in pictures), brightest))
 
     def tamed(self, values: np.ndarray) -> np.ndarray:
         if self.span:
             values = values.copy()
             colour = colour_of(values)
-            colour[:] = np.arcsinh(colour / (TUNING.toe * self.tone.level)) / TUNING.white_logs
+            colour[:] = np.arcsinh(colour / (TUNING.toe * self.level)) / TUNING.white_logs
         return values
 
     def restored(self, values: np.ndarray) -> np.ndarray:
@@ -55,6 +55,6 @@ class Highlights(NamedTuple):
         if self.span:
             values = values.copy()
             colour = colour_of(values)
-            light = np.sinh(colour * TUNING.white_logs, dtype=float) * (TUNING.toe * self.tone.level)
+            light = np.sinh(colour * TUNING.white_logs, dtype=float) * (TUNING.toe * self.level)
             colour[:] = light.clip(*self.span)
         return values

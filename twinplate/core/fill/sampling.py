@@ -5,9 +5,10 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from twinplate.core.fill.highlights import Highlights
 from twinplate.core.geometry import Box, Matte, X, Y, coverage, offset, square
 from twinplate.core.kernels import frozen, kernel
-from twinplate.core.media.pixels import to_float
+from twinplate.core.media.pixels import Tone, to_float
 
 REACH = 3
 """How far from a position its sample reads."""
@@ -92,15 +93,22 @@ def _sample(
     return result
 
 
-def sample(pixels: np.ndarray, points: np.ndarray, hole: Matte | None = None) -> np.ndarray:
-    """(N, channels) float32 values at (N, 2) positions, by Lanczos interpolation; NaN for those in the hole."""
+def sample(pixels: np.ndarray, points: np.ndarray, hole: Matte | None = None, tone: Tone | None = None) -> np.ndarray:
+    """(N, channels) float32 values at (N, 2) positions, by Lanczos interpolation; NaN for those in the hole.
+
+    Given the tone, it keeps the lamps of linear footage from ringing.
+    """
+    highlights = Highlights()
     box = Box.of(pixels.shape[1::-1])
     if pixels.dtype not in (np.uint8, np.uint16):  # Only the part that is read is made float32, and finite.
         box &= Box.around(points.clip(0, np.subtract(box.size, 1))).grown(REACH)
         pixels = to_float(pixels[box.slices])
+        highlights = Highlights.among([pixels], tone)
+        pixels = highlights.tamed(pixels)
     unit = np.float32(1 / np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else 1)
     around = hole.box.grown(REACH) if hole else Box(0, 0, 1, 1)
     alpha = coverage(hole, around)
     near = cv2.dilate(alpha, square(REACH))
     left, top = around.moved(-box.x0, -box.y0).origin
-    return _sample(frozen(pixels), unit, offset(points, -box.x0, -box.y0), alpha, near, left, top)
+    values = _sample(frozen(pixels), unit, offset(points, -box.x0, -box.y0), alpha, near, left, top)
+    return highlights.restored(values[None])[0]

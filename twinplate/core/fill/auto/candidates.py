@@ -62,7 +62,7 @@ class FillArea(NamedTuple):
 
 def tamed(candidates: list[Candidate], area: FillArea) -> tuple[list[Candidate], FillArea, Highlights]:
     """The same, fit for blending whatever lamps they hold, and the way back."""
-    highlights = Highlights.among([area.plate, *(one.values for one in candidates)], area.tone or Tone())
+    highlights = Highlights.among([area.plate, *(one.values for one in candidates)], area.tone)
     if highlights.span:
         candidates = [replace(one, values=highlights.tamed(one.values)) for one in candidates]
         area = area._replace(plate=highlights.tamed(area.plate), tone=None)

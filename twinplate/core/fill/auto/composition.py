@@ -70,7 +70,7 @@ def _inherited(plates: Plates, at: ViewFrame, parent: ViewFrame, matches: Matche
     patch = composed(plates, parent)
     plate, known = cutout(source(plates, parent), box, patch)
     values = np.zeros((*waiting.shape, plate.shape[2]), np.float32)
-    values[waiting] = sample(plate, places)
+    values[waiting] = sample(plate, places, tone=plates.tone)
     if curve := _curve_from(plates, at, parent):
         curve.apply(values)
     provenance = Provenance.invented(waiting.shape)

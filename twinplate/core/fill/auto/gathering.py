@@ -58,7 +58,7 @@ def pulled(plates: Plates, matches: Matches, wanted: np.ndarray, start: ViewFram
         at = start.later(way * step)
         here = seen[members]
         picture = source(plates, at)
-        found = sample(picture.pixels, places[here, None].view(np.float32), picture.hidden)
+        found = sample(picture.pixels, places[here, None].view(np.float32), picture.hidden, plates.tone)
         light = by_distance[min(step, len(by_distance) - 1)]
         light.apply(found)
         real = ~np.isnan(found[:, 0])  # A place that was enlarged from a coarser grid may land in the hole.
