@@ -194,7 +194,8 @@ def test_every_pass_of_an_exr_moves_with_its_picture(tmp_path):
     twinplate.stabilise(tmp_path / "in", tmp_path / "out")
     (_, first), (_, depth) = read_parts(tmp_path / "out/1001.exr")
     assert first.dtype == np.float16
-    assert np.abs(depth[..., 0] - first[..., 0]).max() < 0.01
+    assert np.isin(depth, read_parts(tmp_path / "in/1001.exr")[1][1]).all()  # Depths are picked, and never blended.
+    assert psnr(depth[..., 0], first[..., 0], white=4) > 33
     assert psnr(first, read_parts(tmp_path / "out/1006.exr")[0][1], white=4) > 36
 
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.layer_assignment import Trial, owners_of
-from twinplate.core.fill.light_jumps import equally_lit, light_jumps
+from twinplate.core.fill.light_jumps import equally_lit, light_jump
 from twinplate.core.fill.membrane import smoothed_over
 from twinplate.core.fill.plates import Masked
 from twinplate.core.geometry import Box, coverage, transform
@@ -123,14 +123,14 @@ def corners_around(start: Masked, end: Masked, box: Box, tone: Tone) -> Corners:
     frame = Box.of(start.pixels.shape[1::-1])
     wide = _surroundings(box, frame).grown(max(frame.size) // TUNING.corner_divisor) & frame
     window = _window(wide, frame)
+    if jumps := bool(light_jump(start, end, tone)):
+        start, end = equally_lit(start, end)
     first, first_hidden = _read(window, start, tone)
     second, second_hidden = _read(window, end, tone)
-    if light_jump := light_jumps(start, end, tone):
-        first, second = map(cv2.convertScaleAbs, equally_lit(first, second, (~first_hidden, ~second_hidden)))
     first = smoothed_over(first, first_hidden)
     second = smoothed_over(second, second_hidden)
     points, moved, cut = paired(first, first_hidden, second, second_hidden)
-    return Corners(transform(window.to_frame, points), transform(window.to_frame, moved), window.step, cut, light_jump)
+    return Corners(transform(window.to_frame, points), transform(window.to_frame, moved), window.step, cut, jumps)
 
 
 def _local_miss(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -160,10 +160,10 @@ def completed_motion(
         miss = np.full(window.shape, UNMATCHED, np.float32)
         return MotionField(window, layers, np.ones(window.shape, np.uint8), flow, miss, corners.cut, corners.light_jump)
     end_window = AnalysisWindow.over(landing, window.step)
+    if corners.light_jump:
+        start, end = equally_lit(start, end)
     first = _grey_or_nan(window, start, tone)
     second = _grey_or_nan(end_window, end, tone)
-    if corners.light_jump:
-        first, second = equally_lit(first, second, (np.isfinite(first), np.isfinite(second)))
     to_second = np.linalg.inv(end_window.to_frame) @ background
 
     def warped(residual: np.ndarray) -> np.ndarray:

@@ -23,6 +23,10 @@ class JumpFinding(NamedTuple):
     """Each must move by this share of itself."""
     least_levels: float = 4
     """And by so many 8-bit levels more, so that noise in the dark is no jump."""
+    near_top: float = 0.99
+    """Of a colour's greatest value. What has clipped lies above this, whatever noise was added later."""
+    clipped_share: float = 0.2
+    """A flash has clipped if so much more of it lies there."""
     knots: int = 65
     """Of a curve: enough to follow a highlight's roll-off."""
 
@@ -57,28 +61,34 @@ def _samples(first: Masked, second: Masked) -> list[np.ndarray]:
     return [picture.pixels[::step, ::step][seen][None] for picture in (first, second)]
 
 
-def light_jumps(first: Masked, second: Masked, tone: Tone) -> bool:
+def _colour_samples(first: Masked, second: Masked) -> list[np.ndarray]:
+    """The same as (N, colours) float32."""
+    return [colour_of(to_float(sample))[0] for sample in _samples(first, second)]
+
+
+def light_jump(first: Masked, second: Masked, tone: Tone) -> int:
+    """1 if the second is far brighter, -1 if it is far darker, and otherwise 0."""
     samples = _samples(first, second)
     if samples[0].shape[1] < TUNING.fewest_probes:
-        return False
+        return 0
     before, after = (np.percentile(tone.grey(sample), TUNING.percentiles) for sample in samples)
     changes = (after - before) / (TUNING.least_share * (before + after) / 2 + TUNING.least_levels)
-    return bool(max((changes > 1).sum(), (changes < -1).sum()) >= len(changes) - 1)
+    return next((way for way in (1, -1) if (way * changes > 1).sum() >= len(changes) - 1), 0)
 
 
 def light_curve(picture: Masked, like: Masked, tone: Tone) -> LightCurve | None:
     """None unless the light jumps between the two."""
-    if not light_jumps(picture, like, tone):
-        return None
-    have, want = (colour_of(to_float(sample))[0] for sample in _samples(picture, like))
-    return LightCurve.between(have, want)
+    return LightCurve.between(*_colour_samples(picture, like)) if light_jump(picture, like, tone) else None
 
 
-def equally_lit(first: np.ndarray, second: np.ndarray, seen: tuple[np.ndarray, np.ndarray]) -> list[np.ndarray]:
-    """Two (height, width) grey pictures as float32, both with the histogram of the one that has more contrast."""
-    greys = [first.astype(np.float32), second.astype(np.float32)]
-    samples = [grey[flags, None] for grey, flags in zip(greys, seen, strict=True)]
-    if all(map(len, samples)):
-        duller, livelier = np.argsort([sample.std() for sample in samples])
-        LightCurve.between(samples[duller], samples[livelier]).apply(greys[duller][..., None])
-    return greys
+def equally_lit(first: Masked, second: Masked) -> list[Masked]:
+    """Both in the light of the one that has clipped, since that cannot be undone, or else of the livelier."""
+    pictures = [first, second]
+    samples = _colour_samples(first, second)
+    clipped = [(sample >= TUNING.near_top * sample.max(axis=0)).mean() for sample in samples]
+    contrasts = [sample.std(axis=0).sum() for sample in samples]
+    changed, kept = np.argsort(clipped if np.ptp(clipped) > TUNING.clipped_share else contrasts)
+    values = to_float(pictures[changed].pixels)
+    LightCurve.between(samples[changed], samples[kept]).apply(values)
+    pictures[changed] = Masked(values, pictures[changed].hidden)
+    return pictures

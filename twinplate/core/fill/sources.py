@@ -11,10 +11,15 @@ import numpy as np
 
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.blending import copy_where
+from twinplate.core.fill.light_jumps import light_jump
 from twinplate.core.fill.plates import Masked, Plates
 from twinplate.core.geometry import Box, Matte, coverage, reframe
+from twinplate.core.jobs.stages import stage
 from twinplate.core.media.patch import Patch
 from twinplate.core.media.pixels import colour_of, to_float
+
+LONGEST_FLASH = 2
+"""Frames."""
 
 
 class Cutout(NamedTuple):
@@ -25,9 +30,18 @@ class Cutout(NamedTuple):
     known: np.ndarray
 
 
+@stage
+def _is_flash(plates: Plates, at: ViewFrame) -> bool:
+    """Whether the light jumps up and straight back. What clips meanwhile is lost."""
+    shot = plates.extent
+    own = visible(plates, at)
+    around = max(at.frame - LONGEST_FLASH, shot.first), min(at.frame + LONGEST_FLASH, shot.last)
+    return all(light_jump(visible(plates, ViewFrame(at.view, frame)), own, plates.tone) > 0 for frame in around)
+
+
 def is_source(plates: Plates, at: ViewFrame) -> bool:
     """Whether anything at all may be copied from a picture."""
-    return at.frame in plates.source_frames or plates.clean_frame(at) is not None
+    return plates.clean_frame(at) is not None or (at.frame in plates.source_frames and not _is_flash(plates, at))
 
 
 def unusable(plates: Plates, at: ViewFrame) -> Matte | None:

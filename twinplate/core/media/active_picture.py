@@ -28,7 +28,9 @@ class BarFinding(NamedTuple):
     soft_lines: int = 2
     """Scaling blends so many lines of the picture with the bar."""
     full_step: float = 0.7
-    """A line with less than this share of the step is such a blend. If more lines are, it is a gradient."""
+    """A line with less than this share of the step is such a blend."""
+    sharpness: float = 2
+    """The step must be so many times the rise over as many lines beyond it, or it is part of a gradient."""
     straight_share: float = 0.4
     """So much of the edge must show the step. The rest may be in shadow."""
     least_picture: float = 0.2
@@ -67,12 +69,14 @@ def _top_bar(greys: np.ndarray) -> int:
     near = rises[first_lit:][: TUNING.ringing_lines + TUNING.soft_lines]
     edge = first_lit + int(np.argmax(near > TUNING.ringing * near.max()))
     rising = rises[edge:][: TUNING.soft_lines + 1]
-    step = rising.max()
-    blended = int(np.argmax(rising >= TUNING.full_step * step))
+    inside = edge + int(np.argmax(rising >= TUNING.full_step * rising.max()))
     outside = max(edge - TUNING.soft_lines, 0)
-    is_sharp = rises[: outside + 1].max() <= TUNING.ringing * near.max() and step >= TUNING.full_step * np.median(near)
-    stepping = greys[:, edge + blended].mean(axis=0) - greys[:, outside].mean(axis=0) > TUNING.drift
-    return edge + blended if is_sharp and stepping.mean() >= TUNING.straight_share else 0
+    step = rises[inside] - rises[: outside + 1].max()
+    further_rise = rises[inside:][: inside - outside + 1].max() - rises[inside]
+    is_sharp = step > max(TUNING.drift, TUNING.sharpness * further_rise)
+    steps = greys[:, inside].mean(axis=0) - greys[:, outside].mean(axis=0)
+    is_straight = (steps > max(TUNING.drift, TUNING.ringing * step)).mean() >= TUNING.straight_share
+    return inside if is_sharp and is_straight else 0
 
 
 def _is_busy(bar: np.ndarray) -> bool:

@@ -50,7 +50,7 @@ def _curve_from(plates: Plates, at: ViewFrame, parent: ViewFrame) -> LightCurve 
 def _parents(plates: Plates, at: ViewFrame) -> Iterator[tuple[ViewFrame, Hop | None]]:
     """The pictures that invent before this one, with the way there.
 
-    They are the hero eye, and then the frames that bracket this one at a longer stride, a flash last.
+    They are the hero eye, and then the frames that bracket this one at a longer stride.
     """
     hero = at.in_view(plates.hero_view)
     if at != hero and lends_fill(plates, hero, at):
@@ -58,7 +58,7 @@ def _parents(plates: Plates, at: ViewFrame) -> Iterator[tuple[ViewFrame, Hop | N
     stride = stride_at(plates, at)
     bracket = filter(plates.extent.has, (at.later(-stride), at.later(stride)))
     lenders = [parent for parent in bracket if lends_fill(plates, parent, at)]
-    for parent in sorted(lenders, key=lambda one: (bool(_curve_from(plates, at, one)), -stride_at(plates, one))):
+    for parent in sorted(lenders, key=lambda lender: -stride_at(plates, lender)):
         yield parent, hop(plates, at, parent.frame - at.frame)
 
 

@@ -28,7 +28,7 @@ class Gathering(NamedTuple):
     age_power: float = 0.8
     """A source counts less by this power of its distance in frames. Clean frames take 1, so that two blend evenly."""
     other_light_weight: float = 0.1
-    """Of a source beyond a jump in the light. A flash has clipped, and a dim frame is mostly noise."""
+    """Of a source beyond a jump in the light. A bright one may have clipped, and a dim one is mostly noise."""
     background_weight: float = 0.8
     """Of the background layer, whose plane is only roughly right. Chains, momentum and the other eye count 1."""
     foreground_weight: float = 2.0
