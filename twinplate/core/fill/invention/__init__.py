@@ -1,0 +1,1 @@
+"""Inventing what nothing shows, from the rest of one picture."""
