@@ -1,0 +1,1 @@
+"""Flat surfaces: tracking one by its pixels, and laying a picture on it."""
