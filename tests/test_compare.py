@@ -2,7 +2,19 @@ import json
 
 import numpy as np
 import pytest
-from footage import pan, psnr, quantised, read_image, run, square, texture, write_sequence
+from footage import (
+    pan,
+    psnr,
+    quantised,
+    read_image,
+    run,
+    spec_of,
+    square,
+    texture,
+    write_image,
+    write_parts,
+    write_sequence,
+)
 
 import twinplate
 from twinplate.core.quality import ssim_map
@@ -24,6 +36,17 @@ def test_the_sharper_eye_dominates_the_cyclopean_score():
     assert same.mssim3d == pytest.approx(1)
     assert weak.mssim["right"] < 0.5 < 0.95 < weak.mssim3d
     assert strong.mssim3d < 0.5
+
+
+def test_a_plot_is_replaced_though_no_layer_of_the_exr_is_its_beauty(tmp_path):
+    light = pan(1, dtype="float16")[0]
+    shot = write_parts(tmp_path / "a.1.exr", [(spec_of(light, name=name), light) for name in ("diffuse", "specular")])
+    (plot := tmp_path / "plot.svg").touch()
+    mask = write_image(tmp_path / "mask.png", square())
+    assert (
+        run("compare", shot, shot, "--layer", "diffuse", "--mask", mask, "--plot", plot, "--workers", 1).exit_code == 0
+    )
+    assert plot.stat().st_size
 
 
 def test_the_command_gives_each_frame_a_summary_and_a_plot(tmp_path):

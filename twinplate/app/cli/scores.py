@@ -9,6 +9,7 @@ from rich.console import Console
 
 from twinplate.core.errors import Fault
 from twinplate.core.files import atomic
+from twinplate.core.media.channels import PLAIN
 from twinplate.core.media.clip import files_of
 from twinplate.core.media.naming import locate
 from twinplate.core.media.shot import open_clip
@@ -62,7 +63,7 @@ def plot(scores: dict[int, Score], path: Path, inputs: list[str]) -> None:
     rows = [columns(score) for score in scores.values()]
     if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
         raise Fault(f"Cannot write the plot {path}: use .png, .svg or .pdf.")
-    clips = (open_clip(place) for given in inputs for place in locate(given).values()) if path.exists() else ()
+    clips = (open_clip(place, PLAIN) for given in inputs for place in locate(given).values()) if path.exists() else ()
     if any(path.samefile(file) for clip in clips for file in files_of(clip)):
         raise Fault(f"{path} is source footage, which is never replaced. Choose another place for the plot.")
     upper, lower = figure.subplots(2, sharex=True)
