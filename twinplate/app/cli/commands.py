@@ -194,6 +194,8 @@ def remove(shot: Shot, box: list[Any], point: list[Any], out: str, out_layout: A
     """Remove objects with their edges, shadows and reflections."""
     from twinplate import api
 
+    if options["matte"] is not None:
+        options["matte"] = api.Output(options["matte"], "matte", out_layout)
     api.remove(shot, out=api.Output(out, layout=out_layout, codec=codec), objects=box + point, **options)
 
 
@@ -332,6 +334,8 @@ def roto(shot: Shot, keys: dict[int, str], out: str, out_layout: Any, codec: Any
 @click.argument("project", type=click.Path(path_type=Path))
 @click.option("-o", "--out", "plate", metavar="OUT", help="The clean plate.")
 @click.option("--matte", metavar="OUT", help="The masks alone; no fill is run for them.")
+@click.option("--effects", metavar="OUT", help="A matte of the shadows and reflections alone.")
+@click.option("--object", metavar="OUT", help="What was removed, with alpha: over the clean plate it gives the shot.")
 @click.option("--patch", metavar="OUT", help="The fill alone, with alpha.")
 @click.option("--invented", metavar="OUT", help="A matte of the pixels that no frame showed.")
 @click.option("--stabilised", metavar="OUT", help="The clean plate, without its shake.")

@@ -133,12 +133,14 @@ def places_by_frame(_: click.Context, option: click.Parameter, texts: tuple[str,
     places = []
     for text in texts:
         frame, _equals, numbers = plain_numbers(text).partition("=")
+        coordinates = numbers.strip().strip("()[]").split(",")
+        unreadable = click.BadParameter(f"'{text}' is not {option.metavar}, in pixels.")
+        if len(coordinates) != len(str(option.metavar).split(",")):
+            raise unreadable
         try:
-            places.append((int(frame), [float(number) for number in numbers.split(",")]))
+            places.append((int(frame), [float(number) for number in coordinates]))
         except ValueError:
-            numbers = ""
-        if not numbers or numbers.count(",") != str(option.metavar).count(","):
-            raise click.BadParameter(f"'{text}' is not {option.metavar}, in pixels.")
+            raise unreadable from None
     return places
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from twinplate.core.export.object_layer import object_layer
 from twinplate.core.export.targets import Target, keeps_arrangement, mask_words
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte, coverage
@@ -14,17 +16,40 @@ from twinplate.core.media.clip import Picture
 from twinplate.core.media.layouts import ACROSS, DOWN, PACKINGS, anaglyph, rescaled
 from twinplate.core.media.naming import is_still
 from twinplate.core.media.patch import Patch, Provenance
-from twinplate.core.media.pixels import convert, from_float, has_alpha, to_float, to_rgb, unpremultiplied
+from twinplate.core.media.pixels import (
+    convert,
+    from_float,
+    has_alpha,
+    premultiplied,
+    to_float,
+    to_rgb,
+    unpremultiplied,
+    with_channels,
+)
 from twinplate.core.media.shot import Eye, Shot
 from twinplate.core.media.still_writer import holds_views
 from twinplate.core.media.stills import Still
 from twinplate.core.pipeline.fills import filled
 from twinplate.core.pipeline.footage import picture as cached_picture
 from twinplate.core.pipeline.mattes import exported_matte, mask_matte
+from twinplate.core.pipeline.object_mattes import effects_matte, objects_matte
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.stabilised_plates import Steadied, steadied
 
-EyeParts = Patch | Steadied | list[Matte | None] | None
+_RGBA = 4
+_HALF_COVERED = 128
+_CHROMA_REACH = 8
+"""Pixels. Where a movie's pixels share their chroma, a patch changes colours a little way beyond its matte."""
+
+
+class Removal(NamedTuple):
+    """What was taken out of one picture."""
+
+    fill: Patch | None
+    objects: Matte | None
+
+
+EyeParts = Patch | Steadied | Removal | list[Matte | None] | None
 FrameParts = dict[str, EyeParts]
 """For each view, the small things from which a frame is made."""
 
@@ -34,6 +59,10 @@ def _eye_parts(work: Work, target: Target, at: ViewFrame) -> EyeParts:
         return steadied(work, at)
     if target.output.what == "matte":
         return [mask_matte(work, mask_id, at) for mask_id in target.masks] or [exported_matte(work, at)]
+    if target.output.what == "effects":
+        return [effects_matte(work, at, mask_id) for mask_id in target.masks or [None]]
+    if target.output.what == "object":
+        return Removal(filled(work, at), objects_matte(work, at))
     return filled(work, at)
 
 
@@ -48,28 +77,63 @@ def as_still(picture: Picture) -> Still:
 
 def _matte_picture(target: Target, scene: Scene, mattes: list[Matte | None]) -> Still:
     alpha = np.dstack([coverage(one, scene.shot.box) for one in mattes])
-    alpha = (alpha > 127) * np.uint8(255) if target.output.hard else alpha
+    alpha = (alpha >= _HALF_COVERED) * np.uint8(255) if target.output.hard else alpha
     if not holds_views(target.path):
         return Still.of(alpha)
-    layers = mask_words(scene.project.masks)
+    layers = mask_words(scene.project)
     names = tuple(f"{layers[mask_id]}.alpha" for mask_id in target.masks)
     # Compositors look for a lone matte in the alpha, and viewers in the colour.
-    return Still.of(convert(alpha if names else alpha.repeat(4, axis=2), np.float16), names=names)
+    return Still.of(convert(alpha if names else alpha.repeat(_RGBA, axis=2), np.float16), names=names)
 
 
-def _patch_picture(target: Target, shot: Shot, patch: Patch | None) -> Still:
+def _is_premultiplied(target: Target) -> bool:
+    """As compositors expect of a layer in each format."""
+    return Path(target.path).suffix.lower() in (".exr", ".tif", ".tiff")
+
+
+def _blank_layer(target: Target, shot: Shot) -> np.ndarray:
+    """Clear RGBA at the footage's depth, or at the nearest that the target has."""
     depth = shot.format.bit_depth
-    if shot.format.encoding == "linear":
+    if shot.format.encoding == "linear" and _is_premultiplied(target):
         dtype = "float16" if depth == 16 else "float32"
     else:
         dtype = "uint16" if depth > 8 else "uint8"
-    pixels = np.zeros((*shot.box.shape, 4), dtype)
-    premultiplied = Path(target.path).suffix.lower() in (".exr", ".tif", ".tiff")  # As compositors expect of each.
+    return np.zeros((*shot.box.shape, _RGBA), dtype)
+
+
+def _patch_picture(target: Target, shot: Shot, patch: Patch | None) -> Still:
+    pixels = _blank_layer(target, shot)
     if patch:
         alpha = to_float(patch.matte.alpha)[..., None]
-        colour = to_rgb(patch.values) * (alpha if premultiplied else alpha > 0)
-        pixels[patch.box.slices] = from_float(np.dstack([colour, alpha]), dtype)
-    return Still.of(pixels, premultiplied=premultiplied)
+        colour = to_rgb(patch.values) * (alpha if _is_premultiplied(target) else alpha > 0)
+        pixels[patch.box.slices] = from_float(np.dstack([colour, alpha]), pixels.dtype)
+    return Still.of(pixels, premultiplied=_is_premultiplied(target))
+
+
+def _before_and_after(shot: Shot, at: ViewFrame, patch: Patch) -> tuple[np.ndarray, np.ndarray]:
+    """One eye's pixels in the shot, and in the plate as that is written."""
+    eye = shot.eyes[at.view]
+    picture = eye.load(at.frame)
+    before = picture.pixels(eye.view)[eye.box.slices].copy()
+    eye.paste(patch, picture)
+    return before, picture.pixels(eye.view)[eye.box.slices]
+
+
+def _premultiplied_rgba(pixels: np.ndarray, shot: Shot) -> np.ndarray:
+    rgba = with_channels(pixels, _RGBA)
+    return to_float(rgba) if shot.format.premultiplied else premultiplied(rgba)
+
+
+def _object_picture(target: Target, shot: Shot, at: ViewFrame, removal: Removal) -> Still:
+    pixels = _blank_layer(target, shot)
+    if patch := removal.fill:
+        box = patch.box.grown(_CHROMA_REACH) & shot.box
+        before, after = (_premultiplied_rgba(whole[box.slices], shot) for whole in _before_and_after(shot, at, patch))
+        # A locked fill stays as it was, wherever the masks have gone since.
+        solid = np.minimum(coverage(removal.objects, box), patch.matte.over(box))
+        layer = object_layer(before, after, to_float(solid), pixels.dtype)
+        pixels[box.slices] = from_float(layer if _is_premultiplied(target) else unpremultiplied(layer), pixels.dtype)
+    return Still.of(pixels, premultiplied=_is_premultiplied(target))
 
 
 def changes_nothing(parts: EyeParts) -> bool:
@@ -95,6 +159,8 @@ def _eye_picture(target: Target, scene: Scene, view: str, frame: int, parts: Eye
     patch = parts if isinstance(parts, Patch) else None
     if isinstance(parts, list):
         return _matte_picture(target, scene, parts)
+    if isinstance(parts, Removal):
+        return _object_picture(target, scene.shot, ViewFrame(view, frame), parts)
     if target.output.what == "patch":
         return _patch_picture(target, scene.shot, patch)
     if target.output.what == "invented":

@@ -76,7 +76,7 @@ def _names(output: Output, shot: Shot, views: tuple[str, ...]) -> Places:
     stem = f"shot_{shot.name}" if is_device_name(shot.name) else shot.name
     if output.what == "preview":
         return {views: f"{stem}.gif"}
-    suffix = ".exr" if output.what == "patch" and shot.format.encoding == "linear" else ".png"
+    suffix = ".exr" if output.what in ("patch", "object") and shot.format.encoding == "linear" else ".png"
     if output.layout or len(views) == 1:
         return {views: f"{stem}.{output.what}.####{suffix}"}
     return {(view,): f"{stem}.{output.what}.{view}.####{suffix}" for view in views}

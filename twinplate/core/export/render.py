@@ -19,10 +19,14 @@ from twinplate.core.jobs.tasks import Work
 from twinplate.core.media.still_writer import STILL_FORMATS
 from twinplate.core.pipeline.footage import extent
 from twinplate.core.pipeline.mattes import hole
+from twinplate.core.pipeline.object_mattes import cast_masks
 from twinplate.core.pipeline.planner import batches, follow_masks
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.shake_report import Report, analyse
 from twinplate.core.pipeline.warm_up import COMPILING, is_warm, warm_up
+
+_SUSPICIOUS_COVERAGE = 0.5
+"""A mask that covers more of the frame was probably made to say what to keep."""
 
 
 def _share_masked(work: Work, at: ViewFrame) -> float:
@@ -45,7 +49,7 @@ def _warn_of_coverage(shares: list[float], scene: Scene) -> None:
     names = ", ".join(mask.name for mask in scene.project.masks if mask.role == "remove")
     if not any(shares):
         notices.warning(f"Nothing is masked{f' by {names}' if names else ''}, so the frames pass through unchanged.")
-    elif (typical := np.median([share for share in shares if share])) > 0.5:
+    elif (typical := np.median([share for share in shares if share])) > _SUSPICIOUS_COVERAGE:
         notices.warning(
             f"{names} covers {typical:.0%} of the frame. White means remove; invert the mask if yours means keep."
         )
@@ -63,10 +67,13 @@ def render(job: Job, scene: Scene, frames: Sequence[int] | None = None, inputs: 
     stamps = {file: stamp(file) for file in sources_of(scene.project, scene.shot)}
     for target in targets:
         check_writable(target.file(frames[0]))
-        if target.is_stills and target.output.is_plate:
+        if target.is_stills and (target.output.is_plate or target.is_layer):
             _warn_of_losses(target, scene)
-    fills = any(target.output.what != "matte" for target in targets)
-    follow_masks(job, scene, scene.shot.frames if fills else frames)
+        if target.output.what == "effects" and not cast_masks(scene.project):
+            notices.warning(f"No mask has a shadow or a reflection to remove, so {target.path} is black.")
+    fills = any(target.needs_fill for target in targets)
+    reads_other_frames = fills or any(mask.reads_other_masks for mask in scene.project.masks)
+    follow_masks(job, scene, scene.shot.frames if reads_other_frames else frames)
     steady = [target.output.what == "stabilised" for target in targets]
     report = analyse(job, scene) if any(steady) else None
     if fills and (scene.project.masks or not all(steady)):

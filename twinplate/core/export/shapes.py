@@ -55,7 +55,7 @@ class _Baked(NamedTuple):
 
 
 def _baked(project: Project, shot: Shot) -> Iterator[_Baked]:
-    names = mask_words(project.masks)
+    names = mask_words(project)
     for mask in project.masks_of(DrawnMask):
         for view in shot.views:
             pictures = view_frames([view], shot.frames)

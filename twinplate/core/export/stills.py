@@ -7,7 +7,15 @@ from pathlib import Path
 
 from twinplate.core.errors import Fault
 from twinplate.core.export import written_frames
-from twinplate.core.export.compositing import FrameParts, as_still, changes_nothing, compose, frame_parts, scale_of
+from twinplate.core.export.compositing import (
+    FrameParts,
+    Removal,
+    as_still,
+    changes_nothing,
+    compose,
+    frame_parts,
+    scale_of,
+)
 from twinplate.core.export.targets import Target, keeps_arrangement, refuse_to_replace_sources
 from twinplate.core.extent import ViewFrame
 from twinplate.core.files import atomic
@@ -28,7 +36,7 @@ def write_frame(work: JobWork[Scene], target: Target, frame: int) -> None:
     path = target.file(frame)
     names = [mask.name for mask in work.world.project.masks] if target.masks else []
     # The cache's picture may be older than the file's stamp, if that changed during the job.
-    patched = [ViewFrame(view, frame) for view, parts in made.items() if isinstance(parts, Patch)]
+    patched = [ViewFrame(view, frame) for view, parts in made.items() if isinstance(parts, Patch | Removal)]
     sources = [shot.stamp(view, frame) for view in made], [picture.digest(work, at) for at in patched]
     recipe = digest((ascii((target, shot.footage)), made, names, sources))  # A path need not be valid text.
     if not written_frames.is_written(work.cache, path, recipe):

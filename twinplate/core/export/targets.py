@@ -10,8 +10,9 @@ from itertools import chain, count
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from twinplate.core.document.masks import Mask
+from twinplate.core.document.effect_masks import EffectMask
 from twinplate.core.document.model import Output, OutputLayout, Project
 from twinplate.core.errors import Fault, notices
 from twinplate.core.export.places import places_of
@@ -23,10 +24,12 @@ from twinplate.core.media.patterns import Pattern
 from twinplate.core.media.pixels import has_alpha
 from twinplate.core.media.shot import Shot
 from twinplate.core.media.still_writer import STILL_FORMATS, holds_views
+from twinplate.core.pipeline.object_mattes import cast_masks
 
 _LONGEST_WORD = 60
 _NUKE_WORDS = {"left", "right", "rgba"}
 """They name views and the main layer there."""
+_WITH_ALPHA = (".exr", ".png", ".tif", ".tiff", ".mov", ".mkv")
 
 
 class Target(Struct, frozen=True):
@@ -43,6 +46,15 @@ class Target(Struct, frozen=True):
     @property
     def is_stills(self) -> bool:
         return naming.is_still(self.path) and self.output.what != "preview"
+
+    @property
+    def needs_fill(self) -> bool:
+        return self.output.what not in ("matte", "effects")
+
+    @property
+    def is_layer(self) -> bool:
+        """Whether it is RGBA that is to be laid over something."""
+        return self.output.what in ("patch", "object")
 
     def file(self, frame: int) -> Path:
         pattern = Pattern.parse(self.path) if self.is_stills else None
@@ -70,9 +82,12 @@ def safe_names(names: Sequence[str]) -> list[str]:
     return words
 
 
-def mask_words(masks: Sequence[Mask]) -> dict[str, str]:
-    """By each mask's id, a safe name for it."""
-    return dict(zip((mask.id for mask in masks), safe_names([mask.name for mask in masks]), strict=True))
+def mask_words(project: Project) -> dict[str, str]:
+    """By each mask's id, a safe name for it. An effect's begins with its parent's, since every object has a Shadow."""
+    names = {mask.id: mask.name for mask in project.masks}
+    words = dict(zip(names, safe_names(list(names.values())), strict=True))
+    names |= {effect.id: f"{words[effect.parent]} {effect.name}" for effect in project.masks_of(EffectMask)}
+    return dict(zip(names, safe_names(list(names.values())), strict=True))
 
 
 def _layout(output: Output, path: str, shot: Shot) -> OutputLayout | None:
@@ -84,16 +99,21 @@ def _layout(output: Output, path: str, shot: Shot) -> OutputLayout | None:
     return "side-by-side"
 
 
+def _separate_masks(output: Output, project: Project) -> list[str]:
+    if output.separate and output.what == "matte":
+        return [mask.id for mask in project.masks]
+    return cast_masks(project) if output.separate and output.what == "effects" else []
+
+
 def _per_mask(target: Target, project: Project) -> Iterator[Target]:
-    output = target.output
+    mask_ids = _separate_masks(target.output, project)
     path = Path(target.path)
-    if not (output.separate and output.what == "matte"):
-        yield target
-    elif holds_views(path):
-        yield Target(output, target.path, target.views, target.layout, tuple(mask.id for mask in project.masks))
+    if not mask_ids or holds_views(path):
+        yield replace(target, masks=tuple(mask_ids))
     else:
-        for mask_id, name in mask_words(project.masks).items():
-            yield Target(output, str(path.with_name(f"{name}.{path.name}")), target.views, target.layout, (mask_id,))
+        words = mask_words(project)
+        for mask_id in mask_ids:
+            yield replace(target, path=str(path.with_name(f"{words[mask_id]}.{path.name}")), masks=(mask_id,))
 
 
 def _check_format(target: Target, frames: Sequence[int]) -> None:
@@ -103,8 +123,8 @@ def _check_format(target: Target, frames: Sequence[int]) -> None:
         raise Fault(f"{path} is one still, but there are {len(frames)} frames. Put #### in its name for the number.")
     if target.is_stills and output.codec:
         raise Fault(f"{path} is not a movie, so it cannot take the codec {output.codec}.")
-    if output.what == "patch" and Path(path).suffix.lower() not in (".exr", ".png", ".tif", ".tiff", ".mov", ".mkv"):
-        raise Fault(f"{path} cannot hold a patch's alpha. Use EXR, PNG, TIFF, or a .mov or .mkv movie.")
+    if target.is_layer and Path(path).suffix.lower() not in _WITH_ALPHA:
+        raise Fault(f"{path} cannot hold the {output.what}'s alpha. Use EXR, PNG, TIFF, or a .mov or .mkv movie.")
 
 
 def _warn_of_what_is_dropped(target: Target, shot: Shot) -> None:
@@ -149,6 +169,17 @@ def refuse_to_replace_sources(files: Sequence[Path], project: Project, shot: Sho
             raise Fault(f"{existing[identity]} is source footage, which is never replaced. Choose another output.")
 
 
+def _refuse_to_write_twice(files: Sequence[Path]) -> None:
+    """Unlike patterns, such as #### and %04d, and links to a folder can all lead to the same file."""
+    folders = {folder: os.path.realpath(folder) for folder in {file.parent for file in files}}
+    seen = set()
+    for file in files:
+        place = folders[file.parent], os.path.normcase(file.name)
+        if place in seen:
+            raise Fault(f"Two outputs would both be written to {file}.")
+        seen.add(place)
+
+
 def targets_of(project: Project, shot: Shot, frames: Sequence[int], inputs: Sequence[Path] = ()) -> list[Target]:
     """Everything that the project's outputs write. Raises a `Fault` now if any of it cannot be."""
     targets: list[Target] = []
@@ -162,8 +193,7 @@ def targets_of(project: Project, shot: Shot, frames: Sequence[int], inputs: Sequ
         _check_format(target, frames)
         if target.output.is_plate:
             _warn_of_what_is_dropped(target, shot)
-        if sum(other.path == target.path for other in targets) > 1:
-            raise Fault(f"Two outputs would both be written to {target.path}.")
     files = [target.file(frame) for target in targets for frame in (frames if target.is_stills else frames[:1])]
+    _refuse_to_write_twice(files)
     refuse_to_replace_sources(files, project, shot, inputs)
     return targets

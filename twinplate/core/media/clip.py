@@ -31,6 +31,8 @@ class Format:
     channels: int
     encoding: Encoding = "display"
     lossy: bool = False
+    premultiplied: bool = False
+    """Whether it has an alpha by which its colour is multiplied."""
     fps: Fraction | None = None
     pixel_aspect: float = 1.0
     """An upright pixel's width over its height."""

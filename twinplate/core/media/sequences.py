@@ -48,6 +48,7 @@ def _format(still: Still, path: Path) -> Format:
         channels=len(planes),
         encoding=encoding,
         lossy=_is_lossy(still, path),
+        premultiplied=has_alpha(len(planes)) and part.premultiplied,
         pixel_aspect=part.pixel_aspect,
         views=_views(still),
         layers=tuple(layer_names(still.channels)),
@@ -59,7 +60,12 @@ def _widest(one: Format, other: Format) -> Format:
     """The first, with any colour, alpha or depth that only the second has."""
     colours = 3 if has_colour(one.channels) or has_colour(other.channels) else 1
     alphas = int(has_alpha(one.channels) or has_alpha(other.channels))
-    return replace(one, channels=colours + alphas, bit_depth=max(one.bit_depth, other.bit_depth))
+    return replace(
+        one,
+        channels=colours + alphas,
+        bit_depth=max(one.bit_depth, other.bit_depth),
+        premultiplied=(one if has_alpha(one.channels) else other).premultiplied,
+    )
 
 
 def _pages_that_are_frames(path: Path) -> list[int]:

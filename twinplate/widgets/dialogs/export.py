@@ -33,6 +33,8 @@ _ROWS: dict[Deliverable, tuple[str, str]] = {
     "plate": ("Clean plate", "clean"),
     "stabilised": ("Stabilised plate", "stabilised"),
     "matte": ("Mattes", "matte"),
+    "effects": ("Matte of shadows and reflections", "effects"),
+    "object": ("Object and shadow with alpha", "object"),
     "patch": ("Patch with alpha", "patch"),
     "invented": ("Matte of invented pixels", "invented"),
     "preview": ("Animated preview", "preview.gif"),
