@@ -15,6 +15,7 @@ from twinplate.core.motion.poses import Motion
 from twinplate.core.roto import splines
 from twinplate.core.roto.keys import Key
 from twinplate.core.roto.strokes import Stroke
+from twinplate.core.shapes.rendering import crisp_matte
 
 FRAME, SHOT = Box.of((64, 48)), range(11)
 SLIDING = Motion(0, np.array([[translation(2 * t + eye, 0) for t in range(11)] for eye in (0, -5)]))
@@ -122,8 +123,8 @@ def test_a_shape_covers_its_true_area_and_rides_the_motion():
 
 @given(st.integers(0, 4 * splines.STEPS - 1), st.integers(0, 99))
 def test_a_new_point_leaves_the_curve_as_it_was(place, seed):
-    knots = box_knots(10, 10, 25) + np.random.default_rng(seed).normal(0, 2, (4, 3, 2))
-    before, after = (coverage(splines.matte_of(k, FRAME), FRAME) for k in (knots, splines.with_knot(knots, place)))
+    knots = splines.with_feather(box_knots(10, 10, 25) + np.random.default_rng(seed).normal(0, 2, (4, 3, 2)))
+    before, after = (coverage(crisp_matte(k, FRAME), FRAME) for k in (knots, splines.with_knot(knots, place)))
     assert np.abs(before - after.astype(int)).mean() < 0.5
 
 

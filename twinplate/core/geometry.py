@@ -5,6 +5,7 @@ Pixel centres lie on whole numbers, x runs right and y down, and a size is (widt
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -20,6 +21,8 @@ LONGEST_REMAP = 30_000
 """OpenCV's `remap` refuses a map with a side much longer than this."""
 FRACTION_BITS = 4
 """Of the positions that OpenCV draws by."""
+_SLICE_LEVELS = 16
+"""Of opacity, that are feathered as one."""
 
 
 class Box(NamedTuple):
@@ -173,6 +176,11 @@ def signed_distance(inside: np.ndarray) -> np.ndarray:
     return np.where(inside, depth - 0.5, 0.5 - gap).clip(-1e4, 1e4)
 
 
+def smoothstep(share: np.ndarray) -> np.ndarray:
+    """Shares from 0 to 1, eased at both ends."""
+    return share**2 * (3 - 2 * share)
+
+
 class Matte(Struct, frozen=True, eq=False):
     """Coverage from 0 to 255, kept only in the box where it is above 0."""
 
@@ -206,18 +214,26 @@ class Matte(Struct, frozen=True, eq=False):
     def less(self, other: Matte | None) -> Matte | None:
         return Matte.trimmed(np.minimum(self.alpha, 255 - other.over(self.box)), *self.box.origin) if other else self
 
-    def feathered(self, width: int, limit: Box) -> Matte | None:
-        """With a soft rim of so many pixels around it, kept inside `limit`."""
+    def feathered(self, width: float, limit: Box, *, smooth: bool = True) -> Matte | None:
+        """With a soft rim of so many pixels around it, kept inside `limit`. Unless `smooth`, the rim is a plain ramp.
+
+        An edge that is soft already is cut into slices of opacity, and each gets its own rim. So the result rises
+        as steadily as the edge did, and keeps its place within the pixel.
+        """
         if not width:
             return self
-        box = self.box.grown(width) & limit
+        box = self.box.grown(math.ceil(width)) & limit
         alpha = self.over(box)
-        outside = alpha < 128
-        distance = cv2.distanceTransform(outside.view(np.uint8), cv2.DIST_L2, 5)
-        near = (1 - distance / (width + 1)).clip(0, 1)
-        smoothstep = 255 * near**2 * (3 - 2 * near)
-        rim = np.rint(smoothstep * outside).astype(np.uint8)
-        return Matte.trimmed(np.maximum(alpha, rim), *box.origin)
+        levels = np.flatnonzero(np.bincount(alpha.ravel(), minlength=256))
+        tops = {level // _SLICE_LEVELS: int(level) for level in levels if level}
+        result = np.zeros(box.shape, np.float32)
+        for low, high in itertools.pairwise([0, *tops.values()]):
+            outside = alpha <= (low + high) // 2
+            distance = cv2.distanceTransform(outside.view(np.uint8), cv2.DIST_L2, 5)
+            near = (1 - distance / np.float32(width + 1)).clip(0, 1)
+            rim = smoothstep(near) if smooth else near
+            result += np.maximum((high - low) * rim, alpha.clip(low, high) - low)
+        return Matte.trimmed(np.rint(result).astype(np.uint8), *box.origin)
 
     def grown(self, by: int, limit: Box) -> Matte | None:
         """Grown by so many pixels, or shrunk if that is negative, and kept inside `limit`."""

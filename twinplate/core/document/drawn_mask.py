@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Annotated, Literal, TypeVar
 
 import numpy as np
@@ -17,7 +17,8 @@ from twinplate.core.media.naming import RIGHT
 from twinplate.core.motion.poses import Motion
 from twinplate.core.roto.keys import Key
 from twinplate.core.roto.propagation import Carried, carried_matte
-from twinplate.core.roto.splines import Pose, Spline
+from twinplate.core.roto.splines import Pose, Spline, tweened
+from twinplate.core.shapes.rendering import Placed
 
 Anchor = Literal["cluster", "background", "screen", "hand"]
 """What a mask moves with. Keys blend into each other, but on the screen each holds until the next."""
@@ -68,7 +69,7 @@ class DrawnMask(Mask, frozen=True, kw_only=True, tag="painted"):
 
     def finish(self, at: ViewFrame) -> Finish | None:
         finish = None if self.is_blank else super().finish(at)
-        return finish and replace(finish, shapes=tuple(self.all_knots(at).values()))
+        return finish and replace(finish, shapes=tuple(self._placed(at)))
 
     @property
     def marks(self) -> list[Key | Pose]:
@@ -85,10 +86,14 @@ class DrawnMask(Mask, frozen=True, kw_only=True, tag="painted"):
         into = translation(self.offset * (end.view == RIGHT), 0)
         return into @ moves @ out_of
 
+    def _usable(self, marks: Sequence[Mark], view: str) -> dict[int, Mark]:
+        """By frame, an eye's own and those that the hero eye lends it."""
+        lent = {mark.frame: mark for mark in marks if self.eyes != "each" and mark.view == self.hero}
+        return lent | {mark.frame: mark for mark in marks if mark.view == view}
+
     def _nearest(self, marks: Sequence[Mark], at: ViewFrame) -> list[tuple[Mark, float]]:
         """The one on each side of a picture, with its share."""
-        usable = {mark.frame: mark for mark in marks if self.eyes != "each" and mark.view == self.hero}
-        usable |= {mark.frame: mark for mark in marks if mark.view == at.view}
+        usable = self._usable(marks, at.view)
         before = max((frame for frame in usable if frame <= at.frame), default=None)
         after = min((frame for frame in usable if frame >= at.frame), default=None)
         ends = sorted({frame for frame in (before, after) if frame is not None})
@@ -109,18 +114,42 @@ class DrawnMask(Mask, frozen=True, kw_only=True, tag="painted"):
     def key_at(self, at: ViewFrame) -> Key | None:
         return next((key for key in self.keys if picture_of(key) == at), None)
 
+    def shape_pose(self, spline: Spline, at: ViewFrame) -> np.ndarray:
+        """The 3x3 map into a picture from the plane that a shape rides on."""
+        motion = spline.motion or self.motion
+        return translation(self.offset * (at.view == RIGHT), 0) @ motion.pose(at.view == RIGHT, at.frame)
+
+    def shape_between(self, spline: Spline, start: ViewFrame, end: ViewFrame) -> np.ndarray:
+        """The 3x3 map that carries a shape from one picture to another."""
+        return self.shape_pose(spline, end) @ np.linalg.inv(self.shape_pose(spline, start))
+
+    def poses_for(self, spline: Spline, view: str) -> list[Pose]:
+        """Those that a shape goes by in one eye, in order."""
+        return (
+            []
+            if spline.eye not in ("", view)
+            else [pose for _, pose in sorted(self._usable(spline.poses, view).items())]
+        )
+
     def knots(self, spline: Spline, at: ViewFrame) -> np.ndarray | None:
-        """(knots, 3, 2), or None if the shape is not in that eye."""
-        carried = [
-            share * transform(self.between(picture_of(pose), at), np.array(pose.knots))
-            for pose, share in self._nearest(spline.poses, at)
-        ]
-        return np.sum(carried, axis=0) if carried else None
+        """(knots, 4, 2), or None if the shape is not in that eye."""
+        nearest = self._nearest(spline.poses, at) if spline.eye in ("", at.view) else []
+        carried = [transform(self.shape_between(spline, picture_of(pose), at), pose.array) for pose, _ in nearest]
+        if len(carried) < 2:
+            return next(iter(carried), None)
+        (first, _), (_, share) = nearest
+        return tweened(carried[0], carried[1], share, first.timing)
 
     def all_knots(self, at: ViewFrame) -> dict[int, np.ndarray]:
         """Those of each shape that is in a picture, by its place among the shapes."""
-        found = {index: self.knots(spline, at) for index, spline in enumerate(self.splines)}
+        found = {index: self.knots(one, at) for index, one in enumerate(self.splines) if one.lives_on(at.frame)}
         return {index: knots for index, knots in found.items() if knots is not None}
+
+    def _placed(self, at: ViewFrame) -> Iterator[Placed]:
+        for index, knots in self.all_knots(at).items():
+            spline = self.splines[index]
+            neighbours = [self.knots(spline, at.later(way)) for way in (-1, 1) if spline.style.shutter]
+            yield Placed(knots, spline.style, *neighbours)
 
     def with_marks(self, keys: tuple[Key, ...], shapes: tuple[Spline, ...]) -> DrawnMask:
         changed = replace(self, keys=keys, splines=shapes)
@@ -136,4 +165,5 @@ class DrawnMask(Mask, frozen=True, kw_only=True, tag="painted"):
         def others(marks: tuple[Mark, ...]) -> tuple[Mark, ...]:
             return tuple(mark for mark in marks if picture_of(mark) != at)
 
-        return self.with_marks(others(self.keys), tuple(Spline(others(one.poses) or one.poses) for one in self.splines))
+        shapes = tuple(replace(one, poses=others(one.poses) or one.poses) for one in self.splines)
+        return self.with_marks(others(self.keys), shapes)

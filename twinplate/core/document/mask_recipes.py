@@ -8,15 +8,14 @@ from __future__ import annotations
 
 from typing import Protocol
 
-import numpy as np
 from msgspec import Struct
 
 from twinplate.core.effects.names import Effect
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, Matte, coverage
 from twinplate.core.media.mask_files import MaskFile
-from twinplate.core.roto import splines
 from twinplate.core.roto.propagation import Carried, carried_matte
+from twinplate.core.shapes.rendering import Placed, composited
 
 
 class RawMatte(Struct, frozen=True, eq=False):
@@ -85,15 +84,15 @@ class FromMask(Recipe, frozen=True):
 class Finish(Struct, frozen=True, eq=False):
     """What is done to a raw matte, in this order."""
 
-    shapes: tuple[np.ndarray, ...] = ()
-    """The knots of Bézier shapes that are added."""
+    shapes: tuple[Placed, ...] = ()
+    """Each is added or held out in its turn."""
     invert: bool = False
     grow: int = 0
     feather: int = 0
 
     def applied(self, raw: Matte | None, frame: Box) -> Matte | None:
         """The finished matte, cut to the frame."""
-        matte = Matte.union([raw, *(splines.matte_of(knots, frame) for knots in self.shapes)])
+        matte = composited(raw, self.shapes, frame)
         if self.invert:
             matte = Matte.trimmed(255 - coverage(matte, frame))
         matte = matte and matte.grown(self.grow, frame)

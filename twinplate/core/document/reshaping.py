@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from twinplate.core.document.drawn_mask import DrawnMask, put
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, Matte, transform
 from twinplate.core.roto.keys import Key
-from twinplate.core.roto.splines import Pose, Spline
+from twinplate.core.roto.splines import PLAIN, Pose, Spline, Style, Timing, with_feather
 from twinplate.core.roto.strokes import Stroke
 
 PaintAt = Callable[[ViewFrame], Matte | None]
@@ -61,15 +62,21 @@ def painted(mask: DrawnMask, scope: Scope, paint_at: PaintAt, stroke: Stroke, bo
     return _rekeyed(mask, scope, paint_at, lambda paint, matrix: stroke.carried(matrix).applied_to(paint, limit))
 
 
-def with_spline(mask: DrawnMask, at: ViewFrame, knots: np.ndarray) -> DrawnMask:
-    return mask.with_marks(mask.keys, (*mask.splines, Spline((Pose.of(*at, knots),))))
+def with_spline(mask: DrawnMask, at: ViewFrame, knots: np.ndarray, style: Style = PLAIN) -> DrawnMask:
+    return mask.with_marks(mask.keys, (*mask.splines, Spline((Pose.of(*at, knots),), style=style)))
 
 
 def with_poses(mask: DrawnMask, index: int, poses: tuple[Pose, ...]) -> DrawnMask:
     """With no poses, the shape goes."""
     splines = list(mask.splines)
-    splines[index : index + 1] = [Spline(poses)] if poses else []
+    splines[index : index + 1] = [replace(splines[index], poses=poses)] if poses else []
     return mask.with_marks(mask.keys, tuple(splines))
+
+
+def timing_at(mask: DrawnMask, spline: Spline, at: ViewFrame) -> Timing:
+    """That of the key on a picture or before it, which a new key there takes over."""
+    poses = mask.poses_for(spline, at.view)
+    return next((pose.timing for pose in reversed(poses) if pose.frame <= at.frame), "linear")
 
 
 def posed(mask: DrawnMask, scope: Scope, index: int, knots: np.ndarray) -> DrawnMask:
@@ -80,16 +87,18 @@ def posed(mask: DrawnMask, scope: Scope, index: int, knots: np.ndarray) -> Drawn
     changed, pinned = scope.pictures(mask, spline.poses)
     for at in (*changed, *pinned):
         if start is not None and (there := mask.knots(spline, at)) is not None:
-            matrix = mask.between(scope.at, at)
-            change = transform(matrix, knots) - transform(matrix, start) if at in changed else 0
-            poses = put(poses, Pose.of(*at, there + change))
+            matrix = mask.shape_between(spline, scope.at, at)
+            change = transform(matrix, with_feather(knots)) - transform(matrix, start) if at in changed else 0
+            poses = put(poses, Pose.of(*at, there + change, timing_at(mask, spline, at)))
     return with_poses(mask, index, poses)
 
 
 def reknotted(mask: DrawnMask, index: int, change: Callable[[np.ndarray], np.ndarray]) -> DrawnMask:
     """With knots added or removed, at every key alike. A shape that is left with one goes."""
-    poses = [(pose, change(np.array(pose.knots))) for pose in mask.splines[index].poses]
-    return with_poses(mask, index, tuple(Pose.of(pose.view, pose.frame, new) for pose, new in poses if len(new) > 1))
+    poses = [(pose, change(pose.array)) for pose in mask.splines[index].poses]
+    return with_poses(
+        mask, index, tuple(Pose.of(pose.view, pose.frame, new, pose.timing) for pose, new in poses if len(new) > 1)
+    )
 
 
 def moved(mask: DrawnMask, scope: Scope, paint_at: PaintAt, by: np.ndarray) -> DrawnMask:

@@ -63,7 +63,7 @@ def _baked(project: Project, shot: Shot) -> Iterator[_Baked]:
             for number, spline in enumerate(mask.splines, 1):
                 knots = [mask.knots(spline, at) for at in pictures]
                 if any(alive) and knots[0] is not None:
-                    yield _Baked(view, f"{names[mask.id]}_{number}", np.array(knots) + 0.5, alive)
+                    yield _Baked(view, f"{names[mask.id]}_{number}", np.array(knots)[:, :, :3] + 0.5, alive)
 
 
 def _nuke(shapes: list[_Baked], shot: Shot) -> str:

@@ -10,6 +10,7 @@ from PyQt6.QtCore import QLineF, Qt
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, covers
 from twinplate.core.roto import splines
+from twinplate.core.shapes.rendering import crisp_matte
 from twinplate.widgets.overlays import draw_knots, pen
 from twinplate.widgets.style import ACCENT
 from twinplate.widgets.tools.tool import Canvas, Pointer, Tool
@@ -93,7 +94,7 @@ class Adjusting(Tool):
         shapes = self._shapes(pointer.at)
         for index, knots in shapes.items():
             point = pointer.nearest(knots[:, 1])
-            handle = pointer.nearest(knots)
+            handle = pointer.nearest(knots[:, :3])
             if pointer.control and point is not None:
                 self.intents.knot_removed.emit(index, point)
             elif pointer.control and (place := pointer.nearest(splines.outline(knots), 12)) is not None:
@@ -104,7 +105,7 @@ class Adjusting(Tool):
                 continue
             return
         spot = Box.around(pointer.place[None])
-        under = (index for index, knots in shapes.items() if covers(splines.matte_of(knots, spot), pointer.place))
+        under = (index for index, knots in shapes.items() if covers(crisp_matte(knots, spot), pointer.place))
         self._drag = None if pointer.control else _Drag(pointer, pointer, next(under, None))
 
     def move(self, pointer: Pointer) -> None:
