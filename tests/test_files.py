@@ -12,6 +12,7 @@ import twinplate
 from twinplate import Fault, Project
 from twinplate.core.export.targets import refuse_to_replace_sources, safe_names
 from twinplate.core.files import atomic, check_writable
+from twinplate.core.jobs.cache import Cache
 
 
 @pytest.fixture
@@ -47,6 +48,19 @@ def test_a_disposable_file_is_not_kept(open_in_player):
     with pytest.raises(Fault, match="Access is denied"), atomic(open_in_player / "a", disposable=True) as draft:
         draft.touch()
     assert [file.name for file in open_in_player.iterdir()] == ["a"]
+
+
+def test_the_cache_keeps_no_copy_of_what_it_could_not_replace(tmp_path, monkeypatch):
+    cache = Cache(tmp_path)
+    damaged = cache.path("values", cache.store("value"))
+    damaged.write_text("damaged")
+
+    def refusing(draft, path):
+        raise PermissionError(errno.EACCES, "Access is denied")
+
+    monkeypatch.setattr(Path, "replace", refusing)
+    cache.store("value")
+    assert list(damaged.parent.iterdir()) == [damaged]
 
 
 def test_a_folder_that_denies_access_is_tried_once(tmp_path, monkeypatch):

@@ -84,7 +84,7 @@ class Autosave(QObject):
         self._writer.shutdown()
 
     def _write(self, project: Project, origin: Path | None, replaces: RecoveryCopy | None) -> None:
-        with atomic(self._copy.file.with_suffix(".origin")) as draft:
+        with atomic(self._copy.file.with_suffix(".origin"), disposable=True) as draft:
             self._lock.acquire()
             draft.write_bytes(os.fsencode(origin.absolute()) if origin else b"")
         save_recovery_copy(project, self._copy.file)

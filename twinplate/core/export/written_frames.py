@@ -23,5 +23,5 @@ def is_written(cache: Cache, path: Path, recipe: str) -> bool:
 
 
 def record(cache: Cache, path: Path, recipe: str) -> None:
-    with atomic(_entry(cache, path, recipe)) as draft:
+    with atomic(_entry(cache, path, recipe), disposable=True) as draft:
         draft.touch()

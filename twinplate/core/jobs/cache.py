@@ -90,7 +90,7 @@ def _mapped(path: Path) -> mmap.mmap:
 
 def _write(pieces: list[bytes | memoryview], path: Path) -> None:
     try:
-        with atomic(path) as draft:
+        with atomic(path, disposable=True) as draft:
             with draft.open("wb") as file:
                 file.writelines(pieces)
             with _verified_lock:

@@ -164,6 +164,6 @@ class Session(Generic[World]):
         reads = [Read(made.task.name, Raw(msgpack.encode(made.args)), seen) for made, seen in work.reads.items()]
         traces = [Trace(reads, result), *self._traces(call)]
         # Windows does not replace a file that is being read, and a lost trace costs only time.
-        with suppress(Fault), atomic(self._trace_file(call)) as draft:
+        with suppress(Fault), atomic(self._trace_file(call), disposable=True) as draft:
             draft.write_bytes(msgpack.encode(traces[:TRACES_KEPT]))
         self._digests[call] = result
