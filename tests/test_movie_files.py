@@ -6,7 +6,7 @@ import sys
 import av
 import numpy as np
 import pytest
-from footage import pan, square, write_movie
+from footage import pan, run, square, write_image, write_movie
 from movie_kit import noise_frame, rewrite, write_frames
 
 import twinplate
@@ -79,6 +79,13 @@ def test_an_interrupted_live_recording_is_read_with_a_warning(tmp_path, caplog):
     assert not caplog.text
     assert 5 < len(open_shot(cut(tmp_path / "a.mkv", 0.63)).frames) < FRAMES
     assert "cut short" in caplog.text
+
+
+def test_workers_do_not_repeat_a_warning(tmp_path, capfd):
+    source = cut(write_noise(tmp_path / "a.ts", "mpeg2video"), 0.63)
+    mask = write_image(tmp_path / "mask.png", 0 * square())
+    result = run("clean", source, "--mask", mask, "-o", tmp_path / "out/#.png", "--workers", 1)
+    assert (result.stderr + capfd.readouterr().err).count("cut short") == 1
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.avi", "a.mkv"])

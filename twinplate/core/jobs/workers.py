@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import logging
 import multiprocessing
 import os
 import signal
@@ -18,6 +19,7 @@ from typing import Any
 
 import cv2
 
+from twinplate.core.errors import notices
 from twinplate.core.jobs import hosting
 from twinplate.core.jobs.cache import Cache
 from twinplate.core.jobs.session import Session
@@ -57,6 +59,7 @@ def _die_with_parent() -> None:
 def _start_worker(host: hosting.Host) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches workers as a cancel flag.
     cv2.setNumThreads(1)
+    notices.addHandler(logging.NullHandler())  # A worker opens only files that its parent has, and has warned of.
     hosting.join(host)
     if hasattr(os, "nice"):
         os.nice(5)  # The window comes first.
