@@ -52,9 +52,6 @@ class MeasuredFrame(NamedTuple):
         return self.warp.apply(self.rgb, cv2.INTER_LINEAR)
 
 
-Look = MeasuredFrame
-
-
 def _detected(mean: np.ndarray, rest: np.ndarray) -> np.ndarray:
     """Where the mean picture has objects that rest. `rest` says how much each block has lately, from 0 to 1."""
     channels = cv2.split(cv2.convertScaleAbs(mean))

@@ -21,10 +21,6 @@ class PlanarEnergy(NamedTuple):
 
 TUNING = PlanarEnergy()
 
-WEIGHTS = TUNING.weights
-SEAMS = TUNING.seams
-ROUNDS = TUNING.rounds
-
 
 def alignment_error(target: np.ndarray, aligned: np.ndarray, known: np.ndarray) -> float:
     """E0, for one source: the log of its mean square error in 8-bit levels, where both it and the target are known."""

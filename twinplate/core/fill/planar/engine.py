@@ -44,10 +44,10 @@ def _labels(plates: Plates, stack: list[Aligned], guess: np.ndarray, region: np.
     colours = np.array([np.where(one.known[..., None], perceptual(plates, one.values), wanted) for one in stack])
     errors = np.array([one.error for one in stack], np.float32)[:, None, None]
     terms = errors, energy.stationarity(colours, known), energy.prediction_error(colours, wanted)
-    total = sum(weight * term for weight, term in zip(energy.WEIGHTS, terms, strict=True))
+    total = sum(weight * term for weight, term in zip(energy.TUNING.weights, terms, strict=True))
     costs = np.where(known, total, FORBIDDEN)
     labels[region] = best_labels(
-        costs[:, region], colours[:, region], region, energy.SEAMS, energy.ROUNDS, plates.check
+        costs[:, region], colours[:, region], region, energy.TUNING.seams, energy.TUNING.rounds, plates.check
     )
     return labels
 
