@@ -7,6 +7,7 @@ from PIL import Image
 import twinplate
 from twinplate import Fault, Output, open_shot
 from twinplate.core.media.mask_files import MaskFile, MaskReader, find_masks
+from twinplate.core.media.sequences import ImageSequence
 
 MASK = square(side=16, x=24, y=16)
 WHITE = np.full((48, 64, 3), 255, np.uint8)
@@ -150,6 +151,17 @@ def test_an_alpha_that_covers_all_of_the_first_frame_is_still_the_mask(tmp_path,
     alphas = [WHITE[..., 0], MASK, MASK, MASK]
     write_sequence(tmp_path / "m/{}.png", [np.dstack(pair) for pair in zip(pan(4), alphas, strict=True)])
     assert np.array_equal(read_back(tmp_path / "m", shot), alphas)
+
+
+def test_a_matte_that_enters_late_is_found_without_reading_every_frame(tmp_path, monkeypatch):
+    alphas = [0 * MASK] * 100 + [SOFT // 20, SOFT // 4] + [SOFT] * 18
+    write_sequence(tmp_path / "m/{}.png", [np.dstack([WHITE, alpha]) for alpha in alphas])
+    loaded = []
+    load = ImageSequence.load
+    monkeypatch.setattr(ImageSequence, "load", lambda clip, frame: loaded.append(frame) or load(clip, frame))
+    [file] = find_masks(tmp_path / "m", open_shot(tmp_path / "m"))
+    assert file.reading == "alpha"
+    assert len(loaded) < 30
 
 
 def test_many_labels_are_all_white(tmp_path, shot):

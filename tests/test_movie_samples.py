@@ -239,6 +239,18 @@ def test_a_webm_masks_by_its_alpha(tmp_path):
     assert not changed[cv2.dilate(frames[1, ..., 3], np.ones((9, 9))) == 0].any()
 
 
+def test_a_webm_mask_loses_its_noise_and_keeps_its_soft_edge(tmp_path):
+    disc = cv2.circle(0 * square(), (30, 24), 12, 255, -1)
+    alphas = np.array([disc, np.roll(disc, 5), cv2.GaussianBlur(disc, (0, 0), 2)])
+    frames = np.concatenate([pan(3), alphas[..., None]], axis=3)
+    mask = write_movie(tmp_path / "mask.webm", frames, "libvpx-vp9", "yuva420p", {"crf": "35", "b": "0"})
+    assert open_shot(mask).read("main", 1)[..., 3][disc == 0].any()
+    twinplate.clean(pan(3), mask, twinplate.Output(str(tmp_path / "matte/#.png"), "matte"))
+    mattes = np.array([read_image(tmp_path / f"matte/{frame}.png")[..., 0] for frame in range(3)])
+    assert np.array_equal(mattes[:2], alphas[:2])
+    assert np.abs(mattes[2].astype(int) - alphas[2]).max() < 40
+
+
 @pytest.mark.parametrize(
     ("out", "codec", "kept"),
     [

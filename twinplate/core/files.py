@@ -20,6 +20,9 @@ from twinplate.core.errors import Fault
 
 _MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
 _DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9¹²³]", re.IGNORECASE)
+# Python holds each byte of a name that is not UTF-8 as a lone surrogate. A character for private use stands in for it.
+_AS_TEXT = {0xDC00 + byte: 0xF700 + byte for byte in range(0x80, 0x100)}
+_AS_ON_DISK = {text: surrogate for surrogate, text in _AS_TEXT.items()}
 
 
 @contextmanager
@@ -108,6 +111,16 @@ def check_room(path: Path, size: int) -> None:
 def is_utf8(path: str | Path) -> bool:
     """Old archives and shares have names that are not."""
     return os.fsencode(path) == str(path).encode(errors="replace")
+
+
+def as_text(path: str) -> str:
+    """Any path as valid text, which JSON and MessagePack can hold."""
+    return path.translate(_AS_TEXT)
+
+
+def as_on_disk(text: str) -> str:
+    """The reverse of `as_text`."""
+    return text.translate(_AS_ON_DISK)
 
 
 class Utf8Name:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from twinplate.core.document.mask_recipes import Finish, FromFiles, FromMask, FromMotion, Recipe
 from twinplate.core.document.masks import Mask
 from twinplate.core.extent import ViewFrame
+from twinplate.core.files import as_on_disk
 from twinplate.core.media.mask_files import MaskFile
 
 
@@ -29,7 +30,7 @@ class ImportedMask(Mask, frozen=True, kw_only=True, tag="imported"):
         return finish and replace(finish, invert=False)
 
     def with_paths(self, change: Callable[[str], str]) -> Self:
-        return replace(self, files=tuple(replace(file, path=change(file.path)) for file in self.files))
+        return replace(self, files=tuple(replace(file, path=change(as_on_disk(file.path))) for file in self.files))
 
 
 class MoverMask(Mask, frozen=True, kw_only=True, tag="movers"):

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import force_setattr, replace
 
 from twinplate.core.errors import Fault, notices
+from twinplate.core.files import as_on_disk, as_text
 from twinplate.core.geometry import Matte
 from twinplate.core.media import naming
 from twinplate.core.media.channels import PLAIN
@@ -20,10 +21,8 @@ from twinplate.core.media.naming import LEFT, MONO, RIGHT
 from twinplate.core.media.patterns import Pattern, has_view
 from twinplate.core.media.shot import Eye, Shot, eyes_of, open_clip
 
-# A `MaskFile` is stored in the cache, which takes only valid text. Python holds each byte of a name that is not UTF-8
-# as a lone surrogate, so a character for private use stands in for that.
-_AS_TEXT = {0xDC00 + byte: 0xF700 + byte for byte in range(0x80, 0x100)}
-_AS_ON_DISK = {text: surrogate for surrogate, text in _AS_TEXT.items()}
+_SEARCH_STRIDES = (64, 8, 1)
+"""An object may enter late in a long shot. Each pass runs forwards, which suits a movie."""
 
 
 class MaskFile(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -40,10 +39,10 @@ class MaskFile(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     """By their names in a Cryptomatte."""
 
     def __post_init__(self) -> None:
-        force_setattr(self, "path", self.path.translate(_AS_TEXT))
+        force_setattr(self, "path", as_text(self.path))  # The cache takes only valid text.
 
     def open(self) -> Clip:
-        return open_clip(self.path.translate(_AS_ON_DISK), self.layers[0] if self.layers else PLAIN)
+        return open_clip(as_on_disk(self.path), self.layers[0] if self.layers else PLAIN)
 
 
 def _eyes(clip: Clip, shot: Shot) -> dict[str, Eye]:
@@ -100,21 +99,26 @@ class MaskReader:
         return Matte.trimmed(255 - alpha if invert else alpha)
 
     def _surveyed_pictures(self) -> Iterator[np.ndarray]:
-        """Those up to the first that is not blank, then ever further apart so that a fade of any length shows."""
-        frames = iter(self.clip.frames)
-        for frame in frames:
-            yield (pixels := self._pixels(MONO, frame))
+        """Up to one that is not blank, then ever further from it on each side so that a fade of any length shows."""
+        frames = self.clip.frames
+        unseen = dict.fromkeys(index for stride in _SEARCH_STRIDES for index in range(0, len(frames), stride))
+        for found in list(unseen):
+            del unseen[found]
+            yield (pixels := self._pixels(MONO, frames[found]))
             if not is_blank(pixels):
                 break
-        for distance, frame in enumerate(frames, 1):
-            if distance.bit_count() == 1 or frame == self.clip.frames[-1]:
-                yield self._pixels(MONO, frame)
+        for index in sorted(unseen):
+            if abs(index - found).bit_count() == 1 or index == len(frames) - 1:
+                yield self._pixels(MONO, frames[index])
 
     def survey(self) -> Reading:
         """How to read it. That is decided once for the whole clip, as a blank or faint frame can be read either way."""
         if len(self._file.layers) > 1 or self._file.objects:
             return "grey"
-        return reading_of(self._surveyed_pictures(), lossy=self.clip.format.lossy)
+        lossy = self.clip.format.lossy
+        reading = reading_of(self._surveyed_pictures(), lossy=lossy)
+        is_noisy = lossy and not naming.is_still(self.clip.path)  # Lossy stills spare their alpha.
+        return "compressed alpha" if reading == "alpha" and is_noisy else reading
 
 
 def _offset(clip: Clip, shot: Shot) -> int | None:

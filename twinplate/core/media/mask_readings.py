@@ -10,8 +10,9 @@ import numpy as np
 
 from twinplate.core.media.pixels import colour_of, convert, has_alpha, to_float
 
-Reading = Literal["grey", "alpha", "labels", "lossy", "compressed"]
-"""The mask is the brightness; the alpha; any value but 0; brightness past one half; or past half of its own level."""
+Reading = Literal["grey", "alpha", "labels", "lossy", "compressed", "compressed alpha"]
+"""The mask is the brightness; the alpha; any value but 0; brightness past one half; brightness past half of its own
+level; or the alpha without its noise."""
 
 
 class MaskSurvey(NamedTuple):
@@ -32,6 +33,11 @@ class MaskSurvey(NamedTuple):
 
 
 TUNING = MaskSurvey()
+
+_WITHOUT_NOISE = np.arange(256, dtype=np.uint8)
+"""For each level: what is nearly clear is clear, and what is nearly solid is solid."""
+_WITHOUT_NOISE[: TUNING.faintest + 1] = 0
+_WITHOUT_NOISE[255 - TUNING.faintest :] = 255
 
 
 def _brightest(pixels: np.ndarray) -> np.ndarray:
@@ -116,7 +122,8 @@ def _own_white(plane: np.ndarray) -> int:
 def alpha_of(pixels: np.ndarray, reading: Reading | None = None, *, lossy: bool = False) -> np.ndarray:
     """A picture's mask as (height, width) uint8. Without a reading, the picture itself decides."""
     reading = reading or reading_of([pixels], lossy=lossy)
-    plane = pixels[..., -1] if reading == "alpha" and has_alpha(pixels.shape[2]) else _brightest(pixels)
+    is_alpha = reading in ("alpha", "compressed alpha")
+    plane = pixels[..., -1] if is_alpha and has_alpha(pixels.shape[2]) else _brightest(pixels)
     if reading == "labels":
         return (to_float(plane) > 0) * np.uint8(255)
     if reading == "lossy":
@@ -124,4 +131,6 @@ def alpha_of(pixels: np.ndarray, reading: Reading | None = None, *, lossy: bool 
     plane = convert(plane, np.uint8)
     if reading == "compressed":  # Compression rings around every edge, and that must not count.
         return (plane > max(_own_white(plane) // 2, TUNING.faintest)) * np.uint8(255)
+    if reading == "compressed alpha":
+        return cv2.LUT(plane, _WITHOUT_NOISE)
     return plane
