@@ -17,7 +17,6 @@ from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.model import CleanFrame, Fill, Project
 from twinplate.core.document.storage import with_paths
 from twinplate.core.errors import Fault
-from twinplate.core.files import is_utf8
 from twinplate.core.fill.engines import ENGINES
 from twinplate.core.geometry import Matte, values_at
 from twinplate.core.media import naming
@@ -40,13 +39,11 @@ def imported_mask(path: str | Path, shot: Shot, eye: str | None = None, layer: s
 def clean_frame(frame: int, path: str, shot: Shot, view: str | None = None) -> CleanFrame:
     """A painted picture, for the first eye unless its name says otherwise."""
     path = naming.absolute(path)
-    if not is_utf8(path):
-        raise Fault(f"The name of {path} is not UTF-8, as that of a clean frame must be. Rename it, or link to it.")
     if frame not in shot.frames:
         raise Fault(f"{path} is for frame {frame}, but the shot has {shot.frames[0]}-{shot.frames[-1]}.")
     named = naming.eye_named_in(path)
     painted = CleanFrame(view or (named if named and named in shot.views else shot.views[0]), frame, path)
-    read_clean_frame(painted, shot.box, shot.format.channels)
+    read_clean_frame(painted, shot)
     return painted
 
 

@@ -23,7 +23,7 @@ from twinplate.core.jobs.cache import digest
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import JobWork
 from twinplate.core.media.patch import Patch
-from twinplate.core.media.still_writer import STILL_FORMATS, file_in_format, holds_views, write_still
+from twinplate.core.media.still_writer import STILL_FORMATS, file_in_format, write_still
 from twinplate.core.media.stills import Still
 from twinplate.core.pipeline.fills import filled
 from twinplate.core.pipeline.footage import picture
@@ -70,5 +70,4 @@ def write_for_painting(job: Job, scene: Scene, at: ViewFrame, path: Path) -> Non
     [patch] = job.map("Filling the frame", filled, [(at,)])
     if patch:
         patch.lay_over(pixels)
-    # Whatever the format, the values stay the shot's own, since they come back as they are.
-    write_still(Still.of(pixels, premultiplied=holds_views(path)), path, scene.shot.pixel_aspect)
+    write_still(Still.of(pixels, premultiplied=scene.shot.format.premultiplied), path, scene.shot.pixel_aspect)

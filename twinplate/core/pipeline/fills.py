@@ -9,7 +9,7 @@ import numpy as np
 
 from twinplate.core.document.clean_frames import read_clean_frame
 from twinplate.core.document.locks import locked_fill
-from twinplate.core.document.model import CleanFrame, Lock
+from twinplate.core.document.model import Lock
 from twinplate.core.extent import Extent, ViewFrame
 from twinplate.core.files import stamp
 from twinplate.core.fill.active_plates import ActivePlates
@@ -50,27 +50,28 @@ def _hero_view(scene: Scene) -> str:
 
 
 @fact
-def _clean_frame(scene: Scene, at: ViewFrame) -> CleanFrame | None:
+def _clean_frame(scene: Scene, at: ViewFrame) -> Deferred[np.ndarray] | None:
     settings = scene.project.fill
-    return settings.clean_frame(at) if ENGINES[settings.engine].takes_clean_frames else None
-
-
-@fact
-def _clean_file(scene: Scene, painted: CleanFrame) -> Deferred[np.ndarray]:
-    form = scene.shot.box, scene.shot.format.channels
-    return Deferred((stamp(Path(painted.path)), form), partial(read_clean_frame, painted, *form))
+    painted = settings.clean_frame(at)
+    if not (painted and ENGINES[settings.engine].takes_clean_frames):
+        return None
+    shot = scene.shot
+    form = shot.box, shot.format.channels, shot.format.premultiplied
+    return Deferred((stamp(Path(painted.path)), painted.clones, form), partial(read_clean_frame, painted, shot))
 
 
 @task
 def _painted(work: Work, at: ViewFrame) -> np.ndarray:
     painted = _clean_frame(work, at)
     assert painted
-    return _clean_file(work, painted).read()
+    return painted.read()
 
 
 @fact
-def lock_on(scene: Scene, at: ViewFrame) -> Lock | None:
-    return next((lock for lock in scene.project.locks if lock.at == at), None)
+def lock_on(scene: Scene, at: ViewFrame) -> Deferred[Lock] | None:
+    """It is traced by its digest alone, since its folder moves with the project."""
+    lock = next((lock for lock in scene.project.locks if lock.at == at), None)
+    return Deferred(lock.digest, lambda: lock) if lock else None
 
 
 class ShotPlates(TracedInputs, ActivePlates):
@@ -123,5 +124,5 @@ def engine_of(work: Work) -> Engine:
 @task
 def filled(work: Work, at: ViewFrame) -> Patch | None:
     if lock := lock_on(work, at):
-        return locked_fill(lock, footage.extent(work))
+        return locked_fill(lock.read(), footage.extent(work))
     return ProjectPlates(work).filled_by(engine_of(work), at, _passes(work))
