@@ -12,8 +12,7 @@ import sys
 from pathlib import Path
 
 import twinplate
-from twinplate.app.cli.demo import on_object
-from twinplate.core.segment.ideal_artist import isolate
+from twinplate.core.segment.ideal_artist import isolate, on_object
 from twinplate.core.segment.methods import clusters_of
 
 GOAL = 0.9

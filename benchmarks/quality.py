@@ -69,7 +69,7 @@ class Lingering(Demo):
 
 
 def rendered(scene: type[Demo], length: int | None, *, seed: int, eyes: int) -> Clip:
-    demo = scene(RENDERED_SIZE, RENDERED_LENGTH, seed)
+    demo = scene(RENDERED_SIZE, RENDERED_LENGTH, seed, shade=0)
     truths = [[demo.truth(view, frame) for frame in demo.frames[:length]] for view in list(EYES)[:eyes]]
     shot = np.array([[truth.shot for truth in view] for view in truths])
     plate = np.array([[truth.plate for truth in view] for view in truths])

@@ -7,11 +7,10 @@ from scipy.optimize import linear_sum_assignment
 
 import twinplate
 from twinplate import Fault, Tracks, open_shot
-from twinplate.app.cli.demo import on_object
 from twinplate.core.motion.camera import velocities
 from twinplate.core.segment.clusters import Clusters
 from twinplate.core.segment.cuts import coherent_groups, normalised_cut
-from twinplate.core.segment.ideal_artist import isolate
+from twinplate.core.segment.ideal_artist import isolate, on_object
 from twinplate.core.segment.methods import clusters_of
 from twinplate.core.segment.thesis import background_of, without_outliers
 from twinplate.core.segment.thesis_affinity import distances, thesis_affinity

@@ -128,6 +128,6 @@ def test_a_missing_qt_library_is_named_with_its_install_line(monkeypatch):
 
 def test_the_demo_job(tmp_path):
     said = []
-    run_demo(tmp_path, Runner(), said.append, DEMO)
-    assert load_project(tmp_path / "demo.twinplate").masks[0].follows == "Walker"
+    run_demo(tmp_path, Runner(), said.append, DEMO, "auto")
+    assert load_project(tmp_path / "demo.twinplate").masks[0].name == "Walker"
     assert len(list(tmp_path.glob("clean/*/*.png"))) == 2 * DEMO.length

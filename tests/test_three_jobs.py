@@ -6,9 +6,9 @@ from artist import ALT
 from footage import psnr, read_image, texture, write_image, write_sequence
 
 from twinplate import open_shot
-from twinplate.app.cli.demo import on_object
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box
+from twinplate.core.segment.ideal_artist import on_object
 from twinplate.resources.demo import Card, Demo
 
 
@@ -38,7 +38,7 @@ def empty_street(folder, count=8):
 
 
 def test_a_walker_and_their_shadow_pass_behind_a_post(artist, tmp_path):
-    artist.open_shot(PostAndShadow((480, 270), 30).write(tmp_path))
+    artist.open_shot(PostAndShadow((480, 270), 30, shade=0).write(tmp_path))
     gone, post = (frames_of(tmp_path / name, "left")[..., 0] for name in ("walker", "van"))
     form = artist.window.masks.form.fields
     artist.press("T")

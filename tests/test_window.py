@@ -12,11 +12,11 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
 from twinplate import open_shot, render
-from twinplate.app.cli.demo import on_object
 from twinplate.app.controllers.background_jobs import JobKind
 from twinplate.core.document.storage import encode, load_project
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box
+from twinplate.core.segment.ideal_artist import on_object
 
 
 def walker_box(demo, frame):

@@ -12,8 +12,8 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
 from twinplate import open_shot
-from twinplate.app.cli.demo import on_object
 from twinplate.core.extent import ViewFrame
+from twinplate.core.segment.ideal_artist import on_object
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The demo shot: a street, filmed in stereo by hand. A walker crosses it, and a van hides them for a moment.
+"""The demo shot: a street, filmed in stereo by hand. A walker crosses it with their shadow, behind a van.
 
 The scene is flat pictures standing in space, in metres, with y up and z away from the camera, so it
 knows the truth about every pixel.
@@ -53,6 +53,10 @@ class Filming(NamedTuple):
     """As a share of white: about one 8-bit level."""
     finest_texture: float = 0.7
     """Pixels of the frame to one of a card. A finer card is reduced first, or it would sparkle."""
+    shadow_reach: tuple[float, float] = (-0.45, -0.75)
+    """Along x and z, for each metre of height: the sun is beyond the walker, and to the right."""
+    penumbra: float = 2.5
+    """Pixels of a card by which its shadow is blurred."""
     supersampling: int = 2
     """Along each side, so that edges have true coverage."""
 
@@ -74,6 +78,14 @@ class Card(NamedTuple):
         left = x - pixel * columns / 2
         return cls(picture, np.array([[pixel, 0, left], [0, -pixel, base + height], [0, 0, z]]))
 
+    def shadow(self) -> Card:
+        """Black, on the ground."""
+        picture = np.zeros_like(self.picture)
+        picture[OPACITY] = cv2.GaussianBlur(self.picture[OPACITY], (0, 0), TUNING.penumbra)
+        across, away = TUNING.shadow_reach
+        along_the_light = np.array([[1, across, 0], [0, 0, 0], [0, away, 1]])
+        return Card(picture, along_the_light @ self.placing)
+
 
 class Truth(NamedTuple):
     """One picture of the demo: 8-bit RGB with and without the walker, and 8-bit mattes of what is seen."""
@@ -81,6 +93,8 @@ class Truth(NamedTuple):
     shot: np.ndarray
     plate: np.ndarray
     walker: np.ndarray
+    shadow: np.ndarray
+    """White where it is darkest."""
     van: np.ndarray
 
 
@@ -91,6 +105,8 @@ class Demo:
     size: Size = (768, 432)
     length: int = 60
     seed: int = 7
+    shade: float = 0.5
+    """The share of the light that the walker's shadow takes."""
 
     @property
     def frames(self) -> range:
@@ -158,18 +174,21 @@ class Demo:
         time = (frame - FIRST_FRAME) / max(self.length - 1, 1)
         scenery = self._layers(self._scenery, view, time)
         walker = self._layers(self.walker_at(time), view, time)
+        shadow = self._layers([card.shadow() for card in self.walker_at(time)], view, time)
         van = self._layer(self.van_at(time), view, time)
+        street = _over(walker, _over(self.shade * shadow, scenery))
         rng = np.random.default_rng([frame, view == RIGHT])
         grain = rng.normal(0, TUNING.grain, (*self.size[::-1], 3)).astype(np.float32)
         return Truth(
-            shot=from_float(_over(van, _over(walker, scenery))[RGB] + grain, np.uint8),
+            shot=from_float(_over(van, street)[RGB] + grain, np.uint8),
             plate=from_float(_over(van, scenery)[RGB] + grain, np.uint8),
             walker=from_float(walker[OPACITY] * (1 - van[OPACITY]), np.uint8),
+            shadow=from_float(shadow[OPACITY] * (1 - _over(van, walker)[OPACITY]), np.uint8),
             van=from_float(van[OPACITY], np.uint8),
         )
 
     def write(self, folder: Path, progress: Progress = lambda *_: None) -> Path:
-        """Write shot, plate, walker and van under `folder`, each as VIEW/####.png, and return the shot's folder."""
+        """Write each part of the truth under `folder`, as NAME/VIEW/####.png, and return the shot's folder."""
 
         def write_frame(frame: int) -> None:
             for view in EYES:

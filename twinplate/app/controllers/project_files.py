@@ -35,7 +35,7 @@ PROJECT_FILTER = f"Twinplate projects (*{SUFFIX})"
 def _demo_shot(job: Job) -> Shot:
     from twinplate.resources.demo import Demo
 
-    folder = data_folder() / "demo"
+    folder = data_folder() / "demo-street"
     if not (folder / "complete").exists():
         Demo().write(folder, job.progress)
         (folder / "complete").touch()

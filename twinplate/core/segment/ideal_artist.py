@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twinplate.core.geometry import values_at
+from twinplate.core.media.shot import Shot
+from twinplate.core.motion.tracks import Tracks
 from twinplate.core.segment.clusters import Clusters
 
 
@@ -62,3 +65,13 @@ def isolate(clusters: Clusters, wanted: np.ndarray, goal: float = 0.9, most_spli
             break
         clusters = clusters.split(number)
     return min(tries, key=lambda one: (-min(one.score, goal), one.clicks))
+
+
+def on_object(tracks: Tracks, mattes: Shot) -> np.ndarray:
+    """Per track, whether it spends most of its life on the white of the mattes."""
+    hits = np.zeros(len(tracks))
+    for index, view in enumerate(mattes.views):
+        for frame in mattes.frames:
+            alive, points = tracks.at(index, frame)
+            hits[alive] += values_at(mattes.read(view, frame)[..., 0], tracks.xy[points]) > 127
+    return hits > tracks.length / 2
