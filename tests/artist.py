@@ -12,6 +12,7 @@ from twinplate.widgets.viewer.renderings import Overlay
 
 LEFT, NO_BUTTON, PLAIN = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
 ALT, CONTROL = Qt.KeyboardModifier.AltModifier, Qt.KeyboardModifier.ControlModifier
+SHIFT = Qt.KeyboardModifier.ShiftModifier
 
 
 class Artist:
@@ -113,6 +114,21 @@ class Artist:
 
     def click_marker(self, number, pane=0):
         self.click(self.window.editor.viewer.panes[pane], self.marker(number, pane).toPoint())
+
+    def mask_named(self, name):
+        return next(mask for mask in self.project.masks if mask.name == name)
+
+    def _row_of(self, name):
+        panel = self.window.masks
+        panel.tree.scrollToItem(item := panel.items[self.mask_named(name).id])
+        return panel.tree.visualItemRect(item)
+
+    def select_mask(self, name):
+        self.click(self.window.masks.tree.viewport(), self._row_of(name).center())
+
+    def tick_effect(self, name):
+        row = self._row_of(name)
+        self.click(self.window.masks.tree.viewport(), QPoint(row.left() + 10, row.center().y()))
 
     def fill(self):
         self.press("Ctrl+R")

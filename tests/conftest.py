@@ -11,6 +11,7 @@ from PyQt6.QtWidgets import QApplication
 
 from twinplate import Fault
 from twinplate.app.shell.launch import dress
+from twinplate.app.shell.preferences import Preferences
 from twinplate.app.shell.window import Window
 from twinplate.core.roto.sam import hub
 from twinplate.resources.demo import Demo
@@ -71,6 +72,7 @@ def new_artist(dressed, monkeypatch):
         return Artist(windows[-1])
 
     monkeypatch.setattr(sys, "excepthook", hook)
+    Preferences().setValue("sam", False)  # So that tests do the same with and without it.
     yield make
     for window in windows:
         if window.isVisible():
@@ -84,8 +86,16 @@ def new_artist(dressed, monkeypatch):
 
 
 @pytest.fixture
-def artist(new_artist):
+def newcomer(new_artist):
+    """With the default preferences, but no model."""
     return new_artist()
+
+
+@pytest.fixture
+def artist(newcomer):
+    """Whose masks are what they drew and no more."""
+    newcomer.window.menus.actions["new_effects"].trigger()
+    return newcomer
 
 
 @pytest.fixture

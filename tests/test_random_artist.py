@@ -12,7 +12,7 @@ from twinplate.core.document.storage import encode, load_project
 from twinplate.widgets.fields import Choice, Number
 
 # These ask a question, leave the project or need the model. Other tests have them.
-LEFT_OUT = {"open_shot", "open_project", "demo", "save", "save_as", "export", "quit", "commands", "point", "model"}
+LEFT_OUT = {"open_shot", "open_project", "demo", "save", "save_as", "export", "quit", "commands", "sam", "model"}
 LEFT_OUT |= {"import_mask", "send_out", "bring_in", "farm"}
 
 

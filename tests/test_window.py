@@ -415,8 +415,7 @@ def test_a_derived_mask_is_shown_follows_its_parent_and_is_deleted_with_it(on_pa
     on_pan.enter(on_pan.window.masks.form.fields["grow"], -2)
     on_pan.wait_for_live()
     assert np.array_equal(on_pan.matte("left", 1001, 1), square(96, 128, 42, 32, 16) > 0)
-    masks = on_pan.window.masks.list
-    on_pan.click(masks.viewport(), masks.visualItemRect(masks.item(0)).center())
+    on_pan.select_mask("Mask 1")
     on_pan.drag((40, 30), (69, 59))
     on_pan.wait_for_live()
     assert np.array_equal(on_pan.matte("left", 1001, 1), square(96, 128, 42, 32, 26) > 0)

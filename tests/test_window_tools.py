@@ -57,6 +57,8 @@ def test_a_cluster_becomes_a_matte_that_follows_edges(tracked, demo):
     tracked.click_marker(int(np.bincount(clusters.labels[on_object(clusters.tracks, walker)]).argmax()))
     tracked.press("Ctrl+M")
     tracked.settle()
+    assert tracked.window.editor.results.filling
+    tracked.press("Esc")
     tracked.enter(tracked.window.masks.form.fields["grow"], 0)
     tracked.wait_for_live()
     for view in walker.views:
@@ -69,9 +71,11 @@ def test_a_box_makes_a_key_with_the_model(sam, artist, demo):
     artist.open_shot(demo / "shot")
     figure = open_shot(demo / "walker").read("left", 1001)[..., 0] > 127
     places = np.argwhere(figure)[:, ::-1]
+    artist.run("objects with SAM")
     artist.press("Y")
     artist.drag(places.min(axis=0) - 3, places.max(axis=0) + 3)
     artist.wait(lambda: artist.project.masks)
+    artist.press("Esc")
     assert artist.project.masks[0].method == "sam"
     assert artist.matte("left", 1001)[figure].mean() > 0.99
     artist.enter(artist.window.masks.form.fields["grow"], 0)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from twinplate.core.document.drawn_mask import DrawnMask
+from twinplate.core.document.effect_masks import EffectMask
 from twinplate.core.document.model import AnyMask, Project
 from twinplate.core.extent import ViewFrame, view_frames
 from twinplate.core.media.shot import Shot
@@ -98,10 +99,11 @@ class State(QObject):
         self.edited.emit()
 
     def _current_mask_in(self, project: Project) -> str | None:
-        """The same one or, if that has gone, whichever has taken its place."""
-        ids = [mask.id for mask in project.masks]
-        if self.view.mask in ids:
-            return self.view.mask
+        """The same one or, if that has gone, the one that it was an effect of, or whichever has taken its place."""
+        for mask in (self.mask, self.subject):
+            if mask and project.mask(mask.id):
+                return mask.id
+        ids = [mask.id for mask in project.subjects]
         return ids[min(self.mask_row, len(ids) - 1)] if ids else None
 
     def change(self, **changes: Any) -> None:
@@ -118,14 +120,21 @@ class State(QObject):
         return self.project.mask(self.view.mask)
 
     @property
+    def subject(self) -> AnyMask | None:
+        """The current mask or, if that is an effect, its parent."""
+        mask = self.mask
+        return self.project.mask(mask.parent) if isinstance(mask, EffectMask) else mask
+
+    @property
     def drawn_mask(self) -> DrawnMask | None:
         """The current mask, if it is one that can be drawn on."""
         return self.project.drawn_mask(self.view.mask)
 
     @property
     def mask_row(self) -> int:
-        """The current mask's place in the list."""
-        return next((row for row, mask in enumerate(self.project.masks) if mask.id == self.view.mask), 0)
+        """The current subject's place among the project's."""
+        subject = self.subject
+        return next((row for row, mask in enumerate(self.project.subjects) if mask is subject), 0)
 
     @property
     def on_screen(self) -> list[ViewFrame]:

@@ -7,6 +7,9 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor, QIcon
 from PyQt6.QtWidgets import QLabel
 
+from twinplate.core.document.effect_masks import EffectMask
+from twinplate.core.document.masks import Mask
+
 ACCENT = QColor("#f0a83c")
 BACKDROP = QColor("#141414")
 PANEL = QColor("#232323")
@@ -18,6 +21,13 @@ DONE = QColor("#4cb782")
 DOUBT = QColor("#ff8a3c")
 FAILED = QColor("#e5484d")
 ROLE_COLOURS = {"remove": MASK, "keep": QColor("#5ad19a"), "avoid": QColor("#5aa9ff"), "matte": QColor("#c79bff")}
+EFFECT_COLOURS = {
+    "edges": QColor("#ffb3a0"),
+    "shadow": QColor("#ffd23c"),
+    "reflection": QColor("#3ce0f0"),
+    "spray": QColor("#f08cff"),
+    "occluders": QColor("#a6e650"),
+}
 STATE_COLOURS = {
     "none": QColor("#303030"),
     "queued": QColor("#565656"),
@@ -28,6 +38,10 @@ STATE_COLOURS = {
     "locked": QColor("#5aa9ff"),
     "failed": FAILED,
 }
+
+
+def mask_colour(mask: Mask) -> QColor:
+    return EFFECT_COLOURS[mask.effect] if isinstance(mask, EffectMask) else ROLE_COLOURS[mask.role]
 
 
 def cluster_colour(number: int) -> QColor:

@@ -12,8 +12,9 @@ from typing import Any
 from msgspec.structs import replace
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from twinplate.core.document.masks import Role, hole_from
-from twinplate.core.document.model import Project
+from twinplate.core.document.effect_masks import EffectMask
+from twinplate.core.document.masks import Role
+from twinplate.core.document.model import AnyMask, Project
 from twinplate.core.errors import CacheMiss, Cancelled, Fault
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte
@@ -33,6 +34,8 @@ URGENT_RANK = -1
 """Among the scheduler's calls. Those of other jobs have 0."""
 USUAL_RANK = 1
 FORECAST_RANK = 2
+SUBJECT_LEAD = 50
+"""An effect reads its object far around its own frame. The object is followed so far ahead, and is seen to be."""
 
 
 def _matte_inputs(project: Project) -> object:
@@ -71,7 +74,9 @@ class LiveResults(QObject):
         self._fill_steps: list[Step] = []
         self._matte_steps: dict[Step, str] = {}
         self.running: set[Assignment] = set()
-        self._drafted: set[ViewFrame] = set()
+        self._drafted: dict[ViewFrame, list[str | None]] = {}
+        """The digests of the mattes that each draft was asked for with."""
+        self._drafting: set[ViewFrame] = set()
         self._has_failed = False
         self._filling = Activity("Filling", self.stop)
         self._following = Activity("Following masks", self._stop_following)
@@ -139,6 +144,7 @@ class LiveResults(QObject):
             job.cancel()
         self.running.clear()
         self._drafted.clear()
+        self._drafting.clear()
 
     def _restart(self) -> None:
         self._abandon()
@@ -173,6 +179,8 @@ class LiveResults(QObject):
         for mask in self._state.project.masks:
             if mask.id in self._results.mattes:
                 step = matte_step(mask)
+                if self._state.project.effects(mask):
+                    step = step._replace(lead=max(step.lead, SUBJECT_LEAD))
                 self._matte_steps[step] = mask.id
                 self._agenda.add(step, filter(mask.is_in_view, shot.views), mask.frames_within(shot.frames))
                 for at in self._results.mattes[mask.id]:
@@ -198,24 +206,33 @@ class LiveResults(QObject):
         if job is self._job:
             self.forecast_changed.emit(expected)
 
-    def _shown_hole(self, at: ViewFrame) -> Matte | None:
-        """What the viewer shows as removed, which may itself be a draft."""
+    def _shown(self, mask: AnyMask, at: ViewFrame) -> Matte | None:
+        """As the viewer shows it, which may itself be a draft."""
+        with suppress(CacheMiss):
+            return Overlay(mask, at, self._results.matte(mask, at)).matte(self._state.shot, self._scheduler.cache)
+        return None
+
+    def _sketch(self, at: ViewFrame) -> previews.Sketch:
+        project = self._state.project
+        shown = {mask.id: self._shown(mask, at) for mask in project.masks if mask.role in ("remove", "keep")}
 
         def union_of(role: Role) -> Matte | None:
-            mattes = []
-            for mask in (mask for mask in self._state.project.masks if mask.role == role):
-                with suppress(CacheMiss):
-                    overlay = Overlay(mask, at, self._results.matte(mask, at))
-                    mattes.append(overlay.matte(self._state.shot, self._scheduler.cache))
-            return Matte.union(mattes)
+            return Matte.union(shown[mask.id] for mask in project.masks if mask.role == role)
 
-        return hole_from(union_of)
+        shadows = [one for one in project.masks_of(EffectMask) if one.effect == "shadow" and one.finish(at)]
+        subjects = (shown.get(shadow.parent) for shadow in shadows if not self._results.matte(shadow, at))
+        return previews.Sketch(union_of("remove"), union_of("keep"), tuple(filter(None, subjects)))
 
     def _feed_drafts(self, job: Job) -> None:
+        """A picture is drafted again when its mattes have improved."""
         for at in self._state.on_screen:
-            if at not in self._drafted and at not in self._results.fills:
-                self._drafted.add(at)
-                arguments = at, self._shown_hole(at), self._results.fill(at)
+            mattes = [self._results.matte(mask, at) for mask in self._state.project.masks]
+            result = self._results.fills.get(at)
+            if at not in self._drafting and mattes != self._drafted.get(at) and not (result and result.is_final):
+                self._drafted[at] = mattes
+                self._drafting.add(at)
+                stale = self._results.stale_fills.get(at)
+                arguments = at, self._sketch(at), stale and stale.digest
                 future = job.submit(previews.make_draft, *arguments, rank=-time.monotonic())  # The latest first.
                 future.add_done_callback(partial(self._draft_ended.emit, job, at))
 
@@ -267,9 +284,14 @@ class LiveResults(QObject):
         self._announce()
 
     def _receive_draft(self, job: Job, at: ViewFrame, future: Future[previews.Made]) -> None:
-        if job is self._draft_job and not (future.cancelled() or future.exception()):
-            self._results.fills.setdefault(at, Result("draft", *future.result()))
-            self._announce()
+        if job is not self._draft_job or future.cancelled():
+            return
+        self._drafting.discard(at)
+        result = self._results.fills.get(at)
+        if not future.exception() and not (result and result.is_final):
+            self._results.fills[at] = Result("draft", *future.result())
+        self.feed()
+        self._announce()
 
     def _announce(self) -> None:
         shot = self._state.shot

@@ -9,15 +9,18 @@ from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
+from PyQt6.QtCore import QSettings
 
 from twinplate.app.controllers.document import Document
-from twinplate.core.document import edits, reshaping
-from twinplate.core.document.anchoring import anchored
+from twinplate.core.document import edits, families, reshaping
+from twinplate.core.document.anchoring import anchored, shift_to_other_eye
 from twinplate.core.document.computed_masks import DerivedMask, MoverMask
-from twinplate.core.document.drawn_mask import Anchor, DrawnMask
+from twinplate.core.document.drawn_mask import Anchor, DrawnMask, Method
+from twinplate.core.document.effect_masks import EffectMask, TouchUp, effects_of
 from twinplate.core.document.masks import halo
 from twinplate.core.document.model import AnyMask
 from twinplate.core.document.reshaping import Scope
+from twinplate.core.effects.figures import area_of
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte
 from twinplate.core.jobs.cache import Cache
@@ -27,18 +30,58 @@ from twinplate.core.roto.strokes import Stroke
 from twinplate.widgets.results import Results
 from twinplate.widgets.viewer.renderings import Overlay
 
+SAME_OBJECT = 0.3
+"""Two mattes are of one object if they share this much of the smaller."""
+SURFACE_MARGIN = 12
+"""Pixels around a stroke, so that even a thin one has the texture to be found by in the other eye."""
+
 
 class Masking:
-    def __init__(self, document: Document, results: Results, cache: Cache) -> None:
+    def __init__(self, document: Document, results: Results, cache: Cache, preferences: QSettings) -> None:
         self._document = document
         self._state = document.state
         self._results = results
         self._cache = cache
+        self._preferences = preferences
+
+    @property
+    def finds_effects(self) -> bool:
+        """Whether a mask gets its effects when it comes to be removed."""
+        return self._preferences.value("effects", True, bool)
+
+    def toggle_finding_effects(self) -> None:
+        self._preferences.setValue("effects", not self.finds_effects)
 
     def put(self, name: str, mask: AnyMask) -> None:
         """Add a mask or replace it, as an edit of this name, and make it the current one."""
-        self._document.edit(name, self._state.project.with_mask(mask))
+        before = self._state.project.mask(mask.id)
+        project = self._state.project.with_mask(mask)
+        if not before or before.role != mask.role:
+            # The shadow of what moves is moving too, and so is masked already.
+            find = self.finds_effects and not isinstance(mask, MoverMask)
+            project = families.with_effects_for_role(project, mask, find=find)
+        self._document.edit(name, project)
         self._state.change(mask=mask.id)
+
+    @property
+    def lacks_effects(self) -> bool:
+        mask = self._state.subject
+        return bool(mask and mask.role == "remove" and len(self._state.project.effects(mask)) < len(effects_of(mask)))
+
+    def find_effects(self) -> None:
+        if mask := self._state.subject:
+            self._document.edit("Find effects", self._state.project.with_effects(mask))
+
+    def switch_effect(self, mask_id: str, on: bool) -> None:
+        if isinstance(effect := self._state.project.mask(mask_id), EffectMask):
+            name = f"Turn {effect.effect} {'on' if on else 'off'}"
+            self._document.edit(name, self._state.project.with_mask(replace(effect, on=on)))
+
+    def duplicate(self) -> None:
+        if mask := self._state.subject:
+            project, copy = families.duplicated(self._state.project, mask)
+            self._document.edit("Duplicate mask", project)
+            self._state.change(mask=copy.id)
 
     def _blank(self) -> DrawnMask:
         taken = {mask.name for mask in self._state.project.masks}
@@ -96,9 +139,9 @@ class Masking:
         covered = np.bincount(clusters.labels[under], minlength=len(sizes))
         return int(np.argmax(covered**2 / np.maximum(sizes, 1))) if len(under) else None
 
-    def _draw(self, name: str, at: ViewFrame, edit: Callable[[DrawnMask], DrawnMask], *, fresh: bool = False) -> None:
-        """Edit the current mask, or a new one. Its first mark attaches it to the selected cluster, or to its own."""
-        before = (None if fresh else self._state.drawn_mask) or self._blank()
+    def _draw(self, name: str, at: ViewFrame, edit: Callable[[DrawnMask], DrawnMask], before: DrawnMask | None) -> None:
+        """Edit a mask, or a new one. Its first mark attaches it to the selected cluster, or to its own."""
+        before = before or self._blank()
         if (mask := edit(before)) is before:
             return
         if before.is_blank:
@@ -119,26 +162,54 @@ class Masking:
     def _paint_at(self, mask: DrawnMask, at: ViewFrame) -> Matte | None:
         return Overlay(mask, at, self._results.matte(mask, at)).raw_matte(self._state.shot, self._cache)
 
+    def _touch_up(self, effect: EffectMask, at: ViewFrame, stroke: Stroke) -> None:
+        """A stroke in the leading eye carries to the other, on the surface that it was painted on."""
+        shot = self._state.shot
+        parent = self._state.subject
+        if not (parent and (mark := stroke.matte(shot.box))):
+            return
+        hero = parent.hero if isinstance(parent, DrawnMask) else shot.views[0]
+        disparity = None
+        if len(shot.views) == 2 and at.view == hero and parent.eyes == "both":
+            disparity = shift_to_other_eye(mark.grown(SURFACE_MARGIN, shot.box) or mark, at, shot)
+        frames = self._scope(at).span or [at.frame]
+        touch_up = TouchUp(Key.of(*at, mark), stroke.erase, (frames[0], frames[-1]), disparity)
+        name = f"{'Erase' if stroke.erase else 'Paint'} {effect.effect}"
+        self.put(name, replace(effect, on=True, touch_ups=(*effect.touch_ups, touch_up)))
+
     def paint(self, at: ViewFrame, stroke: Stroke) -> None:
         def edit(mask: DrawnMask) -> DrawnMask:
             scope = self._scope(at) if mask.keys else Scope(at, self._state.shot.frames)
             return reshaping.painted(mask, scope, partial(self._paint_at, mask), stroke, self._state.shot.box)
 
-        self._draw("Erase" if stroke.erase else "Paint", at, edit)
+        if isinstance(effect := self._state.mask, EffectMask):
+            self._touch_up(effect, at, stroke)
+        else:
+            self._draw("Erase" if stroke.erase else "Paint", at, edit, self._state.drawn_mask)
 
-    def key_from_model(self, at: ViewFrame, matte: Matte) -> None:
-        """A mask that was drawn by hand is left as it is, and the object gets a new one."""
-        current = self._state.drawn_mask
-        fresh = current is not None and not current.is_blank and current.method != "sam"
+    def _is_of(self, mask: DrawnMask, at: ViewFrame, matte: Matte) -> bool:
+        """Whether a mask follows the object that a matte covers."""
+        if not (mask.follows_edges and (shown := self._paint_at(mask, at))):
+            return False
+        shared = area_of(matte) - area_of(matte.less(shown))
+        return shared > SAME_OBJECT * min(area_of(matte), area_of(shown))
+
+    def key_object(self, at: ViewFrame, matte: Matte, method: Method) -> None:
+        """On the current mask, if that is blank or follows this object. Any other object gets a new one."""
+        current = self._state.subject
+        if not (isinstance(current, DrawnMask) and (current.is_blank or self._is_of(current, at, matte))):
+            current = None
 
         def edit(mask: DrawnMask) -> DrawnMask:
-            grow = halo(self._state.shot.box) if mask.is_blank and mask.role == "remove" else mask.grow
-            return replace(mask.with_key(Key.of(*at, matte)), method="sam", grow=grow)
+            if mask.is_blank:
+                is_bare = mask.role == "remove" and not self.finds_effects  # Its edges would take in the blur.
+                mask = replace(mask, method=method, grow=halo(self._state.shot.box) if is_bare else mask.grow)
+            return mask.with_key(Key.of(*at, matte))
 
-        self._draw("Point at an object", at, edit, fresh=fresh)
+        self._draw("Point at an object", at, edit, current)
 
     def add_spline(self, at: ViewFrame, knots: np.ndarray) -> None:
-        self._draw("Draw shape", at, lambda mask: reshaping.with_spline(mask, at, knots))
+        self._draw("Draw shape", at, lambda mask: reshaping.with_spline(mask, at, knots), self._state.drawn_mask)
 
     def pose(self, at: ViewFrame, index: int, knots: np.ndarray) -> None:
         if mask := self._state.drawn_mask:
@@ -157,7 +228,10 @@ class Masking:
             self.put("Move mask", reshaping.moved(mask, self._scope(at), partial(self._paint_at, mask), by))
 
     def delete_key(self) -> None:
-        if mask := self._state.drawn_mask:
+        if isinstance(effect := self._state.mask, EffectMask):
+            kept = tuple(one for one in effect.touch_ups if one.mark.frame != self._state.view.frame)
+            self.put("Delete key", replace(effect, touch_ups=kept))
+        elif mask := self._state.drawn_mask:
             for view in itertools.chain(*self._state.panes):
                 mask = mask.without_key(ViewFrame(view, self._state.view.frame))
             self.put("Delete key", mask)

@@ -47,6 +47,10 @@ def _painted(e: Editor) -> bool:
     return _open(e) and e.state.drawn_mask is not None
 
 
+def _keyed(e: Editor) -> bool:
+    return _open(e) and e.state.mask is not None and bool(e.state.mask.marks)
+
+
 @dataclass(frozen=True)
 class Action:
     title: str
@@ -157,8 +161,8 @@ MENUS: dict[str, list[dict[str, Action]]] = {
                         lambda e: e.auto_masking.matte_from_cluster(), _picked),
     }],
     "&Mask": [{
-        **_tool("point", "Point at an object (SAM 2.1)", "Y", "creation",
-                "Click the object or drag a box round it. More clicks add to it, and Alt-clicks take away."),
+        **_tool("point", "Point at an object", "Y", "creation",
+                "Drag a box round the object, click it, or Shift-drag along it. Alt-clicks take away."),
         **_tool("brush", "Brush", "B", "brush", "Paint over what should go. Alt erases, and Ctrl-drag sets the size."),
         **_tool("eraser", "Eraser", "E", "eraser", "Paint over what should stay. Ctrl-drag sets the size."),
         **_tool("rectangle", "Rectangle", "R", "selection", "Drag a box over what should go. Alt erases."),
@@ -173,6 +177,7 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         "larger": Action("Larger brush", "]", "", lambda e: _resize(e, 1.25)),
     }, {
         "new_mask": Action("New mask", "N", "plus", lambda e: e.masking.add_blank()),
+        "duplicate": Action("Duplicate the mask", "Ctrl+D", "content-copy", lambda e: e.masking.duplicate(), _masked),
         "derive": Action("Derive a mask from this one", "", "subdirectory-arrow-right", lambda e: e.masking.derive(),
                          _masked),
         "import_mask": Action("Import a mask...", "Ctrl+I", "import", lambda e: e.files.import_mask(e.masking)),
@@ -185,10 +190,17 @@ MENUS: dict[str, list[dict[str, Action]]] = {
                            lambda e: e.masking.live_from_here(start=False), _masked),
         "least_sure": Action("Go to where the mask is least sure", "Shift+Q", "",
                              lambda e: e.reviewing.go_to_doubtful_matte(), _painted),
+    }, {
+        "effects": Action("Find the mask's effects", "Shift+E", "box-shadow", lambda e: e.masking.find_effects(),
+                          lambda e: _open(e) and e.masking.lacks_effects),
+        "new_effects": Action("New masks find their effects", "", "", lambda e: e.masking.toggle_finding_effects(),
+                              _always, lambda e: e.masking.finds_effects),
+        "sam": Action("Find objects with SAM 2.1", "", "", lambda e: e.auto_masking.toggle_sam(),
+                      checked=lambda e: _open(e) and e.auto_masking.follower == "sam"),
         "model": Action("Choose the SAM model...", "", "", lambda e: e.auto_masking.choose_model()),
     }, {
         "delete_key": Action("Delete this frame's key", "Del", "key-remove", lambda e: e.masking.delete_key(),
-                             _painted),
+                             _keyed),
         "delete_mask": Action("Delete the mask", "", "delete-outline", lambda e: e.masking.delete(), _masked),
     }],
     "F&ill": [{
@@ -253,8 +265,8 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         "next": Action("Next frame", "Right", "step-forward", lambda e: e.playback.step(1)),
         "first": Action("First frame", "Home", "skip-backward", lambda e: e.playback.step(-len(e.state.shot.frames))),
         "last": Action("Last frame", "End", "skip-forward", lambda e: e.playback.step(len(e.state.shot.frames))),
-        "previous_key": Action("Previous key", "Alt+Left", "", lambda e: e.masking.go_to_key(-1), _painted),
-        "next_key": Action("Next key", "Alt+Right", "", lambda e: e.masking.go_to_key(1), _painted),
+        "previous_key": Action("Previous key", "Alt+Left", "", lambda e: e.masking.go_to_key(-1), _keyed),
+        "next_key": Action("Next key", "Alt+Right", "", lambda e: e.masking.go_to_key(1), _keyed),
     }, {
         "mark_in": Action("Set the in point", "Shift+I", "ray-start", lambda e: e.playback.mark(start=True)),
         "mark_out": Action("Set the out point", "Shift+O", "ray-end", lambda e: e.playback.mark(start=False)),

@@ -52,8 +52,8 @@ class Editor(QObject):
         self.state.opened.connect(lambda: self.workers.size_for(self.state.shot.size))  # Before any work starts.
         self.live = LiveResults(self.state, self.results, scheduler, self.workers.drafter)
         self.clustering = Clustering(self.document, self.jobs)
-        self.masking = Masking(self.document, self.results, scheduler.cache)
-        self.auto_masking = AutoMasking(window, self.document, self.jobs, self.masking)
+        self.masking = Masking(self.document, self.results, scheduler.cache, self.preferences)
+        self.auto_masking = AutoMasking(window, self.document, self.jobs, self.masking, self.preferences)
         self.clean_frames = CleanFrames(window, self.document, self.jobs, self.said.emit)
         self.reviewing = Reviewing(self.document, self.results, self.jobs, scheduler.cache)
         self.stabilising = Stabilising(self.document, self.results, self.jobs)
@@ -81,6 +81,7 @@ class Editor(QObject):
     def _connect_news(self) -> None:
         for failed in (self.live.failed, self.jobs.failed, self.files.autosave.failed):
             failed.connect(self.failed)
+        self.auto_masking.found.connect(self.start_fill)
         self.clean_frames.saved.connect(self.live.outdate)
         self.frame_cache.lost.connect(self.live.make_again)
         self.workers.switched.connect(self._resume)

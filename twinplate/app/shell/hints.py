@@ -5,21 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from twinplate.app.shell.actions import ACTIONS
-from twinplate.core.roto.sam import hub
+from twinplate.core.document.effect_masks import EffectMask
 from twinplate.widgets.results import Results
 from twinplate.widgets.state import State
 from twinplate.widgets.viewer.source_map import LEGENDS
 
 
 def _has_masks(state: State) -> bool:
-    return any(not mask.is_blank for mask in state.project.masks)
+    return any(not mask.is_blank for mask in state.project.subjects)
 
 
 def steps_done(state: State, results: Results, *, exported: bool) -> list[bool]:
-    """Track, pick, paint, fill and export."""
-    tracked = state.project.clusters is not None
-    picked = state.view.cluster is not None or _has_masks(state)
-    return [tracked, tracked and picked, _has_masks(state), _has_masks(state) and results.filling, exported]
+    """Point, fill and export."""
+    return [_has_masks(state), _has_masks(state) and results.filling, exported]
 
 
 def hint(state: State, results: Results, key: Callable[[str], str]) -> str:
@@ -28,6 +26,8 @@ def hint(state: State, results: Results, key: Callable[[str], str]) -> str:
     tool = ACTIONS[state.view.tool].hint
     if view.mode in LEGENDS:
         return LEGENDS[view.mode]
+    if isinstance(state.mask, EffectMask):
+        return f"{key('brush')} adds to this effect, and {key('eraser')} takes from it. Its tick turns it off."
     if results.filling:
         following = f"{key('compare')} compares with the original, and {key('export')} exports."
     elif _has_masks(state):
@@ -35,14 +35,11 @@ def hint(state: State, results: Results, key: Callable[[str], str]) -> str:
     elif view.tool != "select":
         following = ""
     elif not state.project.clusters:
-        following = f"{key('track')} tracks the shot, so that a mask can follow an object."
+        following = f"Press {key('point')} and drag a box round an object, to remove it with its shadow."
     elif view.cluster is None:
         following = (
             f"Click the numbered marker on the object. If that shares its colour with more, {key('split')} splits."
         )
     else:
-        pointing = f"{key('point')} finds it with a click, " if hub.is_installed() else ""
-        following = (
-            f"Now mask it: {pointing}{key('rectangle')} draws a box round it, or {key('dense')} finds its edges."
-        )
+        following = f"{key('dense')} removes it, or {key('rectangle')} draws a box that rides with it."
     return following if view.tool == "select" else f"{tool}  {following}"

@@ -44,7 +44,7 @@ class Window(QMainWindow):
         self.banner = Banner()
         self.timeline = Timeline(state, editor.results, editor.viewer.cached)
         self.masks = MaskPanel(
-            state, self.menus.pick("new_mask dense import_mask derive attach delete_key delete_mask")
+            state, self.menus.pick("new_mask dense import_mask duplicate derive effects attach delete_key delete_mask")
         )
         self.clusters = ClusterPanel(state)
         self.settings = FillPanel(state, self.menus.pick("send_out bring_in clone drop_painted"))
@@ -74,6 +74,7 @@ class Window(QMainWindow):
         self.clusters.affinity_chosen.connect(lambda affinity: change("Change affinity", affinity=affinity))
         self.clusters.fitted.connect(self.timeline.plot)
         self.masks.changed.connect(editor.auto_masking.change_mask)
+        self.masks.switched.connect(editor.masking.switch_effect)
         self.settings.form.changed.connect(lambda name, new: change(name, fill=replace(state.project.fill, **new)))
         self.display.look.changed.connect(lambda name, new: change(name, look=replace(state.project.look, **new)))
         self.stabilise_panel.form.changed.connect(editor.stabilising.change)

@@ -17,7 +17,6 @@ from PyQt6.QtWidgets import (
 from twinplate.app.shell.actions import MODES
 from twinplate.app.shell.editor import Editor
 from twinplate.app.shell.menus import Menus
-from twinplate.core.roto.sam import hub
 from twinplate.widgets.fields import Choice, Number
 from twinplate.widgets.panels.jobs import JobRow
 from twinplate.widgets.panels.start_screen import StartScreen
@@ -72,16 +71,11 @@ class Workspace:
         self.status.addPermanentWidget(self.job)
         window.setStatusBar(self.status)
 
-        paint = "point" if hub.is_installed() else "rectangle"
-        steps = zip(
-            ("Track", "Pick", "Paint", "Fill", "Export"), menus.pick(f"track select {paint} fill export"), strict=True
-        )
+        steps = zip(("Point", "Fill", "Export"), menus.pick("point fill export"), strict=True)
         self.steps = StepBar(dict(steps))
         top = menus.tool_bar("Steps", "open_shot save | undo redo ~ steps ~ commands", steps=self.steps)
-        drawing = (
-            "point brush eraser rectangle lasso pen" if hub.is_installed() else "brush eraser rectangle lasso pen point"
-        )
-        tools = menus.tool_bar("Tools", f"select split merge gather | {drawing} adjust | clone")
+        drawing = "point brush eraser rectangle lasso pen adjust"
+        tools = menus.tool_bar("Tools", f"{drawing} | track select split merge gather | clone")
         looks = (
             "radius edit_range ~ left right pair crossed anaglyph difference | mode | tracks masks | gain gamma | fit"
         )
@@ -140,7 +134,7 @@ class Workspace:
             window.tabifyDockWidget(lower, dock)
         lower.raise_()
         window.resizeDocks([upper], [PANEL_WIDTH], Qt.Orientation.Horizontal)
-        window.resizeDocks([upper, lower], [410, max(window.height() - 510, 100)], Qt.Orientation.Vertical)
+        window.resizeDocks([upper, lower], [500, max(window.height() - 600, 100)], Qt.Orientation.Vertical)
 
     def show_editor(self) -> None:
         if not self._pages.currentIndex():

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from twinplate.core.document.drawn_mask import Anchor, DrawnMask, picture_of
 from twinplate.core.errors import Fault
+from twinplate.core.extent import ViewFrame
 from twinplate.core.fitting import robust_least_squares
 from twinplate.core.geometry import Matte, transform, translation
 from twinplate.core.media.naming import RIGHT
@@ -45,14 +46,19 @@ def _first_shape(mask: DrawnMask, shot: Shot) -> tuple[int, Matte] | None:
     return None
 
 
+def shift_to_other_eye(matte: Matte, at: ViewFrame, shot: Shot) -> float:
+    """How many pixels to the right a stereo shot's other eye shows what a matte covers."""
+    eyes = [shot.read(view, at.frame) for view in sorted(shot.views, key=lambda view: view != at.view)]
+    tone = Tone.measure(eyes, linear=shot.format.encoding == "linear")
+    return shift_under(matte, *map(tone.grey, eyes))
+
+
 def _disparity_under(mask: DrawnMask, shot: Shot) -> float:
     """That of what its first key covers."""
     if len(shot.views) == 1 or not (first := _first_shape(mask, shot)):
         return 0
     frame, matte = first
-    eyes = [shot.read(view, frame) for view in sorted(shot.views, key=lambda view: view != mask.hero)]
-    tone = Tone.measure(eyes, linear=shot.format.encoding == "linear")
-    return shift_under(matte, *map(tone.grey, eyes)) * (-1 if mask.hero == RIGHT else 1)
+    return shift_to_other_eye(matte, ViewFrame(mask.hero, frame), shot) * (-1 if mask.hero == RIGHT else 1)
 
 
 def _surface(places: np.ndarray, disparities: np.ndarray, centre: np.ndarray) -> np.ndarray:

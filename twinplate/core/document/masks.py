@@ -25,14 +25,14 @@ Eyes = Literal["both", "left", "right", "each"]
 """With "each", no key carries to the other eye."""
 
 
-def _new_id() -> str:
+def new_id() -> str:
     return uuid.uuid4().hex[:12]
 
 
 class Mask(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="kind"):
     """Each kind says for itself what it reads and how it is evaluated."""
 
-    id: str = field(default_factory=_new_id)
+    id: str = field(default_factory=new_id)
     """It never changes, and no other mask of the project has it."""
     name: str
     role: Role = "remove"

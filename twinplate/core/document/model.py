@@ -151,9 +151,17 @@ class Project(Struct, frozen=True, forbid_unknown_fields=True):
             return ancestors
         return [one for one in self.masks if one.parent_id is None or one in ancestors]
 
+    @property
+    def subjects(self) -> list[AnyMask]:
+        """The masks that are no effect of another."""
+        return [mask for mask in self.masks if not isinstance(mask, EffectMask)]
+
+    def effects(self, parent: Mask) -> list[EffectMask]:
+        return [effect for effect in self.masks_of(EffectMask) if effect.parent == parent.id]
+
     def with_effects(self, parent: Mask) -> Project:
-        """With a mask's effects right after it, in place of any that it had."""
-        effects = effects_of(parent)
+        """With all of a mask's effects right after it. Those that it had stay as they were."""
+        effects = [self.mask(effect.id) or effect for effect in effects_of(parent)]
         masks: list[AnyMask] = []
         for mask in self.masks:
             if all(mask.id != effect.id for effect in effects):

@@ -14,7 +14,6 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.model import Project
 from twinplate.core.document.own_files import gathered, own_folder
 from twinplate.core.errors import Fault
@@ -172,9 +171,9 @@ def load_project(path: str | Path) -> Project:
         for version in range(file.version, VERSION):
             file.project = UPGRADES[version](file.project)
         project = msgspec.convert(file.project, Project, dec_hook=_Unpacker(len(text)))
-        for mask in project.masks_of(DrawnMask):
-            for key in mask.keys:
-                _check_key(key)
+        for mark in (mark for mask in project.masks for mark in mask.marks):
+            if isinstance(mark, Key):
+                _check_key(mark)
     except (msgspec.DecodeError, ValueError, zlib.error, struct.error, RecursionError, *_MALFORMED) as error:
         raise Fault(f"{path} is not a Twinplate project, or is damaged: {error}.") from error
     return with_paths(project, lambda place: os.path.normpath(path.resolve().parent / place))

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from twinplate.core.document.locks import lock
 from twinplate.core.document.model import Lock
+from twinplate.core.effects import glance
+from twinplate.core.effects.reduction import enlarged, reduced
 from twinplate.core.errors import CacheMiss
 from twinplate.core.extent import ViewFrame, view_frames
 from twinplate.core.fill.draft import draft
@@ -16,7 +18,7 @@ from twinplate.core.jobs.tasks import JobWork, Work
 from twinplate.core.media.patch import Patch
 from twinplate.core.pipeline.fills import ProjectPlates, filled
 from twinplate.core.pipeline.footage import extent
-from twinplate.core.pipeline.mattes import raw_matte
+from twinplate.core.pipeline.mattes import MaskedSubjects, raw_matte
 from twinplate.core.pipeline.scene import Scene
 
 CHECKED_TOGETHER = 12
@@ -40,8 +42,30 @@ def make_fill(work: Work, at: ViewFrame) -> Made:
     return Made(filled.digest(work, at), float(1 - confidence))
 
 
-def make_draft(work: JobWork[Scene], at: ViewFrame, hole: Matte | None, outdated: str | None) -> Made:
+class Sketch(NamedTuple):
+    """What the window knows so far of one picture's hole."""
+
+    removed: Matte | None
+    kept: Matte | None
+    subjects: tuple[Matte, ...] = ()
+    """The objects whose shadows have yet to be found."""
+
+
+def _with_shadow(work: Work, at: ViewFrame, subject: Matte) -> Matte | None:
+    frame = extent(work).box
+    if not (inside := subject.grown(0, frame)) or not (small := reduced(inside, frame)):
+        return None
+    inputs = MaskedSubjects(work)
+    nearby = {at.later(way * distance) for way in (-1, 1) for distance in glance.TUNING.distances}
+    others = [inputs.picture(other) for other in sorted(nearby) if inputs.extent.has(other)]
+    found = glance.glimpsed(inputs.picture(at), others, small)
+    return found and enlarged(found, frame)
+
+
+def make_draft(work: JobWork[Scene], at: ViewFrame, sketch: Sketch, outdated: str | None) -> Made:
     """`outdated` is the digest of a fill from before the last edit."""
+    removed = Matte.union([sketch.removed, *(_with_shadow(work, at, subject) for subject in sketch.subjects)])
+    hole = removed and removed.less(sketch.kept)
     old = None
     with suppress(CacheMiss):
         old = work.cache.load(outdated, Patch | None) if outdated else None

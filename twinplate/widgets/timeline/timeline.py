@@ -23,9 +23,9 @@ from twinplate.widgets.style import (
     DOUBT,
     KEY,
     PANEL,
-    ROLE_COLOURS,
     STATE_COLOURS,
     TEXT,
+    mask_colour,
     translucent,
 )
 
@@ -76,7 +76,7 @@ class Timeline(QWidget):
     @property
     def _rows(self) -> range:
         """The masks that have a row: all of a few, or those around the current one."""
-        count = len(self._state.project.masks)
+        count = len(self._state.project.subjects)
         first = max(min(self._state.mask_row - MOST_ROWS // 2, count - MOST_ROWS), 0)
         return range(first, min(first + MOST_ROWS, count))
 
@@ -97,7 +97,7 @@ class Timeline(QWidget):
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         assert event
         if 0 <= (row := int((event.position().y() - RULER_HEIGHT) // ROW_HEIGHT) - 1) < len(self._rows):
-            self._state.change(mask=self._state.project.masks[self._rows[row]].id)
+            self._state.change(mask=self._state.project.subjects[self._rows[row]].id)
         if event.position().x() >= NAMES_WIDTH:
             self.mouseMoveEvent(event)
 
@@ -157,7 +157,7 @@ class Timeline(QWidget):
         first, last = np.clip(mask.lifetime or (frames[0], frames[-1]), frames[0], frames[-1]).tolist()
         self._draw_name(painter, y, mask.name, TEXT if current else DIM)
         painter.fillRect(
-            self._bar(first, last, y + 3, ROW_HEIGHT - 6), translucent(ROLE_COLOURS[mask.role], 95 if current else 45)
+            self._bar(first, last, y + 3, ROW_HEIGHT - 6), translucent(mask_colour(mask), 95 if current else 45)
         )
         self._draw_notches(painter, self._results.doubtful_mattes(mask), y + 2)
         drawn = self._state.project.drawn_mask(mask.id)
@@ -203,12 +203,10 @@ class Timeline(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self._draw_notches(painter, self._results.doubtful_fills(), RULER_HEIGHT + 3)
             for row, index in enumerate(self._rows, 1):
-                self._draw_mask(
-                    painter,
-                    self._state.project.masks[index],
-                    RULER_HEIGHT + row * ROW_HEIGHT,
-                    current=index == self._state.mask_row,
-                )
+                # An effect borrows its parent's row while it is the current mask.
+                current = self._state.mask if index == self._state.mask_row else None
+                mask = current or self._state.project.subjects[index]
+                self._draw_mask(painter, mask, RULER_HEIGHT + row * ROW_HEIGHT, current=bool(current))
             if self._errors and view.tracks:
                 self._draw_errors(painter, *self._errors)
             for first, last, edge in (

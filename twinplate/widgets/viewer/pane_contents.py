@@ -10,11 +10,12 @@ from PyQt6.QtCore import QLineF, QRectF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter
 from pyqtgraph.functions import ndarray_to_qimage
 
+from twinplate.core.document.effect_masks import EffectMask
 from twinplate.core.extent import ViewFrame
 from twinplate.widgets import overlays
 from twinplate.widgets.results import Results
 from twinplate.widgets.state import State, View
-from twinplate.widgets.style import ROLE_COLOURS, translucent
+from twinplate.widgets.style import mask_colour, translucent
 from twinplate.widgets.viewer.frame_cache import FrameCache
 from twinplate.widgets.viewer.pane import image_of
 from twinplate.widgets.viewer.renderings import (
@@ -130,13 +131,14 @@ def _draw_matte(
 
 def draw_masks(painter: QPainter, content: PaneContent, frame_cache: FrameCache, view: View) -> None:
     """Over a fill only outlines are drawn, so that it can be judged. They are dashed while edges are being followed."""
-    for overlay in content.masks:
+    # Effects go first, since they overlap their parent.
+    for overlay in sorted(content.masks, key=lambda overlay: not isinstance(overlay.mask, EffectMask)):
         matte: OutlinedMatte | None = frame_cache.now(overlay)
         mask = overlay.mask
         is_draft = mask.cache_key() is not None and not overlay.digest
         if matte and view.mode == "matte" and mask.role in ("remove", "matte"):
             _draw_matte(painter, matte, QColor("white"), 1, None)
         elif matte:
-            colour = translucent(ROLE_COLOURS[mask.role], 255 if mask.id == view.mask else 130)
+            colour = translucent(mask_colour(mask), 255 if view.mask in (mask.id, mask.parent_id) else 130)
             opacity = 0 if content.eye.fill or view.mode in _IN_THE_PICTURE else 0.35 * colour.alphaF()
             _draw_matte(painter, matte, colour, opacity, Qt.PenStyle.DashLine if is_draft else Qt.PenStyle.SolidLine)
