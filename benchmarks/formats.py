@@ -46,12 +46,12 @@ def race(ours: Callable[[], object], bare: Callable[[], object], runs: int, fram
 
 def still(folder: Path, picture: np.ndarray, suffix: str, dtype: str) -> str:
     pixels = convert(picture, dtype)
-    path = folder / f"{dtype}-in{suffix}"
+    path = folder / dtype / f"in{suffix}"
     write_still(Still.of(pixels), path)
     shot = twinplate.open_shot(path)
     source = read_still(path)
     spec = oiio.ImageSpec(source.parts[0].spec)
-    spec.attribute("compression", STILL_FORMATS[suffix].compression)
+    spec.attribute("compression", STILL_FORMATS[suffix].compressions[0])
     spec.attribute("png:filter", 16)
 
     def bare_write() -> None:
@@ -76,10 +76,10 @@ def movie(folder: Path, pictures: list[np.ndarray], suffix: str, codec: str, pix
     def bare_write(frames: list[av.VideoFrame], target: Path) -> None:
         with av.open(str(target), "w") as output:
             stream = output.add_stream(ENCODERS[codec].name, 24, options_for(codec, pixel_format, None))
-            stream.width = 1920
-            stream.height = 1080
-            stream.pix_fmt = pixel_format
-            stream.thread_type = "AUTO"
+            stream.codec_context.width = 1920
+            stream.codec_context.height = 1080
+            stream.codec_context.pix_fmt = pixel_format
+            stream.codec_context.thread_type = "AUTO"
             for index, frame in enumerate(frames):
                 frame.pts = index
                 frame.time_base = 1 / stream.codec_context.framerate
