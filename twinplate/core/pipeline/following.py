@@ -21,12 +21,13 @@ from twinplate.core.pipeline.footage import extent, picture, tone
 from twinplate.core.pipeline.recurrence import previous
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.roto import edges, following
+from twinplate.core.roto.backdrop import Neighbours
 from twinplate.core.roto.crops import Belief, Plate
-from twinplate.core.roto.following import Start, Trail
 from twinplate.core.roto.keys import Key
 from twinplate.core.roto.propagation import blended
 from twinplate.core.roto.sam import hub
 from twinplate.core.roto.sam.trail import SamTrail
+from twinplate.core.roto.trail import Start, Trail, begun, start_of
 
 
 class _Route(NamedTuple):
@@ -43,7 +44,7 @@ def plate(work: Work, at: ViewFrame) -> Plate:
     return Plate(picture(work, at), tone(work))
 
 
-def plates_around(work: Work, at: ViewFrame, way: int, distances: Sequence[int]) -> list[tuple[int, Plate]]:
+def plates_around(work: Work, at: ViewFrame, way: int, distances: Sequence[int]) -> Neighbours:
     """The frames at these distances, earlier if `way` is -1, each with its distance. None lies past the shot's end."""
     shot = extent(work)
     room = shot.last - at.frame if way > 0 else at.frame - shot.first
@@ -81,7 +82,7 @@ def _key_matte(work: Work, mask_id: str, at: ViewFrame) -> Matte | None:
 @task
 def _start(work: Work, mask_id: str, key: ViewFrame) -> Start | None:
     matte = _key_matte(work, mask_id, key)
-    return following.start_of(plate(work, key), matte) if matte else None
+    return start_of(plate(work, key), matte) if matte else None
 
 
 @task
@@ -89,11 +90,12 @@ def _trail(work: Work, mask_id: str, key: ViewFrame, frame: int) -> Trail | None
     if not (start := _start(work, mask_id, key)):
         return None
     if frame == key.frame:
-        return following.begun(start)
+        return begun(start)
     trail = previous(partial(_trail, work, mask_id, key), key.frame, frame)
     here = ViewFrame(key.view, frame)
-    before = here.later(-1 if frame > key.frame else 1)
-    return trail and following.advanced(trail, start, plate(work, before), plate(work, here))
+    way = 1 if frame > key.frame else -1
+    behind, ahead = (plates_around(work, here, side, following.TUNING.distances) for side in (-way, way))
+    return trail and following.advanced(trail, start, plate(work, here.later(-way)), plate(work, here), (behind, ahead))
 
 
 @task

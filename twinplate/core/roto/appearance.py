@@ -59,6 +59,8 @@ TUNING = AppearanceLearning()
 
 Network = list[np.ndarray]
 """Each layer's weights, with its biases as a last row."""
+_PLACE = slice(-3, -1)
+"""The columns of an example that hold its place in the object."""
 
 
 def smoothed(field: np.ndarray, size: int) -> np.ndarray:
@@ -109,6 +111,14 @@ def examples(described: np.ndarray, on: np.ndarray, off: np.ndarray, count: int,
             chosen = flat[rng.choice(np.flatnonzero(where), share)]
             rows.append(np.column_stack([chosen, np.full(share, label, np.float32)]))
     return np.vstack(rows)
+
+
+def in_places_of(examples: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The same examples, as if each lay where one of the `known` examples of the object does."""
+    own = known[known[:, -1] == 1]
+    moved = examples.copy()
+    moved[:, _PLACE] = own[np.random.default_rng(0).integers(len(own), size=len(moved)), _PLACE]
+    return moved
 
 
 def _activations(network: Network, inputs: np.ndarray) -> list[np.ndarray]:

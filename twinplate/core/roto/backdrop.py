@@ -8,21 +8,30 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from twinplate.core.geometry import Box, square, transform, translation
+from twinplate.core.geometry import Box, signed_distance, square, transform, translation
 from twinplate.core.motion.masked_flow import masked_flow
 from twinplate.core.roto.crops import Crop, Plate
-from twinplate.core.roto.cues import homography, read
+from twinplate.core.roto.cues import homography, own_shares, read
 
 
 class Backdrop(NamedTuple):
-    """Pixels are those of a crop, and levels are 8-bit."""
+    """Pixels are those of a crop, and levels are 8-bit. A size is the root of an area."""
 
+    context: float = 0.4
+    """The ground's plane is fitted so many of the crop's sizes beyond it, so that a second walker cannot drag it."""
+    context_pixels: int = 12_000
+    """All that is reduced to so many pixels, which is plenty for a plane."""
     plane_levels: int = 4
-    """Of the flow's pyramid, to find the background's plane from a guess."""
+    """Of the flow's pyramid, to find that plane from a guess."""
     parallax_levels: int = 3
     """And then to find what the plane leaves, which is less."""
+    parallax_window: int = 9
+    """Pixels on the side of the patches in which that must match better than the plane alone."""
     most_zoom: float = 9
     """A plane that shows a crop with more than so many times its area is a failed fit."""
+
+    light_step: int = 4
+    """The change of light, and the usual difference, are measured on pixels so far apart."""
     gain_floor: float = 8
     """Levels added before brightnesses are divided, since the ratio of two blacks is noise."""
     grain: float = 3
@@ -30,8 +39,36 @@ class Backdrop(NamedTuple):
     usual_share: float = 0.8
     """The difference that this share of the background stays under is usual: it comes of ripples or parallax."""
 
+    clearance: float = 0.15
+    """Another frame shows background only so many of the object's sizes from where that is then, as limbs swing."""
+    unsure_travel: float = 0.15
+    """And by this share of the way there, as its pace changes."""
+    bins_per_unit: float = 3
+    """Of the log of 1 + a departure, in a histogram of them."""
+    bins: int = 7
+    """The last one takes all departures that are beyond doubt."""
+    background_share: float = 0.6
+    """Of the shape, at most: background that it took in by mistake, which must not come to speak for itself."""
+    histogram_floor: float = 0.01
+    """The share added to every bin, so that a departure that neither side has is no evidence."""
+    surest: float = 3
+    """In log odds, so that a part that matches its background by chance can be kept."""
+
 
 TUNING = Backdrop()
+
+Neighbours = Sequence[tuple[int, Plate]]
+"""Frames on one side of a picture, nearest first, each with its distance."""
+
+
+class Subject(NamedTuple):
+    """A crop of the picture in which an object is sought."""
+
+    plate: Plate
+    crop: Crop
+    rgb: np.ndarray
+    ground: np.ndarray
+    """True where it is unlikely to show the object."""
 
 
 class Glimpse(NamedTuple):
@@ -40,74 +77,144 @@ class Glimpse(NamedTuple):
     rgb: np.ndarray
     known: np.ndarray
     """False beyond that picture's frame."""
-    plane: np.ndarray
-    """The background's 3x3 map from this frame to that one."""
+    distance: int = 0
+    """In frames."""
 
 
 def _through(plane: np.ndarray, other: Plate, crop: Crop) -> Glimpse | None:
+    """Given the background's 3x3 map from this frame to that one."""
     to_other = plane @ crop.to_frame
     reach = Box.around(transform(to_other, Box.of(crop.size).corners).clip(-1e6, 1e6))
     box = reach & other.box
     if box.empty or np.prod(reach.size) > TUNING.most_zoom * np.prod(crop.box.size):
         return None
-    width, height = (max(round(side / crop.scale), 1) for side in box.size)
-    source = Crop(box, (width, height))
+    source = Crop.reduced(box, crop.scale)
+    width, height = source.size
     places = cv2.perspectiveTransform(Box.of(crop.size).grid(), np.linalg.inv(source.to_frame) @ to_other)
     known = cv2.inRange(places, (-0.5, -0.5), (width - 0.5, height - 0.5)) > 0
-    return Glimpse(read(other.rgb(box, source.size), places), known, plane)
+    return Glimpse(read(other.rgb(box, source.size), places), known)
 
 
 def _ground_flow(rgb: np.ndarray, ground: np.ndarray, other: Glimpse, levels: int) -> np.ndarray:
-    """The flow of the ground alone, carried smoothly under the object. It is found at half size."""
-    size = ground.shape[::-1]
-    half = tuple((side + 1) // 2 for side in size)
-    pair = []
-    for picture, shown in ((rgb, ground), (other.rgb, other.known)):
-        grey = np.where(shown, cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.float32(np.nan))
-        pair.append(cv2.resize(grey, half, interpolation=cv2.INTER_AREA))
-    first, second = pair
-    return 2 * cv2.resize(masked_flow(first, second, levels), size)
+    """The flow of the ground alone, carried smoothly under the object."""
+    first, second = (
+        np.where(shown, cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.float32(np.nan))
+        for picture, shown in ((rgb, ground), (other.rgb, other.known))
+    )
+    return masked_flow(first, second, levels)
 
 
-def glimpse(rgb: np.ndarray, crop: Crop, ground: np.ndarray, other: Plate, guess: np.ndarray) -> Glimpse | None:
-    """Another picture, aligned to an 8-bit crop by its boolean `ground`, from a `guess` at the plane."""
-    grid = Box.of(crop.size).grid()
+def _with_context(subject: Subject) -> Subject:
+    plate, crop, _, ground = subject
+    box = crop.box.grown(round(TUNING.context * np.prod(crop.box.size) ** 0.5)) & plate.box
+    wide = Crop.reduced(box, max(np.prod(box.size) / TUNING.context_pixels, 1) ** 0.5)
+    wide_ground = wide.warped(ground.view(np.uint8), np.linalg.inv(crop.to_frame), outside=1) > 0
+    return Subject(plate, wide, plate.rgb(box, wide.size), wide_ground)
+
+
+def _plane(subject: Subject, other: Plate, guess: np.ndarray) -> np.ndarray:
+    """The background's 3x3 map into another frame."""
+    _, crop, rgb, ground = subject
     if not (rough := _through(guess, other, crop)):
-        return None
+        return guess
+    grid = Box.of(crop.size).grid()
     ends = grid + _ground_flow(rgb, ground, rough, TUNING.plane_levels)
-    correction = homography(grid, ends, ground & rough.known)
-    if not (flat := _through(guess @ crop.to_frame @ correction @ np.linalg.inv(crop.to_frame), other, crop)):
-        return None
-    places = grid + _ground_flow(rgb, ground, flat, TUNING.parallax_levels)
-    return Glimpse(read(flat.rgb, places), read(flat.known.view(np.uint8), places) > 0, flat.plane)
+    return guess @ crop.to_frame @ homography(grid, ends, ground & rough.known) @ np.linalg.inv(crop.to_frame)
 
 
-def departure(rgb: np.ndarray, behind: np.ndarray, ground: np.ndarray) -> np.ndarray:
-    """How far an 8-bit picture departs from an aligned one, in units of what is usual on the boolean `ground`."""
+def _with_parallax(subject: Subject, flat: Glimpse) -> Glimpse:
+    """Bent by a flow at half size, wherever that matches better."""
+    _, crop, rgb, ground = subject
+    small = Glimpse(cv2.pyrDown(flat.rgb), flat.known[::2, ::2])
+    flow = _ground_flow(cv2.pyrDown(rgb), ground[::2, ::2], small, TUNING.parallax_levels)
+    places = Box.of(crop.size).grid() + 2 * cv2.resize(flow, crop.size)
+    bent = read(flat.rgb, places)
+    window = (TUNING.parallax_window, TUNING.parallax_window)
+    bent_error, flat_error = (
+        cv2.blur(cv2.cvtColor(cv2.absdiff(rgb, other), cv2.COLOR_RGB2GRAY), window) for other in (bent, flat.rgb)
+    )
+    better = (bent_error < flat_error) & (read(flat.known.view(np.uint8), places) > 0)
+    return flat._replace(rgb=cv2.copyTo(bent, better.view(np.uint8), flat.rgb))
+
+
+def glimpses(subject: Subject, others: Neighbours, pace: np.ndarray | tuple[float, float] = (0, 0)) -> list[Glimpse]:
+    """Of as many as still show the place. `pace` is a guess at the ground's (2,) pixels a frame, towards them."""
+    found = []
+    wide = _with_context(subject)
+    centre = subject.crop.box.corners.mean(axis=0)
+    plane = translation(*pace)
+    reached = 1
+    for distance, other in others:
+        further = (transform(plane, centre) - centre) * (distance / reached - 1)
+        plane = _plane(wide, other, guess=translation(*further) @ plane)
+        reached = distance
+        if not (flat := _through(plane, other, subject.crop)):
+            break
+        found.append(_with_parallax(subject, flat._replace(distance=distance)))
+    return found
+
+
+def departure(subject: Subject, glimpse: Glimpse) -> np.ndarray:
+    """How far each pixel lies outside the range of a glimpse's near it, over what is usual. Infinite if unknown."""
+    sampled = np.s_[:: TUNING.light_step, :: TUNING.light_step]
+    ground = (subject.ground & glimpse.known)[sampled]
     if not ground.any():
-        return np.zeros(ground.shape, np.float32)
-    here, there = (cv2.blur(picture, (3, 3)) for picture in (rgb, behind))
-    sample = ground[::4, ::4] if ground[::4, ::4].any() else np.ones_like(ground[::4, ::4])
-    wanted, found = (picture[::4, ::4][sample] + np.float32(TUNING.gain_floor) for picture in (here, there))
+        return np.full(glimpse.known.shape, np.inf, np.float32)
+    here, there = (cv2.blur(picture, (3, 3)) for picture in (subject.rgb, glimpse.rgb))
+    wanted, found = (picture[sampled][ground] + np.float32(TUNING.gain_floor) for picture in (here, there))
     there = cv2.transform(there, np.diag(np.median(wanted / found, axis=0)))
     above = cv2.subtract(here, cv2.dilate(there, square(1)))
     below = cv2.subtract(cv2.erode(there, square(1)), here)
     levels = np.maximum.reduce(cv2.split(cv2.max(above, below))).astype(np.float32)
-    return levels / np.float32(TUNING.grain + np.quantile(levels[::4, ::4][sample], TUNING.usual_share))
+    usual = np.float32(TUNING.grain + np.quantile(levels[sampled][ground], TUNING.usual_share))
+    return np.where(glimpse.known, levels / usual, np.inf)
 
 
-def glimpses(rgb: np.ndarray, crop: Crop, ground: np.ndarray, others: Sequence[tuple[int, Plate]]) -> list[Glimpse]:
-    """Of frames on one side, nearest first, each with its distance. Each one's plane foretells the next."""
-    found = []
-    plane = np.eye(3)
-    reached = 1
-    for distance, other in others:
-        centre = np.mean(crop.box.corners, axis=0)
-        further = (transform(plane, centre) - centre) * (distance / reached - 1)
-        guess = translation(*further) @ plane
-        if not (one := glimpse(rgb, crop, ground, other, guess)):
-            break
-        found.append(one)
-        plane = one.plane
-        reached = distance
-    return found
+def least_departures(
+    subject: Subject, shape: np.ndarray, seen: Sequence[tuple[Glimpse, np.ndarray]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """From any of these glimpses, and from any in which the object has left that pixel. Infinite if there is none.
+
+    Each comes with the object's velocity over the ground towards it, as (2,) pixels of the crop a frame.
+    """
+    depth = signed_distance(shape)
+    from_any = np.full(shape.shape, np.inf, np.float32)
+    from_clear = from_any
+    for glimpse, velocity in seen:
+        travel = glimpse.distance * velocity
+        depth_then = cv2.warpAffine(depth, translation(*travel)[:-1], subject.crop.size, borderValue=-1e4)
+        clear = -depth_then > TUNING.clearance * shape.sum() ** 0.5 + TUNING.unsure_travel * np.hypot(*travel)
+        one = departure(subject, glimpse)
+        from_any = np.minimum(from_any, one)
+        from_clear = np.minimum(from_clear, np.where(clear, one, np.inf))
+    return from_any, from_clear
+
+
+def _odds_of(departures: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    """By how common each is on a shape and off it. So an object that looks like its background is told nothing."""
+    known = np.isfinite(departures)
+    binned = (TUNING.bins_per_unit * np.log1p(departures)).clip(0, TUNING.bins - 1).astype(int)
+    on, off = (np.bincount(binned[side & known], minlength=TUNING.bins) for side in (shape, ~shape))
+    if not (on.any() and off.any()):
+        return np.zeros(shape.shape, np.float32)
+    own = own_shares(on / on.sum(), off / off.sum(), TUNING.background_share)
+    odds = np.log((own + TUNING.histogram_floor) / (off / off.sum() + TUNING.histogram_floor))
+    return known * odds.clip(-TUNING.surest, TUNING.surest).astype(np.float32)[binned]
+
+
+def by_change(
+    subject: Subject, shape: np.ndarray, around: tuple[Neighbours, Neighbours], velocity: np.ndarray, pace: np.ndarray
+) -> np.ndarray:
+    """The log odds that each pixel lies on an object of roughly this boolean shape, from the frames behind and ahead.
+
+    The object's `velocity` and the ground's `pace` are (2,) pixels of the footage a frame, towards those ahead.
+    """
+    over_ground = (velocity - pace) / subject.crop.scale
+    seen = [
+        (glimpse, way * over_ground)
+        for side, way in zip(around, (-1, 1), strict=True)
+        for glimpse in (glimpses(subject, side, way * pace) if side else ())
+    ]
+    by_any, by_clear = (_odds_of(least, shape) for least in least_departures(subject, shape, seen))
+    # A flat object matches itself, so only a match with what is clear of it speaks against a pixel.
+    return np.where(by_any > 0, np.maximum(by_any, by_clear), by_clear)

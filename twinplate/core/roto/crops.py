@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from twinplate.core.geometry import Box, Matte, Size, transform, translation
+from twinplate.core.geometry import Box, Matte, Size, reframe, transform, translation
 from twinplate.core.media.pixels import Tone, to_float, to_rgb
 
 CERTAIN = 4.0
@@ -49,6 +49,25 @@ class Plate(NamedTuple):
         interpolation = cv2.INTER_AREA if np.less_equal(size, box.size).all() else cv2.INTER_LINEAR
         return self.tone.apply(cv2.resize(part, size, interpolation=interpolation))
 
+    def padded(self, crop: Crop) -> np.ndarray:
+        """The same for a crop that may reach past the frame, whose edge is then repeated."""
+        shown = crop.box & self.box
+        if shown == crop.box:
+            return self.rgb(shown, crop.size)
+        part = Crop.reduced(self.box if shown.empty else shown, crop.scale)
+        return crop.warped(self.rgb(part.box, part.size), np.linalg.inv(part.to_frame))
+
+
+def _carried(box: Box, matrix: np.ndarray) -> Box:
+    outer_corners = np.array([box.origin, box.end]) - 0.5
+    (x0, y0), (x1, y1) = np.rint(transform(matrix, outer_corners) + 0.5).astype(int).tolist()
+    return Box(x0, y0, max(x1, x0 + 1), max(y1, y0 + 1))
+
+
+def between(start: Box, end: Box) -> np.ndarray:
+    """The 3x3 map that takes one box onto another."""
+    return Crop(end, start.size).to_frame @ translation(-start.x0, -start.y0)
+
 
 class Crop(Struct, frozen=True):
     """A box of a frame, and the size that it is resampled to."""
@@ -61,6 +80,12 @@ class Crop(Struct, frozen=True):
         box = box.grown(int(margin * np.prod(box.size) ** 0.5) + TUNING.least_margin) & frame
         scale = max(1, (np.prod(box.size) / TUNING.most_pixels) ** 0.5)
         width, height = (max(int(side / scale), 1) for side in box.size)
+        return cls(box, (width, height))
+
+    @classmethod
+    def reduced(cls, box: Box, scale: float) -> Crop:
+        """With about `scale` pixels of the frame along one of its own."""
+        width, height = (max(round(side / scale), 1) for side in box.size)
         return cls(box, (width, height))
 
     @property
@@ -85,6 +110,19 @@ class Crop(Struct, frozen=True):
         """By (2,) pixels of the frame, or as far as that allows."""
         shift = np.rint(by).clip(np.subtract(frame.origin, self.box.origin), np.subtract(frame.end, self.box.end))
         return Crop(self.box.moved(*shift.astype(int).tolist()), self.size)
+
+    def carried(self, matrix: np.ndarray) -> Crop:
+        """By a 3x3 map that shifts and zooms. It may then reach past the frame."""
+        return Crop(_carried(self.box, matrix), self.size)
+
+    def in_frame(self, box: Box) -> Box:
+        """Where a box of its own pixels lies."""
+        return _carried(box, self.to_frame)
+
+    def inside(self, box: Box) -> np.ndarray:
+        """Whether each of its pixels lies in a box of the frame."""
+        own = _carried(box, np.linalg.inv(self.to_frame)) & Box.of(self.size)
+        return reframe(np.ones(own.shape, bool), own, Box.of(self.size))
 
     def of(self, matte: Matte) -> np.ndarray:
         """A matte's coverage in this crop, from 0 to 1."""
@@ -117,6 +155,14 @@ class Belief(Struct, frozen=True, eq=False):
         """A shape that has been decided, still with the odds' word on how sure that is."""
         sureness = np.abs(cv2.blur(odds, (3, 3))).clip(TUNING.least_odds, CERTAIN)
         return cls(crop, np.where(shape, sureness, -sureness))
+
+    @classmethod
+    def nothing(cls) -> Belief:
+        return cls(Crop(Box.of((1, 1)), (1, 1)), np.full((1, 1), -CERTAIN, np.float32))
+
+    def carried(self, matrix: np.ndarray) -> Belief:
+        """By a 3x3 map that shifts and zooms."""
+        return Belief(self.crop.carried(matrix), self.odds)
 
     def moved(self, x: int, y: int) -> Belief:
         return Belief(Crop(self.crop.box.moved(x, y), self.crop.size), self.odds)

@@ -15,6 +15,7 @@ import numpy as np
 from twinplate.core.geometry import Box, signed_distance
 from twinplate.core.motion.flow import dense_flow
 from twinplate.core.roto.appearance import smoothed
+from twinplate.core.roto.crops import Crop
 
 
 class MaskCues(NamedTuple):
@@ -81,6 +82,11 @@ class MaskCues(NamedTuple):
     rigid_window: float = 1 / 4
     """Of the object's size. Rigidity is judged locally too, since a rigid body may have limbs that are not."""
 
+    least_size: float = 5
+    """Pixels, so that a speck still has room to move."""
+    least_own: float = 0.15
+    """The share of a histogram's bin that is left to an object, however common that is in its background."""
+
     smoothness: float = 6.0
     """In log odds: what a pixel of outline costs where the picture has no edge."""
     on_an_edge: float = 0.1
@@ -143,10 +149,10 @@ class TwoWayFlow:
 
     def __init__(self, before: np.ndarray, after: np.ndarray) -> None:
         first = cv2.cvtColor(before, cv2.COLOR_RGB2GRAY)
-        self.grey = cv2.cvtColor(after, cv2.COLOR_RGB2GRAY)
+        second = cv2.cvtColor(after, cv2.COLOR_RGB2GRAY)
         self.grid = Box.of(first.shape[::-1]).grid()
-        self.forward = dense_flow(first, self.grey, fine=True)
-        self.origin = self.grid + dense_flow(self.grey, first, fine=True)
+        self.forward = dense_flow(first, second, fine=True)
+        self.origin = self.grid + dense_flow(second, first, fine=True)
         """Where each pixel of the second picture was in the first."""
         self._round_trip = _length(self.origin - self.grid + self.carried(self.forward))
         change = cv2.absdiff(self.carried(before), after)
@@ -165,21 +171,22 @@ class TwoWayFlow:
         """The 3x3 affine map that takes these pixels of the second picture to the first."""
         return _affine(self.grid, self.origin, where & (self.trust > TUNING.affine_trust))
 
-    def by_motion(self, shape: np.ndarray, velocities: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        """Whether each pixel moves as the boolean `shape` in the first picture does, or as its surroundings do.
+    def velocities(self, last_crop: Crop, crop: Crop) -> np.ndarray:
+        """(height, width, 2): how far each pixel has come in the frame, given the crops that the pictures are."""
+        origin = cv2.perspectiveTransform(self.origin, last_crop.to_frame)
+        return cv2.perspectiveTransform(self.grid, crop.to_frame) - origin
 
-        Also returns the histogram of the shape's velocities. One that is given stands in while the object is hidden.
-        """
+    def by_motion(self, shape: np.ndarray) -> np.ndarray:
+        """Whether each pixel moves as the boolean `shape` in the first picture does, or as its surroundings do."""
         depth = signed_distance(shape)
         ends = self.grid + self.forward
         background = homography(self.grid, ends, depth < -TUNING.plane_clearance)
         in_first = _velocity_bins(self.grid, ends, background)
-        if velocities is None:
-            velocities = _histogram(in_first[depth > TUNING.object_depth])
+        velocities = _histogram(in_first[depth > TUNING.object_depth])
         surroundings = _histogram(in_first[depth < -TUNING.background_clearance])
         odds = np.log(velocities / surroundings).clip(-TUNING.surest_motion, TUNING.surest_motion)
         weight = TUNING.least_motion_weight + np.exp(-((self._round_trip / TUNING.motion_round_trip) ** 2))
-        return odds[_velocity_bins(self.origin, self.grid, background)] * weight, velocities
+        return odds[_velocity_bins(self.origin, self.grid, background)] * weight
 
 
 def _local_match(one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -219,6 +226,17 @@ def by_key(grey: np.ndarray, key_grey: np.ndarray, key_depth: np.ndarray) -> tup
     # The flow is least sure at the edge, where a rigid object's own outline is the better guide.
     by_outline = TUNING.rigid_weight * rigidity**2 * np.tanh(key_depth / TUNING.rigid_softness)
     return by_flow + by_outline, alignment
+
+
+def sizes_outside(shape: np.ndarray, size: float) -> np.ndarray:
+    """How far each pixel lies outside a boolean shape, in units of a size in pixels."""
+    return np.maximum(-signed_distance(shape), 0) / np.float32(max(size, TUNING.least_size))
+
+
+def own_shares(believed: np.ndarray, background: np.ndarray, background_share: float) -> np.ndarray:
+    """An object's histogram, from that of a shape of which up to some share is really background. Each adds up to 1."""
+    own = np.maximum(believed - background_share * background, TUNING.least_own * believed)
+    return own / (own.sum() + 1e-6)
 
 
 def graph_cut(odds: np.ndarray, rgb: np.ndarray) -> np.ndarray:

@@ -50,8 +50,7 @@ def weighed(beliefs: Sequence[tuple[Belief, float]], plate: Plate) -> Belief | N
     if box.empty:
         return None
     scale = max(min(belief.crop.scale for belief, _ in beliefs), 1)
-    width, height = (max(round(side / scale), 1) for side in box.size)
-    crop = Crop(box, (width, height))
+    crop = Crop.reduced(box, scale)
     return Belief(crop, np.sum([np.float32(weight) * belief.over(crop) for belief, weight in beliefs], axis=0))
 
 

@@ -6,26 +6,45 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import replace
 
 from twinplate.core.geometry import Box, Matte, Y, signed_distance, translation
 from twinplate.core.motion.flow import shift_under
-from twinplate.core.roto import appearance
-from twinplate.core.roto.appearance import Network
-from twinplate.core.roto.crops import CERTAIN, Belief, Crop, Plate
-from twinplate.core.roto.cues import TwoWayFlow, by_key, graph_cut, touching
+from twinplate.core.roto import appearance, backdrop, hiding, searching
+from twinplate.core.roto.backdrop import Neighbours, Subject
+from twinplate.core.roto.crops import Belief, Crop, Plate, between
+from twinplate.core.roto.cues import TwoWayFlow, graph_cut, sizes_outside, touching
+from twinplate.core.roto.searching import Look
+from twinplate.core.roto.trail import (
+    Start,
+    Trail,
+    Whole,
+    begun,
+    fresh_examples,
+    from_key,
+    known_examples,
+    remembered,
+    start_of,
+)
 
 
 class EdgeFollowing(NamedTuple):
     """Pixels are those of a crop. A size is the root of the object's area."""
 
+    distances: tuple[int, ...] = (4, 10)
+    """Of the frames on each side that show the background: a foot has moved by the first, and a body by the second."""
     appearance_weight: float = 0.55
     """Of the object's look: the least, since its surroundings may share its colours."""
     last_shape_weight: float = 1.3
     """Of its shape in the last picture, carried by the flow."""
     motion_weight: float = 0.8
     """Of moving as it does."""
+    changed_weight: float = 0.8
+    """Of differing from the background."""
+    unlike_share: float = 0.5
+    """What is left of that where it does not look like the object, since shadows and other walkers differ too."""
+    unchanged_weight: float = 1.2
+    """Of matching the background."""
     least_trust: float = 0.2
     """The last shape counts this much even where the flow has failed."""
     last_shape_softness: float = 2
@@ -34,42 +53,24 @@ class EdgeFollowing(NamedTuple):
     """The sizes by which a pixel may lie outside the expected shape at the cost of one log odd."""
     attached: float = 0.05
     """A piece must come within so many sizes of the expected shape, or it is something else that looks alike."""
-    least_size: float = 5
-    """Pixels, so that a speck still has room to move."""
+    ground_outside: float = 0.1
+    """Other frames are aligned by what lies so many sizes outside it."""
 
-    occluded_area: float = 0.65
-    """An object that shrinks to this share of its recent area is taken to be passing behind something."""
-    shrinking: float = 0.93
-    """The share to which that recent area may fall in a frame, so that an object can recede."""
-    occluded_shrinking: float = 0.97
-    """The same while it is hidden: slower, but in the end what is left is accepted."""
+    whole_area: float = 0.88
+    """While an object has less than this share of its recent area, the rest is still expected, as behind a post."""
+    hidden_area: float = 0.5
+    """With less than this share of what should be in the frame, it is hidden."""
 
-    key_examples: int = 6000
-    """Pixels of the key to learn from. Half are used on each frame, and outweigh any one frame's."""
-    frame_examples: int = 800
-    frames_remembered: int = 6
-    """The last two and a few older ones, so that a side that has turned away is still known."""
     reliable_trust: float = 0.5
     """Before a frame is decided, only pixels whose flow is trusted more than this are learnt from."""
     reliable_depth: float = 2
     """And only if they are so many pixels from the edge."""
+    doubted_odds: float = -1.5
+    """Nor is a pixel learnt as the object's if the background says this much against it."""
     far_outside: float = 0.25
     """Pixels so many sizes outside are background whatever the flow, which teaches what has just come into view."""
-    sure_depth: float = 1
-    """Once it is decided, pixels so deep inside are remembered as the object."""
-    sure_clearance: float = 3
-    """And those so far outside as its background. This is wider, since missed limbs lie there."""
-    sure_odds: float = 1
-    """The cues must agree by so much, and not just the cut."""
-
-    key_blur_from: float = 1.3
-    """The key is blurred if it is to be shrunk by more than this, or it would alias."""
-    key_blur: float = 0.4
-    """The sigma of that, for each factor of shrinking."""
-    most_key_shrink: float = 9
-    """Beyond this the key is of no use, and a wider blur would only be slow."""
-    beyond_key: float = 9
-    """Pixels outside the object at which anything beyond the key's crop is taken to be."""
+    fit_depth: float = 1
+    """The object's own motion is fitted to pixels so deep inside it."""
     stereo_steps: int = 100
     """Of training, to cross to the other eye. It looks so alike that a little will do."""
 
@@ -77,69 +78,35 @@ class EdgeFollowing(NamedTuple):
 TUNING = EdgeFollowing()
 
 
-class Start(Struct, frozen=True, eq=False):
-    """What is kept of a key."""
+class _Step(NamedTuple):
+    """Crops of two pictures that hold the object at about the same place."""
 
+    last_crop: Crop
     crop: Crop
-    grey: np.ndarray
-    depth: np.ndarray
-    """The signed distance from its edge."""
-    examples: np.ndarray
+    leap: np.ndarray | None
+    """The 3x3 map from the second frame to the first, if the object was found far from where it was expected."""
 
 
-class Trail(Struct, frozen=True, eq=False):
-    """All that is known of an object, some way from its key."""
-
-    seen: Belief
-    whole: Belief
-    """Where all of it is expected to be. That is `seen`, unless part of it is hidden."""
-    area: float
-    """Its recent area, in the frame's pixels."""
-    velocity: np.ndarray
-    """(2,) pixels a frame."""
-    unoccluded_motion: np.ndarray | None
-    """The histogram of its velocities when it was last in plain view, if it is not now."""
-    to_key: np.ndarray
-    """The 3x3 map from the frame to the key's crop."""
-    network: Network
-    examples: list[np.ndarray]
-    """From each of a few earlier frames."""
-    age: int = 0
+def _step(trail: Trail, before: Plate, after: Plate) -> _Step:
+    whole = trail.whole.box
+    box = (trail.seen.box or whole) & before.box
+    last_crop = Crop.around(before.box if box.empty else (box | whole) & before.box, before.box)
+    shape = trail.seen.over(last_crop) > 0
+    if shape.any():
+        box = last_crop.bounds(shape)
+        look = Look.of(before.rgb(last_crop.box, last_crop.size), shape)
+        landing = searching.leapt_to(look, after, expected=box.moved(*np.rint(trail.velocity).astype(int).tolist()))
+        if landing and not (landing & after.box).empty:
+            crop = Crop.around(landing & after.box, after.box)
+            leap = between(landing, box)
+            return _Step(crop.carried(leap), crop, leap)
+    return _Step(last_crop, last_crop.slid(trail.velocity, after.box), None)
 
 
-def start_of(plate: Plate, matte: Matte) -> Start:
-    crop = Crop.around(matte.box, plate.box)
-    rgb = plate.rgb(crop.box, crop.size)
-    coverage = crop.of(matte)
-    shape = coverage > coverage.max() / 2
-    examples = appearance.examples(appearance.features(rgb, shape), shape, ~shape, TUNING.key_examples, seed=0)
-    return Start(crop, cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), signed_distance(shape), examples)
-
-
-def begun(start: Start, training_steps: int = appearance.TUNING.first_steps) -> Trail:
-    """The trail at its key."""
-    belief = Belief(start.crop, CERTAIN * np.sign(start.depth))
-    return Trail(
-        seen=belief,
-        whole=belief,
-        area=(start.depth > 0).sum() * start.crop.scale**2,
-        velocity=np.zeros(2),
-        unoccluded_motion=None,
-        to_key=np.linalg.inv(start.crop.to_frame),
-        network=appearance.trained(start.examples, training_steps),
-        examples=[],
-    )
-
-
-def _from_key(start: Start, crop: Crop, to_key: np.ndarray, grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The key's cue, and a better map to it."""
-    shrink = float(abs(np.linalg.det(to_key @ crop.to_frame)) ** 0.5 + 1e-3)
-    key_grey = start.grey
-    if shrink > TUNING.key_blur_from:
-        key_grey = cv2.GaussianBlur(key_grey, (0, 0), TUNING.key_blur * min(shrink, TUNING.most_key_shrink))
-    key_depth = crop.warped(start.depth, to_key, outside=-TUNING.beyond_key) / shrink
-    odds, alignment = by_key(grey, crop.warped(key_grey, to_key), key_depth)
-    return odds, to_key @ crop.to_frame @ alignment @ np.linalg.inv(crop.to_frame)
+def _typical(velocities: np.ndarray, where: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    """The median, of every other pixel."""
+    sample = velocities[::2, ::2][where[::2, ::2]]
+    return np.median(sample, axis=0).astype(float) if len(sample) else otherwise
 
 
 def _from_last_shape(carried: np.ndarray, depth: np.ndarray, trust: np.ndarray) -> np.ndarray:
@@ -148,86 +115,74 @@ def _from_last_shape(carried: np.ndarray, depth: np.ndarray, trust: np.ndarray) 
     return (TUNING.least_trust + trust) * np.tanh(carried / 2) * away_from_edge
 
 
-def _retrained(
-    trail: Trail, start: Start, features: np.ndarray, trust: np.ndarray, depth: np.ndarray, far: np.ndarray
-) -> Network:
-    """The network, trained a little more: on the key, on earlier frames, and on what is already known of this one."""
-    reliable = trust > TUNING.reliable_trust
-    on = reliable & (depth > TUNING.reliable_depth)
-    off = reliable & (depth < -TUNING.reliable_depth)
-    fresh = [appearance.examples(features, on, where, TUNING.frame_examples, trail.age) for where in (off, far)]
-    half_of_key = start.examples[trail.age % 2 :: 2]
-    return appearance.retrained(trail.network, np.vstack([half_of_key, *trail.examples, *fresh]))
+def _weighed_change(by_change: np.ndarray, by_look: np.ndarray) -> np.ndarray:
+    alike = TUNING.unlike_share + (1 - TUNING.unlike_share) * appearance.probability(by_look)
+    return by_change * np.where(by_change > 0, TUNING.changed_weight * alike, TUNING.unchanged_weight)
 
 
-def _remembered(trail: Trail, features: np.ndarray, shape: np.ndarray, odds: np.ndarray) -> list[np.ndarray]:
-    """The last two frames' examples, and a few older ones."""
-    depth = signed_distance(shape)
-    on = (depth > TUNING.sure_depth) & (odds > TUNING.sure_odds)
-    off = (depth < -TUNING.sure_clearance) & (odds < -TUNING.sure_odds)
-    examples = [*trail.examples, appearance.examples(features, on, off, TUNING.frame_examples, trail.age)]
-    if len(examples) > TUNING.frames_remembered:
-        del examples[np.random.default_rng(trail.age).integers(len(examples) - 2)]
-    return examples
-
-
-def advanced(trail: Trail, start: Start, before: Plate, after: Plate) -> Trail:
-    """The trail, carried from the picture that it has reached to the next."""
+def _in_view(trail: Trail, start: Start, before: Plate, after: Plate, around: tuple[Neighbours, Neighbours]) -> Trail:
     # Predict where the object is.
-    last_crop = Crop.around(trail.whole.box or start.crop.box, before.box)
-    crop = last_crop.slid(trail.velocity, after.box)
+    last_crop, crop, leap = _step(trail, before, after)
     rgb = after.rgb(crop.box, crop.size)
-    flow = TwoWayFlow(before.rgb(last_crop.box, last_crop.size), rgb)
+    flow = TwoWayFlow(before.padded(last_crop), rgb)
+    velocities = flow.velocities(last_crop, crop)
     last_odds = trail.seen.over(last_crop)
     carried = flow.carried(last_odds)
     depth = signed_distance(carried > 0)
-    coasted = trail.whole.moved(*np.rint(trail.velocity).astype(int).tolist())
-    in_view = trail.unoccluded_motion is None
-    expected = carried > 0 if in_view else (carried > 0) | (coasted.over(crop) > 0)
-    size = max(trail.area**0.5 / crop.scale, TUNING.least_size)
-    sizes_outside = np.maximum(-signed_distance(expected), 0) / size
+    velocity = _typical(velocities, carried > 0, otherwise=trail.velocity)
+    whole = trail.whole.moved(translation(*-velocity) if leap is None else leap)
+    whole_shape = whole.over(crop)
+    expected = (carried > 0) | whole_shape if trail.whole.age else carried > 0
+    outside = sizes_outside(expected, expected.sum() ** 0.5)
+
+    # Compare with the background, and learn a little from what is already known of this picture.
+    ground = outside > TUNING.ground_outside
+    pace = _typical(velocities, ground, otherwise=np.zeros(2))
+    by_change = backdrop.by_change(Subject(after, crop, rgb, ground), carried > 0, around, velocity, pace)
+    features = appearance.features(rgb, expected)
+    reliable = flow.trust > TUNING.reliable_trust
+    on = reliable & (depth > TUNING.reliable_depth) & (by_change > TUNING.doubted_odds)
+    backgrounds = reliable & (depth < -TUNING.reliable_depth), outside > TUNING.far_outside
+    fresh = [fresh_examples(trail, features, on, off) for off in backgrounds]
+    network = appearance.retrained(trail.network, np.vstack([known_examples(trail, start), *fresh]))
 
     # Weigh the cues, and cut.
-    features = appearance.features(rgb, expected)
-    by_last_shape = _from_last_shape(carried, depth, flow.trust)
-    if in_view:
-        network = _retrained(trail, start, features, flow.trust, depth, far=sizes_outside > TUNING.far_outside)
-        to_last = last_crop.to_frame @ flow.back_map(depth > TUNING.sure_depth) @ np.linalg.inv(crop.to_frame)
-    else:
-        network = trail.network
-        to_last = translation(*-trail.velocity)
-        by_last_shape[expected] = 0  # What comes out from behind something must not pay for having been hidden.
-    from_key, to_key = _from_key(start, crop, trail.to_key @ to_last, flow.grey)
-    by_motion, motion = flow.by_motion(last_odds > 0, trail.unoccluded_motion)
+    to_last = last_crop.to_frame @ flow.back_map(depth > TUNING.fit_depth) @ np.linalg.inv(crop.to_frame)
+    by_key, to_key = from_key(start, crop, trail.to_key @ to_last, rgb)
+    by_look = appearance.odds(network, features)
     odds = (
-        TUNING.appearance_weight * appearance.odds(network, features)
-        + TUNING.last_shape_weight * by_last_shape
-        + TUNING.motion_weight * by_motion
-        + from_key
-        - sizes_outside / TUNING.straying
+        TUNING.appearance_weight * by_look
+        + TUNING.last_shape_weight * _from_last_shape(carried, depth, flow.trust)
+        + TUNING.motion_weight * flow.by_motion(last_odds > 0)
+        + _weighed_change(by_change, by_look)
+        + by_key
+        - outside / TUNING.straying
     )
-    shape = touching(graph_cut(odds, rgb), sizes_outside < TUNING.attached)
+    shape = touching(graph_cut(odds, rgb), outside < TUNING.attached)
+    seen = Belief.settled(crop, shape, odds)
 
     # Learn from the result, unless the object is hidden or gone.
-    area = shape.sum() * crop.scale**2
-    trail = replace(trail, seen=Belief.settled(crop, shape, odds), age=trail.age + 1)
-    if area < TUNING.occluded_area * trail.area and coasted.box and not (coasted.box & after.box).empty:
-        recent_area = TUNING.occluded_shrinking * trail.area
-        return replace(trail, whole=coasted, area=recent_area, unoccluded_motion=motion, to_key=to_key)
-    if not shape.any():  # It has left the frame, and is awaited where it went.
-        return replace(trail, unoccluded_motion=motion, velocity=np.zeros(2))
-    within_crop = np.median((flow.grid - flow.origin)[shape], axis=0)
-    velocity = within_crop * crop.scale + np.subtract(crop.box.origin, last_crop.box.origin)
-    return replace(
-        trail,
-        whole=trail.seen,
-        area=max(area, TUNING.shrinking * trail.area),
-        velocity=velocity if trail.age == 1 else (velocity + trail.velocity) / 2,
-        unoccluded_motion=None,
-        to_key=to_key,
-        network=network,
-        examples=_remembered(trail, features, shape, odds),
-    )
+    if shape.sum() <= TUNING.hidden_area * trail.whole.fading * whole_shape.sum():
+        return replace(trail.coasted(translation(*-trail.velocity) if leap is None else leap), seen=seen, hidden=True)
+    area = float(shape.sum()) * crop.scale**2
+    if area >= TUNING.whole_area * whole.area:
+        whole = Whole(seen, np.eye(3), max(area, whole.area))
+    velocity = _typical(velocities, shape, otherwise=velocity)
+    if trail.age and leap is None:
+        velocity = (velocity + trail.velocity) / 2
+    return Trail(seen, whole, velocity, to_key, network, remembered(trail, features, shape, odds), trail.age + 1)
+
+
+def advanced(
+    trail: Trail, start: Start, before: Plate, after: Plate, around: tuple[Neighbours, Neighbours] = ((), ())
+) -> Trail:
+    """The trail, carried from the picture that it has reached to the next.
+
+    `around` has the frames at `TUNING.distances` from that next one: those behind it on the trail, and those ahead.
+    """
+    if trail.hidden:
+        return hiding.awaited(trail, start, before, after)
+    return _in_view(trail, start, before, after, around)
 
 
 def across(matte: Matte, here: Plate, there: Plate) -> Belief:

@@ -9,6 +9,7 @@ import numpy as np
 
 from twinplate.core.geometry import Box, Matte, dilated, signed_distance
 from twinplate.core.roto import appearance
+from twinplate.core.roto.backdrop import Subject
 from twinplate.core.roto.crops import Belief, Crop, Plate
 from twinplate.core.roto.cues import graph_cut, touching
 from twinplate.core.roto.seeding import dots
@@ -17,6 +18,16 @@ from twinplate.core.roto.strokes import Prompt
 
 OBEYED = 100
 """Log odds that nothing outweighs: of a click, and against what lies outside the box."""
+
+
+class Weight(NamedTuple):
+    """Of a cue, where it speaks for the object and where it speaks against."""
+
+    in_favour: float
+    against: float
+
+    def of(self, odds: np.ndarray) -> np.ndarray:
+        return odds * np.where(odds > 0, np.float32(self.in_favour), np.float32(self.against))
 
 
 class Pointing(NamedTuple):
@@ -33,11 +44,19 @@ class Pointing(NamedTuple):
     """Of differing from all other frames: the surest sign."""
     usual_change_weight: float = 1.0
     """Of differing from most."""
+    clear_change_weight: float = 1.0
+    """Of differing from the frames in which the object has left that place."""
+    unchanged_cost: float = 1.0
+    """Of matching those."""
+    unchanged: float = 1 / 3
+    """The change at which that cost has fallen to 1 / e."""
     enclosure_weight: float = 1.0
     """Of being closed off from the ground by an edge."""
     enclosure: float = 15
     """Levels that make such an edge."""
-    plainness: float = 2.8
+    midway: float = 0.35
+    """The signs say nothing at this share of the way from the background's mean to the object's."""
+    plainness: float = 1.0
     """What a pixel with none of those signs has against it."""
 
     colour_kinds: int = 48
@@ -46,9 +65,9 @@ class Pointing(NamedTuple):
     """And by colour and change together, which tells a dark coat from a dark doorway."""
     motion_kinds: int = 12
     """And by motion and depth, of which a crop has few."""
-    colour_weight: float = 0.3
-    changed_colour_weight: float = 0.9
-    motion_weight: float = 0.45
+    colour_weight: Weight = Weight(0.3, 0.3)
+    changed_colour_weight: Weight = Weight(0.9, 0.6)
+    motion_weight: Weight = Weight(0.45, 0.25)
     """Low, since a flow smears over the object's edge."""
     lightness_weight: float = 2
     """Against the other features of `appearance`. Within one picture, shading changes little."""
@@ -75,10 +94,14 @@ class Pointing(NamedTuple):
     benefit_of_doubt: float = 0.5
     """A limb that is missed costs more than some background that is taken."""
 
-    rim: float = 0.12
+    rim: float = 0.1
     """Of a box's shorter side. Nobody draws a box tightly, so this much of it is likely to be background."""
-    rim_cost: float = 3
+    rim_cost: float = 2.5
     """At the very edge of the box."""
+    centre_weight: float = 1.0
+    """For each such side by which a pixel lies within the box."""
+    first_clearance: int = 6
+    """Pixels around what a first look finds, which a second does not take for the ground."""
     core: float = 0.25
     """Of that side. What lies deeper is at first believed to be the object."""
     click_radius: int = 2
@@ -89,7 +112,7 @@ class Pointing(NamedTuple):
     """Of that side. Each such distance from the clicks costs one log odd."""
     click_margins: tuple[float, ...] = (0.3, 0.12)
     """Of the longer side of what a click found: the boxes in which it is found again, in more detail."""
-    gap: int = 2
+    gap: float = 0.04
     """Pieces of a shape that are so near each other are one."""
     least_piece: float = 0.1
     """A piece with less than this share of the largest one's area is something else."""
@@ -108,7 +131,7 @@ def _kinds(values: np.ndarray, count: int) -> np.ndarray:
     return ((centres**2).sum(axis=1) - 2 * flat @ centres.T).argmin(axis=1).reshape(values.shape[:-1])
 
 
-def _sortings(rgb: np.ndarray, seen: Signs) -> list[tuple[np.ndarray, float]]:
+def _sortings(rgb: np.ndarray, seen: Signs) -> list[tuple[np.ndarray, Weight]]:
     """Each way of sorting the pixels into kinds, with its weight."""
     lab = appearance.colours(rgb) * np.array((TUNING.lightness_weight, 1, 1), np.float32)
     near = appearance.smoothed(lab, appearance.TUNING.near_blur)
@@ -148,16 +171,20 @@ def _by_signs(seen: Signs) -> np.ndarray:
         + TUNING.least_change_weight * np.tanh(seen.least_change)
         + TUNING.usual_change_weight * np.tanh(seen.usual_change)
         + TUNING.enclosure_weight * np.tanh(seen.enclosure / TUNING.enclosure)
-        - TUNING.plainness
+        + TUNING.clear_change_weight * np.nan_to_num(np.tanh(seen.clear_change))
+        - TUNING.unchanged_cost * np.nan_to_num(np.exp(-seen.clear_change / TUNING.unchanged))
     )
 
 
 def _odds(rgb: np.ndarray, seen: Signs, by_place: np.ndarray, on: np.ndarray, off: np.ndarray) -> np.ndarray:
     """From first weights for the object and its background. Each round's odds give the next one's weights."""
+    by_signs = _by_signs(seen)
     sortings = _sortings(rgb, seen)
-    fixed = _by_signs(seen) + by_place
     for share in TUNING.background_shares:
-        odds = fixed + sum(weight * _by_kind(kinds, on, off, share) for kinds, weight in sortings)
+        own, plain = ((by_signs * side).sum() / (side.sum() + 1e-6) for side in (on, off))
+        odds = by_place + by_signs - float(plain + TUNING.midway * (own - plain)) - TUNING.plainness
+        for kinds, weight in sortings:
+            odds += weight.of(_by_kind(kinds, on, off, share))
         on = appearance.probability(cv2.blur(odds, (TUNING.belief_blur, TUNING.belief_blur)))
         off = 1 - on
     return odds + TUNING.benefit_of_doubt
@@ -173,7 +200,7 @@ def _cut(crop: Crop, rgb: np.ndarray, odds: np.ndarray, prompt: Prompt, least_pi
     off = _clicks(crop, prompt.off)
     odds = np.select([off, on], [np.float32(-OBEYED), np.float32(OBEYED)], odds)
     shape = graph_cut(odds, rgb)
-    joined = dilated(shape, TUNING.gap)
+    joined = signed_distance(shape) > -max(TUNING.gap * shape.sum() ** 0.5, 1)
     count, pieces = cv2.connectedComponents(joined.view(np.uint8))
     areas = np.bincount(pieces[shape], minlength=count)
     large = areas > least_piece * areas.max()
@@ -187,9 +214,16 @@ def _in_box(plate: Plate, box: Box, prompt: Prompt, around: Surroundings) -> Bel
     if inside.all():  # The frame's own edge is then all that there is of the background.
         inside = ~crop.rim
     depth = signed_distance(inside) / (min(box.size) / crop.scale)
-    by_place = np.where(inside, TUNING.rim_cost * (depth / TUNING.rim - 1).clip(-1, 0) + depth.clip(0, 0.5), -OBEYED)
-    seen = signs(rgb, crop, ~inside, around)
-    odds = _odds(rgb, seen, by_place, on=(depth / TUNING.core).clip(0, 1), off=~inside)
+    by_depth = TUNING.rim_cost * (depth / TUNING.rim - 1).clip(-1, 0) + TUNING.centre_weight * depth.clip(0, 0.5)
+    by_place = np.where(inside, by_depth, -OBEYED)
+
+    def look(ground: np.ndarray, shape: np.ndarray | None) -> np.ndarray:
+        seen = signs(Subject(plate, crop, rgb, ground), around, shape)
+        return _odds(rgb, seen, by_place, on=(depth / TUNING.core).clip(0, 1), off=~inside)
+
+    # A first look tells how the object moves, and so which frames show what lies behind it.
+    rough = graph_cut(look(~inside, None), rgb)
+    odds = look(~dilated(rough, TUNING.first_clearance), rough)
     return _cut(crop, rgb, odds, prompt, TUNING.least_piece if prompt.box else 1)
 
 
@@ -199,7 +233,7 @@ def _in_frame(plate: Plate, prompt: Prompt, around: Surroundings) -> Belief:
     rgb = plate.rgb(crop.box, crop.size)
     distance = np.maximum(-signed_distance(_clicks(crop, prompt.on)), 0) / min(crop.size)
     near = distance < TUNING.click_reach
-    seen = signs(rgb, crop, ~near, around)
+    seen = signs(Subject(plate, crop, rgb, ~near), around)
     odds = _odds(rgb, seen, -distance / TUNING.straying, on=near, off=~near)
     return _cut(crop, rgb, odds, prompt, least_piece=1)
 

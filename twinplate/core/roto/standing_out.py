@@ -11,8 +11,8 @@ import numpy as np
 from twinplate.core.geometry import Box
 from twinplate.core.motion.flow import dense_flow
 from twinplate.core.roto import backdrop
-from twinplate.core.roto.backdrop import Glimpse
-from twinplate.core.roto.crops import Crop, Plate
+from twinplate.core.roto.backdrop import Glimpse, Neighbours, Subject
+from twinplate.core.roto.crops import Plate
 from twinplate.core.roto.cues import read
 
 
@@ -33,8 +33,8 @@ TUNING = StandingOut()
 class Surroundings(NamedTuple):
     """The other pictures that tell an object from its background. Frames come nearest first, with their distances."""
 
-    earlier: Sequence[tuple[int, Plate]] = ()
-    later: Sequence[tuple[int, Plate]] = ()
+    earlier: Neighbours = ()
+    later: Neighbours = ()
     other_eyes: Sequence[Plate] = ()
 
 
@@ -49,6 +49,8 @@ class Signs(NamedTuple):
     """The log of 1 + the departure from the farther frame that is most alike. Only what moves has any."""
     usual_change: np.ndarray
     """And from the median one. A flat object has that even where it still covers itself, but so has its wake."""
+    clear_change: np.ndarray
+    """And from the most alike of those in which the object has left that pixel. NaN if there is none."""
     enclosure: np.ndarray
     """Levels by which a place is lighter, darker or more coloured than every way out from it to the ground."""
 
@@ -70,9 +72,9 @@ def _motion(rgb: np.ndarray, nearest: Sequence[Glimpse]) -> tuple[list[np.ndarra
     return [np.arcsinh(flow) for flow in flows], np.log(as_ground / as_itself)
 
 
-def _changes(rgb: np.ndarray, ground: np.ndarray, farther: Sequence[Glimpse]) -> list[np.ndarray]:
-    departures = [np.where(one.known, backdrop.departure(rgb, one.rgb, ground & one.known), np.inf) for one in farther]
-    ranked = np.sort([*departures, np.full(ground.shape, np.inf, np.float32)], axis=0)
+def _changes(subject: Subject, farther: Sequence[Glimpse]) -> list[np.ndarray]:
+    departures = [backdrop.departure(subject, one) for one in farther]
+    ranked = np.sort([*departures, np.full(subject.ground.shape, np.inf, np.float32)], axis=0)
     [median] = np.take_along_axis(ranked, np.isfinite(ranked).sum(axis=0, keepdims=True) // 2, axis=0)
     return [np.log1p(np.nan_to_num(change, posinf=TUNING.unknown_change)) for change in (ranked[0], median)]
 
@@ -88,10 +90,17 @@ def _enclosure(rgb: np.ndarray, outside: np.ndarray) -> np.ndarray:
     return cv2.resize(levels.max(axis=2), outside.shape[::-1])
 
 
-def signs(rgb: np.ndarray, crop: Crop, ground: np.ndarray, around: Surroundings) -> Signs:
-    """In an 8-bit crop, whose boolean `ground` is mostly background."""
-    sides = [backdrop.glimpses(rgb, crop, ground, side) for side in (around.earlier, around.later)]
-    eyes = [backdrop.glimpses(rgb, crop, ground, [(1, eye)]) for eye in around.other_eyes]
-    flows, own_motion = _motion(rgb, [side[0] for side in sides + eyes if side])
-    least_change, usual_change = _changes(rgb, ground, [one for side in sides for one in side[1:] or side])
-    return Signs(flows, own_motion, least_change, usual_change, _enclosure(rgb, ground & crop.rim))
+def signs(subject: Subject, around: Surroundings, shape: np.ndarray | None = None) -> Signs:
+    """A rough boolean `shape` tells how the object moves, and so which frames show what lies behind it."""
+    _, crop, rgb, ground = subject
+    sides = [found for side in (around.earlier, around.later) if (found := backdrop.glimpses(subject, side))]
+    eyes = [one for eye in around.other_eyes for one in backdrop.glimpses(subject, [(1, eye)])]
+    flows, own_motion = _motion(rgb, [side[0] for side in sides] + eyes)
+    least_change, usual_change = _changes(subject, [one for side in sides for one in side[1:] or side])
+    from_clear = np.full(ground.shape, np.inf, np.float32)
+    if shape is not None and shape.any():
+        velocities = [np.sinh(np.median(flow[shape], axis=0)) for flow in flows]
+        seen = [(one, velocity) for side, velocity in zip(sides, velocities, strict=False) for one in side[1:]]
+        _, from_clear = backdrop.least_departures(subject, shape, seen)
+    clear_change = np.where(np.isfinite(from_clear), np.log1p(from_clear), np.nan)
+    return Signs(flows, own_motion, least_change, usual_change, clear_change, _enclosure(rgb, ground & crop.rim))
