@@ -7,7 +7,7 @@ import numpy as np
 
 from twinplate.core.geometry import Matte
 from twinplate.core.media.movie.frames import planes_of
-from twinplate.core.media.movie_writer.picture_track import Arrangement
+from twinplate.core.media.movie_writer.picture_track import Presentation
 from twinplate.core.media.movie_writer.writer import MovieWriter
 from twinplate.core.media.movies import Movie
 from twinplate.core.media.patch import Patch, Provenance
@@ -58,5 +58,5 @@ def rewrite(source, target, codec=None, mask=None, frames=None, patched=None):
                 picture.paste(flat_patch(mask, [0.5] * movie.format.channels))
             yield picture
 
-    MovieWriter(target, frames, movie, codec, Arrangement(movie.format.pixel_aspect)).write(pictures())
+    MovieWriter(target, frames, movie, codec, Presentation(movie.format.pixel_aspect)).write(pictures())
     return target

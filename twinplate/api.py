@@ -52,7 +52,7 @@ __all__ = ["Fault", "Output", "load_project", "save_project"]  # Passed on to `t
 
 Place = str | os.PathLike[str]
 Frames = str | Sequence[int] | None
-Pointing = tuple[int, Sequence[float]]
+PointedObject = tuple[int, Sequence[float]]
 """A frame, with a box or a point in its first eye."""
 
 
@@ -196,7 +196,7 @@ def clean(
         return _rendered(shot, scene, out, scratch, frames, runner)[0]
 
 
-def _pointed(job: Job, scene: Scene, objects: Sequence[Pointing], method: Follower) -> Iterator[DrawnMask]:
+def _pointed(job: Job, scene: Scene, objects: Sequence[PointedObject], method: Follower) -> Iterator[DrawnMask]:
     for number, (frame, place) in enumerate(objects, 1):
         mask = pointed_mask(job, scene, frame, prompt_at(frame, place, scene.shot), method)
         yield replace(mask, id=f"object-{number}", name=f"Object {number}")
@@ -207,7 +207,7 @@ def remove(
     mask: Place | np.ndarray | None = None,
     out: Place | Output | None = None,
     *,
-    objects: Sequence[Pointing] = (),
+    objects: Sequence[PointedObject] = (),
     matte: Place | Output | None = None,
     keep: Place | np.ndarray | None = None,
     mask_eye: str | None = None,

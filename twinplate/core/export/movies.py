@@ -38,7 +38,7 @@ def _pixel_aspect(target: Target, shot: Shot) -> float:
 
 
 def write_movie(job: Job, scene: Scene, target: Target, frames: Sequence[int]) -> None:
-    from twinplate.core.media.movie_writer.picture_track import Arrangement
+    from twinplate.core.media.movie_writer.picture_track import Presentation
     from twinplate.core.media.movie_writer.writer import MovieWriter
     from twinplate.core.media.movies import Movie
 
@@ -48,9 +48,9 @@ def write_movie(job: Job, scene: Scene, target: Target, frames: Sequence[int]) -
         is_as_source = is_plate and keeps_arrangement(target, shot)
         right_first = is_as_source and any(shot.eyes[LEFT].box.origin)
         # A half layout is tagged as if its pixels were not squeezed; players stretch each eye themselves.
-        arrangement = Arrangement(shot.format.pixel_aspect, target.layout, right_first)
+        arrangement = Presentation(shot.format.pixel_aspect, target.layout, right_first)
     else:
-        arrangement = Arrangement(_pixel_aspect(target, shot))
+        arrangement = Presentation(_pixel_aspect(target, shot))
     eye = shot.eyes[target.views[0]]
     source = eye.clip if isinstance(eye.clip, Movie) else None
     numbers = [frame + eye.slip for frame in frames]

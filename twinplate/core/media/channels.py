@@ -63,7 +63,7 @@ class Channel(NamedTuple):
         return not (self.role in tuple("rgbay") or is_matte)
 
 
-Views = dict[str, list[Channel]]
+ViewChannels = dict[str, list[Channel]]
 """For each view, the channels of one part that make a picture: grey or RGB, then any alpha."""
 
 
@@ -82,9 +82,9 @@ def _in_roles(channels: list[Channel], roles: str) -> list[Channel]:
     return [by_role[role] for role in roles + "a" if role in by_role]
 
 
-def _pictures(channels: list[Channel]) -> Views:
+def _pictures(channels: list[Channel]) -> ViewChannels:
     """Views are found by name, as a file's order means nothing."""
-    views: Views = {}
+    views: ViewChannels = {}
     for roles in ("rgb", "y"):
         for (view, _), group in _by_view(channels).items():
             if picture := _in_roles(group, roles):
@@ -100,7 +100,7 @@ def layer_names(channels: list[Channel]) -> list[str]:
     return list(dict.fromkeys(channel.layer for channel in channels))
 
 
-def views_of(channels: list[Channel], layer: str) -> Views:
+def views_of(channels: list[Channel], layer: str) -> ViewChannels:
     """The picture in a layer, in PLAIN, or in one channel such as "mattes.R". Empty if the still has no such thing."""
     if layer == PLAIN:
         plain = [channel for channel in channels if channel.is_plain or channel.layer.lower() == UNNAMED]
@@ -126,13 +126,13 @@ def find_layer(channels: list[Channel], wanted: str, path: object) -> str:
     raise WhichLayer(f"{path} has no layer '{wanted}'. It has {listed(layers, MOST_LISTED)}.", layers)
 
 
-def picture_layers(channels: list[Channel]) -> dict[str, Views]:
+def picture_layers(channels: list[Channel]) -> dict[str, ViewChannels]:
     """The layers that hold colours or mattes."""
     pictures = [channel for channel in channels if not channel.is_data]
     return {layer: views_of(channels, layer) for layer in layer_names(pictures)}
 
 
-def sole_layer(layers: dict[str, Views]) -> str | None:
+def sole_layer(layers: dict[str, ViewChannels]) -> str | None:
     """The one among these, or PLAIN if they are just the eyes of one picture, in parts with unlike names."""
     if len(layers) == 1:
         return next(iter(layers))

@@ -49,7 +49,7 @@ def _turned_siting(siting: int, orientation: int) -> int:
     places = np.zeros((3, 3), int)
     for code, (x, y) in chroma.SITINGS.items():
         places[round(2 * y), round(2 * x)] = code
-    return int(places[upright(places, orientation) == siting].item()) or chroma.CENTRE
+    return int(places[upright(places, orientation) == siting].item()) or chroma.SITED_CENTRE
 
 
 def _cropped(frame: av.VideoFrame, box: Box) -> av.VideoFrame:

@@ -18,7 +18,7 @@ from twinplate.core.media.pixels import Tone
 from twinplate.core.motion.small_pictures import reduction_of, small_rgb
 from twinplate.core.pipeline.scene import Scene
 
-Form = Literal["pixels", "values", "grey"]
+PixelForm = Literal["pixels", "values", "grey"]
 """As `Shot.read`, `Shot.values` and `Shot.grey` give a picture."""
 BAR_SAMPLES = 7
 """Bars are sought in so many frames, from the first to the last."""
@@ -33,13 +33,13 @@ def extent(scene: Scene) -> Extent:
 
 
 @fact
-def _stored(scene: Scene, at: ViewFrame, form: Form) -> Deferred[np.ndarray]:
+def _stored(scene: Scene, at: ViewFrame, form: PixelForm) -> Deferred[np.ndarray]:
     shot = scene.shot
     read = {"pixels": shot.read, "values": shot.values, "grey": shot.grey}[form]
     return Deferred(shot.stamp(*at), partial(read, *at))
 
 
-def decoded(work: Work, at: ViewFrame, form: Form) -> np.ndarray:
+def decoded(work: Work, at: ViewFrame, form: PixelForm) -> np.ndarray:
     """Straight from its file, for a task that keeps something smaller."""
     return _stored(work, at, form).read()
 

@@ -22,8 +22,8 @@ from twinplate.core.media.shot import Footage, Shot
 from twinplate.widgets.dialogs.path_field import PathField, ask_for_footage
 from twinplate.widgets.style import label
 
-PREVIEW_WIDTH = 640
-PREVIEW_HEIGHT = 220
+THUMBNAIL_WIDTH = 640
+THUMBNAIL_HEIGHT = 220
 TYPING_PAUSE_MS = 200
 
 
@@ -42,7 +42,7 @@ def _peek(
     eyes = np.hstack([to_screen(shot.read(view, shot.frames[0]), shot.format.encoding) for view in shot.views])
     width = eyes.shape[1] * shot.pixel_aspect
     height = eyes.shape[0]
-    scale = min(PREVIEW_WIDTH / width, PREVIEW_HEIGHT / height)
+    scale = min(THUMBNAIL_WIDTH / width, THUMBNAIL_HEIGHT / height)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     return shot, cv2.resize(eyes, size, interpolation=cv2.INTER_AREA)
 
@@ -67,7 +67,7 @@ class OpenDialog(QDialog):
         self.slip.setSuffix(" frames")
         self.preview = label(role="preview")
         self.verdict = label(wrap=True)
-        self.preview.setMinimumSize(PREVIEW_WIDTH, PREVIEW_HEIGHT)
+        self.preview.setMinimumSize(THUMBNAIL_WIDTH, THUMBNAIL_HEIGHT)
         self.preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.verdict.setMinimumHeight(40)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)

@@ -12,9 +12,9 @@ from twinplate.core.geometry import Box, Size
 
 # FFmpeg's codes for chroma siting.
 UNSPECIFIED = 0
-LEFT = 1
-CENTRE = 2
-SITINGS = {LEFT: (0.0, 0.5), CENTRE: (0.5, 0.5), 3: (0.0, 0.0), 4: (0.5, 0.0), 5: (0.0, 1.0), 6: (0.5, 1.0)}
+SITED_LEFT = 1
+SITED_CENTRE = 2
+SITINGS = {SITED_LEFT: (0.0, 0.5), SITED_CENTRE: (0.5, 0.5), 3: (0.0, 0.0), 4: (0.5, 0.0), 5: (0.0, 1.0), 6: (0.5, 1.0)}
 """How far across and down a sample lies, from the first pixel that shares it (0) to the last (1)."""
 
 _FIELD_SITINGS = (0.25, 0.75)
@@ -45,7 +45,7 @@ class Grid(NamedTuple):
     """Whether odd and even rows of samples belong to the odd and even rows of pixels."""
 
     @classmethod
-    def of(cls, pixel_format: av.VideoFormat, siting: int = CENTRE, *, by_field: bool = False) -> Grid:
+    def of(cls, pixel_format: av.VideoFormat, siting: int = SITED_CENTRE, *, by_field: bool = False) -> Grid:
         """Of a format's chroma."""
         probe = 64  # Every step divides it.
         x, y = SITINGS[siting]

@@ -68,7 +68,7 @@ def siting_of(frame: av.VideoFrame) -> int:
     """Untagged chroma is sited as JPEG's if it has JPEG's range, and otherwise as in broadcast video."""
     if frame.chroma_location in chroma.SITINGS:
         return frame.chroma_location
-    return chroma.CENTRE if is_full_range(frame) else chroma.LEFT
+    return chroma.SITED_CENTRE if is_full_range(frame) else chroma.SITED_LEFT
 
 
 def chroma_grid(frame: av.VideoFrame) -> Grid:

@@ -10,7 +10,7 @@ from twinplate.core.media.movie import ycbcr
 from twinplate.core.media.movie.decoding import first_view, picture_stream
 from twinplate.core.media.movie.frames import is_yuv
 from twinplate.core.media.movie_writer.metadata import chapters_within, find_tag, lasting_tags
-from twinplate.core.media.movie_writer.timing import Span
+from twinplate.core.media.movie_writer.timing import TimeSpan
 from twinplate.core.media.movies import FIRST_FIELDS, Movie
 
 _NAMES = {
@@ -84,7 +84,7 @@ def lost_from_picture(source: Movie, first: int, template: av.VideoFrame, new: I
     return lost
 
 
-def lost_from_file(old: InputContainer, span: Span, new: InputContainer) -> list[str]:
+def lost_from_file(old: InputContainer, span: TimeSpan, new: InputContainer) -> list[str]:
     """In words."""
     lost = [f"the tag {name}" for name in _lost_tags(old, new)]
     return ["the chapters", *lost] if len(new.chapters()) < len(chapters_within(old, span)) else lost

@@ -13,7 +13,7 @@ from av.stream import Disposition, Stream
 from twinplate.core.media.encoders import QUICKTIME
 from twinplate.core.media.movie.decoding import fraction, picture_stream
 from twinplate.core.media.movie_writer.timecode import later_timecode
-from twinplate.core.media.movie_writer.timing import Span
+from twinplate.core.media.movie_writer.timing import TimeSpan
 from twinplate.core.media.movies import Movie
 
 _OF_THE_OLD_FILE = re.compile(
@@ -83,7 +83,7 @@ def advance_timecodes(output: OutputContainer, frames: int, rate: Fraction) -> N
                 tags[name] = later_timecode(tags[name], frames, rate)
 
 
-def chapters_within(old: InputContainer, span: Span) -> list[Any]:
+def chapters_within(old: InputContainer, span: TimeSpan) -> list[Any]:
     """Those that overlap the span, cut to it and on the export's clock."""
     chapters = []
     for chapter in old.chapters():

@@ -20,7 +20,7 @@ from twinplate.core.media.movie_writer import tracks
 from twinplate.core.media.movie_writer.metadata import is_timecode_track, lasting_tags
 from twinplate.core.media.movie_writer.sound import CopiedSound, EncodedSound
 from twinplate.core.media.movie_writer.subtitles import EncodedSubtitles
-from twinplate.core.media.movie_writer.timing import Span
+from twinplate.core.media.movie_writer.timing import TimeSpan
 from twinplate.core.media.movie_writer.tracks import Track, interval_of
 
 _SOUND_CODECS = {"mov": "pcm_s24le", "matroska": "pcm_s24le", "avi": "pcm_s24le", "mp4": "aac", "webm": "libopus"}
@@ -75,7 +75,7 @@ def _can_copy(stream: Stream, first: av.Packet | None, muxer: str) -> bool:
 class OtherTracks:
     """`path` is the name that the export will have."""
 
-    def __init__(self, old: InputContainer, output: OutputContainer, path: Path, span: Span) -> None:
+    def __init__(self, old: InputContainer, output: OutputContainer, path: Path, span: TimeSpan) -> None:
         self._old = old
         self._output = output
         self._muxer = output.format.name
@@ -147,7 +147,7 @@ class OtherTracks:
             return None
         if is_cover(stream):
             holds = self._muxer == "mp4" and codec_of(stream) in _MP4_COVER_CODECS
-            return tracks.CopiedWhole(stream, self._output, Span(Fraction(0))) if holds else None
+            return tracks.CopiedWhole(stream, self._output, TimeSpan(Fraction(0))) if holds else None
         first = self._first_packet(stream)
         can_copy = _can_copy(stream, first, self._muxer)
         if isinstance(stream, av.AudioStream):

@@ -49,7 +49,7 @@ _LARGEST_ASPECT_TERM = 10_000
 
 
 @dataclass(frozen=True)
-class Arrangement:
+class Presentation:
     """How upright pictures are to be shown."""
 
     pixel_aspect: float = 1.0
@@ -67,7 +67,7 @@ class PictureTrack:
     """`source` is the movie whose pictures these are. The first of them decides the size and the format."""
 
     def __init__(
-        self, muxer: str, codec: str, first: Picture, source: Movie | None, arrangement: Arrangement, timing: Timing
+        self, muxer: str, codec: str, first: Picture, source: Movie | None, arrangement: Presentation, timing: Timing
     ) -> None:
         self.muxer = muxer
         self.timing = timing
@@ -166,11 +166,11 @@ class PictureTrack:
         if model and is_yuv(model.format) and is_yuv(template.format):
             template = ycbcr.reshaped(model, self.samples.size, pixel_format)
             if chroma.Grid.of(template.format) != chroma.Grid.of(model.format):
-                template.chroma_location = chroma.LEFT  # What is assumed where a file cannot say.
+                template.chroma_location = chroma.SITED_LEFT  # What is assumed where a file cannot say.
         elif is_yuv(template.format):
             template.colorspace = ycbcr.BT709
             template.color_range = ycbcr.LIMITED
-            template.chroma_location = chroma.LEFT
+            template.chroma_location = chroma.SITED_LEFT
             template.color_primaries = model.color_primaries if model else ycbcr.BT709
             template.color_trc = model.color_trc if model else ycbcr.BT709
         elif model and is_yuv(model.format):
@@ -181,7 +181,7 @@ class PictureTrack:
         if self._codec == "mjpeg":  # JPEG has no tags, and always means the same.
             template.colorspace = ycbcr.BT470
             template.color_range = ycbcr.FULL
-            template.chroma_location = chroma.CENTRE
+            template.chroma_location = chroma.SITED_CENTRE
         elif self._codec in ("prores", "v210"):
             template.color_range = ycbcr.LIMITED
         return template

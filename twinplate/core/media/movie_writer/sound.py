@@ -13,7 +13,7 @@ from av.stream import Stream
 
 from twinplate.core.media.encoders import MATROSKA
 from twinplate.core.media.movie.decoding import codec_of, fraction
-from twinplate.core.media.movie_writer.timing import Span
+from twinplate.core.media.movie_writer.timing import TimeSpan
 from twinplate.core.media.movie_writer.tracks import copy_of, interval_of, is_needed, move
 
 _USUAL_LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
@@ -26,7 +26,9 @@ _SMALLEST_GAP = 0.02
 class CopiedSound:
     """Packets from before the span come too, at negative times. A player decodes them, and does not play them."""
 
-    def __init__(self, stream: av.AudioStream, output: OutputContainer, span: Span, first: av.Packet | None) -> None:
+    def __init__(
+        self, stream: av.AudioStream, output: OutputContainer, span: TimeSpan, first: av.Packet | None
+    ) -> None:
         """`first` is the first packet that the span needs."""
         self.stream = copy_of(stream, output)
         self._span = span
@@ -51,7 +53,7 @@ class EncodedSound:
     Its packets must be timed in samples.
     """
 
-    def __init__(self, stream: av.AudioStream, output: OutputContainer, span: Span, codec: str) -> None:
+    def __init__(self, stream: av.AudioStream, output: OutputContainer, span: TimeSpan, codec: str) -> None:
         decoder = stream.codec_context
         decoder.pkt_timebase = Fraction(1, decoder.rate)
         layout = decoder.layout.name

@@ -11,7 +11,7 @@ from av.stream import Stream
 from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle, SubtitleSet
 
-from twinplate.core.media.movie_writer.timing import Span
+from twinplate.core.media.movie_writer.timing import TimeSpan
 from twinplate.core.media.movie_writer.tracks import fit
 
 _ONE_AT_A_TIME = "mov_text"
@@ -29,7 +29,7 @@ class _Line(NamedTuple):
 
 
 class EncodedSubtitles:
-    def __init__(self, stream: SubtitleStream, output: OutputContainer, span: Span, codec: str) -> None:
+    def __init__(self, stream: SubtitleStream, output: OutputContainer, span: TimeSpan, codec: str) -> None:
         self._decoder = stream.codec_context
         self._decoder.open(strict=False)
         self.stream: Stream = output.add_stream(codec, time_base=stream.time_base)

@@ -14,7 +14,7 @@ _FINEST_AVI_DIVISION = 16
 _FEWEST_TICKS_A_SECOND = 1000
 
 
-class Span(NamedTuple):
+class TimeSpan(NamedTuple):
     """In seconds, on the source's clock."""
 
     start: Fraction
@@ -42,7 +42,7 @@ class Timing(NamedTuple):
     starts: list[int]
     """Of each frame, in `time_base`."""
     ends: list[int]
-    span: Span
+    span: TimeSpan
 
 
 def _ticks(source: Movie, frames: Sequence[int], start: Fraction, time_base: Fraction) -> tuple[list[int], list[int]]:
@@ -54,7 +54,7 @@ def _ticks(source: Movie, frames: Sequence[int], start: Fraction, time_base: Fra
     return starts, ends
 
 
-def _for_avi(source: Movie, frames: Sequence[int], span: Span) -> Timing:
+def _for_avi(source: Movie, frames: Sequence[int], span: TimeSpan) -> Timing:
     """AVI has a rate and no time stamps. It starts with its picture, and holds a frame by leaving ticks empty."""
     span = span._replace(start=source.time(frames[0]))
     for division in range(1, _FINEST_AVI_DIVISION + 1):
@@ -71,10 +71,10 @@ def timing_of(source: Movie | None, frames: Sequence[int], muxer: str) -> Timing
     """`frames` are the source's numbers of those that are written."""
     if not source:
         starts = [frame - frames[0] for frame in frames]
-        return Timing(STILLS_FPS, 1 / STILLS_FPS, starts, [start + 1 for start in starts], Span(Fraction(0)))
+        return Timing(STILLS_FPS, 1 / STILLS_FPS, starts, [start + 1 for start in starts], TimeSpan(Fraction(0)))
     index = source.index
     skips_start = frames[0] > source.frames[0]
-    span = Span(
+    span = TimeSpan(
         start=source.time(frames[0]) if skips_start else index.origin,
         end=source.time(frames[-1] + 1) if frames[-1] < source.frames[-1] else None,
         skips_start=skips_start,

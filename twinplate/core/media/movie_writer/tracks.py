@@ -15,7 +15,7 @@ from twinplate.core.media.encoders import ENCODERS, QUICKTIME, Samples, options_
 from twinplate.core.media.movie.decoding import display_matrix_of, fraction, is_cover, is_quicktime
 from twinplate.core.media.movie.frames import COLOUR_TAGS, depth_of, has_alpha
 from twinplate.core.media.movie.index import LONGEST_LEAD_IN
-from twinplate.core.media.movie_writer.timing import Span
+from twinplate.core.media.movie_writer.timing import TimeSpan
 
 
 class Track(Protocol):
@@ -33,7 +33,7 @@ def interval_of(packet: av.Packet) -> tuple[Fraction, Fraction]:
     return start, start + (packet.duration or 0) * tick
 
 
-def is_needed(packet: av.Packet, span: Span) -> bool:
+def is_needed(packet: av.Packet, span: TimeSpan) -> bool:
     """Whether a packet is played in the span, or comes just before it and may prime a decoder of sound."""
     return bool(span._replace(start=span.start - LONGEST_LEAD_IN).overlap(*interval_of(packet)))
 
@@ -44,7 +44,7 @@ def move(packet: av.Packet, seconds: Fraction) -> None:
     packet.dts = None if packet.dts is None else packet.dts + ticks
 
 
-def fit(packet: av.Packet, span: Span) -> bool:
+def fit(packet: av.Packet, span: TimeSpan) -> bool:
     """Cut a packet's time to the span, and say whether any of it is left."""
     if not (packet.size and (overlap := span.overlap(*interval_of(packet)))):
         return False
@@ -65,7 +65,7 @@ def copy_of(stream: Stream, output: OutputContainer) -> Stream:
 class CopiedEvents:
     """Packets that each stand alone: subtitles, data, and frames that are coded one by one."""
 
-    def __init__(self, stream: Stream, output: OutputContainer, span: Span) -> None:
+    def __init__(self, stream: Stream, output: OutputContainer, span: TimeSpan) -> None:
         self.stream = copy_of(stream, output)
         self._span = span
 
@@ -76,7 +76,7 @@ class CopiedEvents:
 class CopiedWhole:
     """Every packet of a track, for frames that depend on each other."""
 
-    def __init__(self, stream: Stream, output: OutputContainer, span: Span) -> None:
+    def __init__(self, stream: Stream, output: OutputContainer, span: TimeSpan) -> None:
         self.stream = copy_of(stream, output)
         self._span = span
 
@@ -88,7 +88,7 @@ class CopiedWhole:
 class EncodedVideo:
     """A further video track that cannot be copied, or cannot be cut between its packets."""
 
-    def __init__(self, stream: av.VideoStream, output: OutputContainer, span: Span, codec: str) -> None:
+    def __init__(self, stream: av.VideoStream, output: OutputContainer, span: TimeSpan, codec: str) -> None:
         decoder = stream.codec_context
         native = decoder.format or av.VideoFormat("yuv420p")
         channels = 4 if has_alpha(native) else len(native.components)

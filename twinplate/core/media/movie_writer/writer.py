@@ -19,7 +19,7 @@ from twinplate.core.media.movie.frames import depth_of, has_alpha
 from twinplate.core.media.movie_writer.losses import lost_from_file, lost_from_picture
 from twinplate.core.media.movie_writer.metadata import advance_timecodes, chapters_within, copy_tags
 from twinplate.core.media.movie_writer.other_tracks import OtherTracks
-from twinplate.core.media.movie_writer.picture_track import Arrangement, PictureTrack
+from twinplate.core.media.movie_writer.picture_track import PictureTrack, Presentation
 from twinplate.core.media.movie_writer.timing import timing_of
 from twinplate.core.media.movies import Movie
 
@@ -40,7 +40,7 @@ class MovieWriter:
     """The numbers, in the source, of the frames that will be written."""
     source: Movie | None = None
     codec: str | None = None
-    arrangement: Arrangement = field(default_factory=Arrangement)
+    arrangement: Presentation = field(default_factory=Presentation)
     is_plate: bool = True
     """Mattes and the like take only their timing from the source."""
 
