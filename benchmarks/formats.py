@@ -17,12 +17,12 @@ import OpenImageIO as oiio
 from PIL import Image
 
 import twinplate
-from twinplate.core.media.encoders import ENCODERS, options_for
+from twinplate.core.media.movie_writer.encoders import ENCODERS, options_for
 from twinplate.core.media.movie_writer.writer import MovieWriter
 from twinplate.core.media.pixels import convert
-from twinplate.core.media.still_reader import read_still
-from twinplate.core.media.still_writer import STILL_FORMATS, write_still
-from twinplate.core.media.stills import Still
+from twinplate.core.media.still.picture import Still
+from twinplate.core.media.still.reader import read_still
+from twinplate.core.media.still.writer import STILL_FORMATS, write_still
 from twinplate.resources.demo import Demo
 
 STILLS = [(".exr", "float16"), (".exr", "float32"), (".dpx", "uint16"), (".tif", "uint8"), (".tif", "uint16")]

@@ -20,8 +20,8 @@ import OpenImageIO as oiio
 import psutil
 
 from twinplate.core.jobs.machine_limits import usable_cores
-from twinplate.core.media.still_writer import write_still
-from twinplate.core.media.stills import Still
+from twinplate.core.media.still.picture import Still
+from twinplate.core.media.still.writer import write_still
 from twinplate.resources.demo import Demo
 
 SMALL = (480, 270)

@@ -7,9 +7,9 @@ import numpy as np
 
 from twinplate.core.geometry import Matte
 from twinplate.core.media.movie.frames import planes_of
+from twinplate.core.media.movie.reader import Movie
 from twinplate.core.media.movie_writer.picture_track import Presentation
 from twinplate.core.media.movie_writer.writer import MovieWriter
-from twinplate.core.media.movies import Movie
 from twinplate.core.media.patch import Patch, Provenance
 
 

@@ -6,8 +6,8 @@ from PIL import Image
 
 import twinplate
 from twinplate import Fault, Output, open_shot
-from twinplate.core.media.mask_files import MaskFile, MaskReader, find_masks
-from twinplate.core.media.sequences import ImageSequence
+from twinplate.core.media.masks.files import MaskFile, MaskReader, find_masks
+from twinplate.core.media.still.sequences import ImageSequence
 
 MASK = square(side=16, x=24, y=16)
 WHITE = np.full((48, 64, 3), 255, np.uint8)

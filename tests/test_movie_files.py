@@ -11,7 +11,7 @@ from movie_kit import noise_frame, rewrite, write_frames
 
 import twinplate
 from twinplate import Fault, open_shot
-from twinplate.core.media.movies import Movie
+from twinplate.core.media.movie.reader import Movie
 
 FRAMES = 20
 

@@ -12,12 +12,11 @@ from movie_kit import flat_patch, noise_frame, rewrite, write_frames
 
 import twinplate
 from twinplate import open_shot
-from twinplate.core.media import movies
-from twinplate.core.media.movie import ycbcr
+from twinplate.core.media.movie import reader, ycbcr
 from twinplate.core.media.movie.frames import depth_of, filtered, planes_of
-from twinplate.core.media.movies import Movie
+from twinplate.core.media.movie.reader import Movie
+from twinplate.core.media.movie.yuv import YuvPicture
 from twinplate.core.media.pixels import upright
-from twinplate.core.media.yuv import YuvPicture
 
 YUV = ["yuv420p", "yuv422p", "yuv411p", "yuv440p", "yuv420p10le", "yuv422p10le", "yuv444p12le", "yuva420p"]
 YUV += ["yuva422p10le", "yuva444p16le"]
@@ -220,7 +219,7 @@ def write_webm(path, frames, codec="libvpx-vp9"):
 
 @pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
 def test_webm_alpha_is_read_in_any_order_and_written_back(tmp_path, monkeypatch, codec):
-    monkeypatch.setattr(movies, "RECENT_BYTES", 0)
+    monkeypatch.setattr(reader, "RECENT_BYTES", 0)
     frames = moving_alpha(12)
     source = write_webm(tmp_path / "a.webm", frames, codec)
     for path in (source, rewrite(source, tmp_path / "b.webm"), rewrite(source, tmp_path / "b.mkv")):

@@ -13,7 +13,7 @@ from footage import decode, pan, square, write_movie
 from movie_kit import noise_frame, rewrite, write_frames
 
 from twinplate.core.media.movie.frames import side_data
-from twinplate.core.media.movies import Movie
+from twinplate.core.media.movie.reader import Movie
 
 FILM = Fraction(24000, 1001)
 RATE = 48000

@@ -7,7 +7,7 @@ from footage import decode, pan, psnr, read_image, square, write_movie, write_se
 
 import twinplate
 from twinplate import Fault, Output, open_shot
-from twinplate.core.media import movies
+from twinplate.core.media.movie import reader
 from twinplate.core.media.movie.frames import planes_of
 from twinplate.core.media.movie_writer.timecode import later_timecode
 
@@ -35,7 +35,7 @@ def tag_709(stream):
 
 @pytest.mark.parametrize(("name", "codec", "pix_fmt", "options"), MOVIES)
 def test_seeking_gives_the_frame_that_decoding_in_order_gives(tmp_path, monkeypatch, name, codec, pix_fmt, options):
-    monkeypatch.setattr(movies, "RECENT_BYTES", 0)
+    monkeypatch.setattr(reader, "RECENT_BYTES", 0)
     rng, frames = np.random.default_rng(0), pan(30)
     times = np.cumsum(rng.integers(1, 20, 30)).tolist() if name[2:] in ("mp4", "mov", "mkv", "webm") else None
     path = write_movie(tmp_path / name, frames, codec, pix_fmt, options, times)
@@ -224,4 +224,4 @@ def test_interlacing_is_kept(tmp_path, codec, pix_fmt):
     source = write_movie(tmp_path / "a.mov", pan(), codec, pix_fmt, prepare=prepare)
     twinplate.clean(source, square(), tmp_path / "out")
     assert all(frame.interlaced_frame for frame in decode(tmp_path / "out/a.mov"))
-    assert movies.Movie(str(tmp_path / "out/a.mov")).field_order == movies.Movie(str(source)).field_order > 1
+    assert reader.Movie(str(tmp_path / "out/a.mov")).field_order == reader.Movie(str(source)).field_order > 1

@@ -12,9 +12,9 @@ import twinplate
 from twinplate import Fault, Output, Project, open_shot
 from twinplate.core.document.edits import imported_mask
 from twinplate.core.geometry import Box
-from twinplate.core.media.mask_files import MaskFile, MaskReader, find_masks
+from twinplate.core.media.masks.files import MaskFile, MaskReader, find_masks
 from twinplate.core.media.shot import Footage
-from twinplate.core.media.still_reader import read_still
+from twinplate.core.media.still.reader import read_still
 from twinplate.widgets.dialogs.open_shot import OpenDialog
 
 BEAUTY = pan(1, dtype="float32")[0]

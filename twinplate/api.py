@@ -34,8 +34,8 @@ from twinplate.core.jobs.machine_limits import usable_workers
 from twinplate.core.jobs.scheduler import Job, Progress, Scheduler
 from twinplate.core.media import arrays, naming
 from twinplate.core.media.layouts import Layout
-from twinplate.core.media.mask_files import read_mask_still
-from twinplate.core.media.mask_readings import alpha_of
+from twinplate.core.media.masks.files import read_mask_still
+from twinplate.core.media.masks.readings import alpha_of
 from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.motion.track_files import read_tracks, write_tracks
 from twinplate.core.motion.tracks import Tracks

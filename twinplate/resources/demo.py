@@ -20,8 +20,8 @@ from twinplate.core.jobs.machine_limits import usable_cores
 from twinplate.core.jobs.scheduler import Progress
 from twinplate.core.media.naming import LEFT, RIGHT
 from twinplate.core.media.pixels import from_float
-from twinplate.core.media.still_writer import write_still
-from twinplate.core.media.stills import Still
+from twinplate.core.media.still.picture import Still
+from twinplate.core.media.still.writer import write_still
 from twinplate.resources import textures
 from twinplate.resources.textures import OPACITY, RGB
 

@@ -9,10 +9,10 @@ from rich.console import Console
 
 from twinplate.core.errors import Fault
 from twinplate.core.files import atomic
-from twinplate.core.media.channels import PLAIN
 from twinplate.core.media.clip import files_of
 from twinplate.core.media.naming import locate
 from twinplate.core.media.shot import open_clip
+from twinplate.core.media.still.channels import PLAIN
 from twinplate.core.quality import Score, summary
 
 _BLOCKS = "▁▂▃▄▅▆▇█"

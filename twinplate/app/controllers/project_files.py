@@ -21,8 +21,8 @@ from twinplate.core.export.corner_pin import write_motion
 from twinplate.core.export.render import render
 from twinplate.core.export.shapes import write_shapes
 from twinplate.core.jobs.scheduler import Job
-from twinplate.core.media.channels import WhichLayer
 from twinplate.core.media.shot import Footage, Shot
+from twinplate.core.media.still.channels import WhichLayer
 from twinplate.core.pipeline.scene import Scene
 from twinplate.widgets.dialogs.export import ExportDialog
 from twinplate.widgets.dialogs.open_shot import OpenDialog

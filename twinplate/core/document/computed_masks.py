@@ -11,7 +11,7 @@ from twinplate.core.document.mask_recipes import Finish, FromFiles, FromMask, Fr
 from twinplate.core.document.masks import Mask
 from twinplate.core.extent import ViewFrame
 from twinplate.core.files import as_on_disk
-from twinplate.core.media.mask_files import MaskFile
+from twinplate.core.media.masks.files import MaskFile
 
 
 class ImportedMask(Mask, frozen=True, kw_only=True, tag="imported"):

@@ -20,7 +20,7 @@ from twinplate.core.errors import Fault
 from twinplate.core.fill.engines import ENGINES
 from twinplate.core.geometry import Matte, values_at
 from twinplate.core.media import naming
-from twinplate.core.media.mask_files import find_masks
+from twinplate.core.media.masks.files import find_masks
 from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.motion.tracks import Tracks
 from twinplate.core.roto.keys import Key

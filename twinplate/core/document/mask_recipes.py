@@ -13,7 +13,7 @@ from msgspec import Struct
 from twinplate.core.effects.names import Effect
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, Matte, coverage
-from twinplate.core.media.mask_files import MaskFile
+from twinplate.core.media.masks.files import MaskFile
 from twinplate.core.roto.propagation import Carried, carried_matte
 from twinplate.core.shapes.rendering import Placed, composited
 

@@ -14,7 +14,7 @@ from twinplate.core.document.masks import Mask
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.engines import ENGINES
 from twinplate.core.media.layouts import Layout
-from twinplate.core.media.mask_files import MaskFile
+from twinplate.core.media.masks.files import MaskFile
 from twinplate.core.media.shot import Footage
 from twinplate.core.roto.sam.hub import DEFAULT_MODEL
 from twinplate.core.roto.splines import Point

@@ -27,8 +27,8 @@ from twinplate.core.media.pixels import (
     with_channels,
 )
 from twinplate.core.media.shot import Eye, Shot
-from twinplate.core.media.still_writer import holds_views
-from twinplate.core.media.stills import Still
+from twinplate.core.media.still.picture import Still
+from twinplate.core.media.still.writer import holds_views
 from twinplate.core.pipeline.fills import filled
 from twinplate.core.pipeline.footage import picture as cached_picture
 from twinplate.core.pipeline.mattes import exported_matte, mask_matte
@@ -186,7 +186,7 @@ def _joined(eyes: dict[str, Picture], target: Target, shot: Shot) -> Picture:
     first = next(iter(eyes.values()))
     scale = scale_of(target, shot)
     if not isinstance(first, Still) and target.layout in PACKINGS and scale == (1, 1):
-        from twinplate.core.media.yuv import YuvPicture
+        from twinplate.core.media.movie.yuv import YuvPicture
 
         planar = [eye for eye in eyes.values() if isinstance(eye, YuvPicture)]
         if len(planar) == 2 and (packed := YuvPicture.packed(planar, PACKINGS[target.layout].axis)):

@@ -38,9 +38,9 @@ def _pixel_aspect(target: Target, shot: Shot) -> float:
 
 
 def write_movie(job: Job, scene: Scene, target: Target, frames: Sequence[int]) -> None:
+    from twinplate.core.media.movie.reader import Movie
     from twinplate.core.media.movie_writer.picture_track import Presentation
     from twinplate.core.media.movie_writer.writer import MovieWriter
-    from twinplate.core.media.movies import Movie
 
     shot = scene.shot
     is_plate = target.output.is_plate
@@ -48,13 +48,13 @@ def write_movie(job: Job, scene: Scene, target: Target, frames: Sequence[int]) -
         is_as_source = is_plate and keeps_arrangement(target, shot)
         right_first = is_as_source and any(shot.eyes[LEFT].box.origin)
         # A half layout is tagged as if its pixels were not squeezed; players stretch each eye themselves.
-        arrangement = Presentation(shot.format.pixel_aspect, target.layout, right_first)
+        presentation = Presentation(shot.format.pixel_aspect, target.layout, right_first)
     else:
-        arrangement = Presentation(_pixel_aspect(target, shot))
+        presentation = Presentation(_pixel_aspect(target, shot))
     eye = shot.eyes[target.views[0]]
     source = eye.clip if isinstance(eye.clip, Movie) else None
     numbers = [frame + eye.slip for frame in frames]
-    writer = MovieWriter(Path(target.path), numbers, source, target.output.codec, arrangement, is_plate)
+    writer = MovieWriter(Path(target.path), numbers, source, target.output.codec, presentation, is_plate)
     writer.write(_pictures(job, scene, target, frames))
 
 

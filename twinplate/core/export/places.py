@@ -11,10 +11,10 @@ from twinplate.core.errors import Fault, notices
 from twinplate.core.files import is_device_name
 from twinplate.core.media import naming
 from twinplate.core.media.clip import Clip
-from twinplate.core.media.encoders import CONTAINERS
+from twinplate.core.media.movie_writer.encoders import CONTAINERS
 from twinplate.core.media.patterns import FRAME_TOKEN, Pattern, for_view, has_view, has_wildcard
 from twinplate.core.media.shot import Shot
-from twinplate.core.media.still_writer import STILL_FORMATS, holds_views
+from twinplate.core.media.still.writer import STILL_FORMATS, holds_views
 
 PREVIEW_SUFFIXES = (".gif", ".webp")
 _STAND_INS = {".cin": ".dpx", ".hdr": ".exr"}

@@ -16,7 +16,7 @@ from twinplate.core.extent import ViewFrame, view_frames
 from twinplate.core.files import check_writable, stamp
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Work
-from twinplate.core.media.still_writer import STILL_FORMATS
+from twinplate.core.media.still.writer import STILL_FORMATS
 from twinplate.core.pipeline.footage import extent
 from twinplate.core.pipeline.mattes import hole
 from twinplate.core.pipeline.object_mattes import cast_masks

@@ -23,8 +23,8 @@ from twinplate.core.jobs.cache import digest
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import JobWork
 from twinplate.core.media.patch import Patch
-from twinplate.core.media.still_writer import STILL_FORMATS, file_in_format, write_still
-from twinplate.core.media.stills import Still
+from twinplate.core.media.still.picture import Still
+from twinplate.core.media.still.writer import STILL_FORMATS, file_in_format, write_still
 from twinplate.core.pipeline.fills import filled
 from twinplate.core.pipeline.footage import picture
 from twinplate.core.pipeline.scene import Scene

@@ -23,7 +23,7 @@ from twinplate.core.media.naming import MONO
 from twinplate.core.media.patterns import Pattern
 from twinplate.core.media.pixels import has_alpha
 from twinplate.core.media.shot import Shot
-from twinplate.core.media.still_writer import STILL_FORMATS, holds_views
+from twinplate.core.media.still.writer import STILL_FORMATS, holds_views
 from twinplate.core.pipeline.object_mattes import cast_masks
 
 _LONGEST_WORD = 60

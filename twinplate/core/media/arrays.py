@@ -12,10 +12,10 @@ from twinplate.core.media.clip import check_length, check_size
 from twinplate.core.media.naming import LEFT, MONO, RIGHT
 from twinplate.core.media.patterns import for_view
 from twinplate.core.media.pixels import with_channels
-from twinplate.core.media.sequences import ImageSequence
 from twinplate.core.media.shot import Footage, Shot
-from twinplate.core.media.still_writer import write_still
-from twinplate.core.media.stills import Still
+from twinplate.core.media.still.picture import Still
+from twinplate.core.media.still.sequences import ImageSequence
+from twinplate.core.media.still.writer import write_still
 
 
 def pattern_in(folder: Path) -> str:

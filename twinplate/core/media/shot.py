@@ -12,13 +12,14 @@ from msgspec import Meta, Struct
 
 from twinplate.core.errors import Fault
 from twinplate.core.geometry import Box, Size
-from twinplate.core.media import naming, png
+from twinplate.core.media import naming
 from twinplate.core.media.clip import Clip, Picture, size_text
 from twinplate.core.media.layouts import PACKINGS, Layout
 from twinplate.core.media.naming import LEFT, MONO, RIGHT
 from twinplate.core.media.patch import Patch
 from twinplate.core.media.patterns import for_view
 from twinplate.core.media.pixels import colour_of, convert, has_colour, with_channels
+from twinplate.core.media.still import png
 
 
 class Footage(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -64,12 +65,12 @@ def open_clip(path: str, layer: str | None = None) -> Clip:
     """The movie, still or sequence at a path that `naming` has resolved. A still's picture is its beauty by default."""
     # Each library takes a while to load, and most shots need only one.
     if naming.is_still(path) and not (Path(path).is_file() and png.is_animated(Path(path))):
-        from twinplate.core.media.sequences import ImageSequence
+        from twinplate.core.media.still.sequences import ImageSequence
 
         return ImageSequence(path, layer)
     if layer:
         raise Fault(f"{path} has no layers, so '{layer}' cannot be chosen.")
-    from twinplate.core.media.movies import Movie
+    from twinplate.core.media.movie.reader import Movie
 
     return Movie(path)
 

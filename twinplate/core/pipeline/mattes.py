@@ -17,7 +17,7 @@ from twinplate.core.extent import Extent, ViewFrame
 from twinplate.core.geometry import Box, Matte
 from twinplate.core.jobs.stages import TracedInputs
 from twinplate.core.jobs.tasks import Deferred, Work, fact, task
-from twinplate.core.media.mask_files import MaskFile
+from twinplate.core.media.masks.files import MaskFile
 from twinplate.core.pipeline.following import followed
 from twinplate.core.pipeline.footage import extent, picture, tone
 from twinplate.core.pipeline.movers import moving

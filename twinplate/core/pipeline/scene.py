@@ -11,7 +11,7 @@ from twinplate.core.jobs.cache import Cache
 from twinplate.core.jobs.scheduler import Job, Progress, Scheduler
 from twinplate.core.jobs.session import Session
 from twinplate.core.jobs.tasks import JobWork
-from twinplate.core.media.mask_files import MaskFile, MaskReader
+from twinplate.core.media.masks.files import MaskFile, MaskReader
 from twinplate.core.media.shot import Footage, Shot
 
 

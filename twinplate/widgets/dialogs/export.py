@@ -22,8 +22,8 @@ from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.model import Deliverable, Output
 from twinplate.core.errors import Fault
 from twinplate.core.export.targets import targets_of
-from twinplate.core.media.encoders import CONTAINERS, ENCODERS
 from twinplate.core.media.layouts import Layout
+from twinplate.core.media.movie_writer.encoders import CONTAINERS, ENCODERS
 from twinplate.core.media.naming import parse_frames
 from twinplate.widgets.dialogs.path_field import PathField
 from twinplate.widgets.state import State

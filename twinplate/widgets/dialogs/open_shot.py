@@ -14,11 +14,11 @@ from PyQt6.QtWidgets import QCheckBox, QComboBox, QDialog, QDialogButtonBox, QFo
 from pyqtgraph.functions import ndarray_to_qimage
 
 from twinplate.core.errors import Fault
-from twinplate.core.media.channels import WhichLayer
 from twinplate.core.media.clip import MOST_FRAMES
 from twinplate.core.media.display import to_screen
 from twinplate.core.media.layouts import Layout
 from twinplate.core.media.shot import Footage, Shot
+from twinplate.core.media.still.channels import WhichLayer
 from twinplate.widgets.dialogs.path_field import PathField, ask_for_footage
 from twinplate.widgets.style import label
 

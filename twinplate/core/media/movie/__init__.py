@@ -1,1 +1,1 @@
-"""What reading and writing movies stand on: FFmpeg's containers, frames and Y'CbCr planes."""
+"""Reading movies, and what writing them stands on: FFmpeg's containers, frames and Y'CbCr planes."""

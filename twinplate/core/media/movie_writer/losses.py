@@ -9,9 +9,9 @@ from av.sidedata.sidedata import Type as SideData
 from twinplate.core.media.movie import ycbcr
 from twinplate.core.media.movie.decoding import first_view, picture_stream
 from twinplate.core.media.movie.frames import is_yuv
+from twinplate.core.media.movie.reader import FIRST_FIELDS, Movie
 from twinplate.core.media.movie_writer.metadata import chapters_within, find_tag, lasting_tags
 from twinplate.core.media.movie_writer.timing import TimeSpan
-from twinplate.core.media.movies import FIRST_FIELDS, Movie
 
 _NAMES = {
     SideData.A53_CC: "the closed captions",

@@ -10,11 +10,11 @@ import av
 from av.container import InputContainer, OutputContainer
 from av.stream import Disposition, Stream
 
-from twinplate.core.media.encoders import QUICKTIME
 from twinplate.core.media.movie.decoding import fraction, picture_stream
+from twinplate.core.media.movie.reader import Movie
+from twinplate.core.media.movie_writer.encoders import QUICKTIME
 from twinplate.core.media.movie_writer.timecode import later_timecode
 from twinplate.core.media.movie_writer.timing import TimeSpan
-from twinplate.core.media.movies import Movie
 
 _OF_THE_OLD_FILE = re.compile(
     "encoder|vendor_id|major_brand|minor_version|compatible_brands|stereo_mode|alpha_mode"

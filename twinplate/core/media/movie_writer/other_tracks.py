@@ -14,9 +14,9 @@ from av.stream import Discard, Stream
 from av.subtitles.stream import SubtitleStream
 
 from twinplate.core.errors import notices
-from twinplate.core.media.encoders import CONTAINERS, QUICKTIME
 from twinplate.core.media.movie.decoding import codec_of, is_cover, is_quicktime, open_movie
 from twinplate.core.media.movie_writer import tracks
+from twinplate.core.media.movie_writer.encoders import CONTAINERS, QUICKTIME
 from twinplate.core.media.movie_writer.metadata import is_timecode_track, lasting_tags
 from twinplate.core.media.movie_writer.sound import CopiedSound, EncodedSound
 from twinplate.core.media.movie_writer.subtitles import EncodedSubtitles

@@ -13,7 +13,6 @@ from av.sidedata.sidedata import Type as SideData
 from av.video.frame import PictureType
 
 from twinplate.core.media.clip import Picture
-from twinplate.core.media.encoders import ENCODERS, QUICKTIME, Samples, options_for, pixel_format_for
 from twinplate.core.media.movie import chroma, ycbcr
 from twinplate.core.media.movie.decoding import first_view
 from twinplate.core.media.movie.frames import (
@@ -29,13 +28,14 @@ from twinplate.core.media.movie.frames import (
     size_of,
 )
 from twinplate.core.media.movie.orientation import UPRIGHT, as_stored, is_sideways
+from twinplate.core.media.movie.reader import FIRST_FIELDS, Movie
 from twinplate.core.media.movie.stereo import h264_packing, stereo_mode
+from twinplate.core.media.movie.yuv import YuvPicture
+from twinplate.core.media.movie_writer.encoders import ENCODERS, QUICKTIME, Samples, options_for, pixel_format_for
 from twinplate.core.media.movie_writer.side_data import dolby_options, hdr_parameters, inherit_side_data
 from twinplate.core.media.movie_writer.timing import Timing
-from twinplate.core.media.movies import FIRST_FIELDS, Movie
 from twinplate.core.media.naming import MONO
 from twinplate.core.media.pixels import convert, to_rgb
-from twinplate.core.media.yuv import YuvPicture
 
 _TURNING_MUXERS = (*QUICKTIME, "matroska")
 """Those that can say how to turn a picture upright."""
@@ -67,11 +67,11 @@ class PictureTrack:
     """`source` is the movie whose pictures these are. The first of them decides the size and the format."""
 
     def __init__(
-        self, muxer: str, codec: str, first: Picture, source: Movie | None, arrangement: Presentation, timing: Timing
+        self, muxer: str, codec: str, first: Picture, source: Movie | None, presentation: Presentation, timing: Timing
     ) -> None:
         self.muxer = muxer
         self.timing = timing
-        self._arrangement = arrangement
+        self._presentation = presentation
         self._codec = codec
         self._source = source
         self._durations: dict[int, int] = {}
@@ -85,7 +85,7 @@ class PictureTrack:
     def add_to(self, output: OutputContainer) -> av.VideoStream:
         source = self._source
         timing = self.timing
-        arrangement = self._arrangement
+        presentation = self._presentation
         stream = output.add_stream(ENCODERS[self._codec].name, timing.rate, self._options())
         assert isinstance(stream, av.VideoStream)
         if source:
@@ -99,7 +99,7 @@ class PictureTrack:
         encoder.thread_type = "AUTO"
         for tag, codec_tag in COLOUR_TAGS.items():
             setattr(encoder, codec_tag, getattr(self.template, tag))
-        aspect = 1 / arrangement.pixel_aspect if is_sideways(self._orientation) else arrangement.pixel_aspect
+        aspect = 1 / presentation.pixel_aspect if is_sideways(self._orientation) else presentation.pixel_aspect
         encoder.sample_aspect_ratio = Fraction(aspect).limit_denominator(_LARGEST_ASPECT_TERM)
         if source and source.format.interlaced:
             encoder.field_order = source.field_order
@@ -108,8 +108,8 @@ class PictureTrack:
             stream.set_display_matrix(source.display_matrix or None)
         if self._codec == "hevc" and self.muxer in QUICKTIME:
             encoder.codec_tag = "hvc1"  # Apple's players refuse the default.
-        if arrangement.layout:
-            mode = stereo_mode(arrangement.layout, right_first=arrangement.right_first)
+        if presentation.layout:
+            mode = stereo_mode(presentation.layout, right_first=presentation.right_first)
             stream.metadata["stereo_mode"] = mode
             output.metadata["stereo_mode"] = mode  # Only Matroska has this tag on a track.
         self._stream = stream
@@ -187,14 +187,14 @@ class PictureTrack:
         return template
 
     def _options(self) -> dict[str, str]:
-        arrangement = self._arrangement
+        presentation = self._presentation
         source = self._source
         options = options_for(self._codec, self.template.format.name, source)
         if name := _PARAMETER_OPTIONS.get(self._codec):
             parameters = [options[name]] if name in options else []
             parameters += hdr_parameters(self._codec, source.sample) if source else []
-            if self._codec == "h264" and arrangement.layout and not arrangement.right_first:
-                parameters.append(f"frame-packing={h264_packing(arrangement.layout)}")
+            if self._codec == "h264" and presentation.layout and not presentation.right_first:
+                parameters.append(f"frame-packing={h264_packing(presentation.layout)}")
             options |= {name: ":".join(parameters)} if parameters else {}
         holds_dolby = self._codec == "hevc" and self.muxer in _DOLBY_MUXERS
         if holds_dolby and source and self.template.format.name == source.sample.format.name:
@@ -204,9 +204,9 @@ class PictureTrack:
         return options
 
     def _outdated_side_data(self, source: Movie) -> list[str]:
-        arrangement = self._arrangement
+        presentation = self._presentation
         had = source.format
-        same_packing = (had.layout, had.right_first) == (arrangement.layout, arrangement.right_first)
+        same_packing = (had.layout, had.right_first) == (presentation.layout, presentation.right_first)
         outdated = [] if same_packing and len(had.views) == 1 else ["stereo_3d"]
         if self.samples.size != size_of(source.sample) or self._orientation != source.orientation:
             outdated.append("frame_cropping")

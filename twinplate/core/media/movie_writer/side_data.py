@@ -17,7 +17,7 @@ from av.sidedata.sidedata import Type as SideData
 
 from twinplate.core.media.movie.decoding import open_movie, picture_stream
 from twinplate.core.media.movie.frames import side_data
-from twinplate.core.media.movies import Movie
+from twinplate.core.media.movie.reader import Movie
 
 _OF_THE_OLD_STREAM = ("display_matrix", "dovi_conf", "hevc_conf", "3d_reference_displays", "cpb_properties", "palette")
 """These describe how the source was coded, or are written in another way."""

@@ -11,8 +11,8 @@ import av.filter
 from av.container import OutputContainer
 from av.stream import Stream
 
-from twinplate.core.media.encoders import MATROSKA
 from twinplate.core.media.movie.decoding import codec_of, fraction
+from twinplate.core.media.movie_writer.encoders import MATROSKA
 from twinplate.core.media.movie_writer.timing import TimeSpan
 from twinplate.core.media.movie_writer.tracks import copy_of, interval_of, is_needed, move
 

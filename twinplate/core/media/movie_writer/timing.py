@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from twinplate.core.media.movies import Movie
+from twinplate.core.media.movie.reader import Movie
 
 STILLS_FPS = Fraction(24)
 _FINEST_AVI_DIVISION = 16

@@ -11,10 +11,10 @@ from av.container import OutputContainer
 from av.stream import Stream
 from av.video.frame import PictureType
 
-from twinplate.core.media.encoders import ENCODERS, QUICKTIME, Samples, options_for, pixel_format_for
 from twinplate.core.media.movie.decoding import display_matrix_of, fraction, is_cover, is_quicktime
 from twinplate.core.media.movie.frames import COLOUR_TAGS, depth_of, has_alpha
 from twinplate.core.media.movie.index import LONGEST_LEAD_IN
+from twinplate.core.media.movie_writer.encoders import ENCODERS, QUICKTIME, Samples, options_for, pixel_format_for
 from twinplate.core.media.movie_writer.timing import TimeSpan
 
 

@@ -13,15 +13,15 @@ from av.container import OutputContainer
 from twinplate.core.errors import notices
 from twinplate.core.files import atomic
 from twinplate.core.media.clip import Picture
-from twinplate.core.media.encoders import CONTAINERS, LOSSLESS, QUICKTIME, codec_for, is_like
 from twinplate.core.media.movie.decoding import is_cover, movie_errors, open_movie, picture_stream
 from twinplate.core.media.movie.frames import depth_of, has_alpha
+from twinplate.core.media.movie.reader import Movie
+from twinplate.core.media.movie_writer.encoders import CONTAINERS, LOSSLESS, QUICKTIME, codec_for, is_like
 from twinplate.core.media.movie_writer.losses import lost_from_file, lost_from_picture
 from twinplate.core.media.movie_writer.metadata import advance_timecodes, chapters_within, copy_tags
 from twinplate.core.media.movie_writer.other_tracks import OtherTracks
 from twinplate.core.media.movie_writer.picture_track import PictureTrack, Presentation
 from twinplate.core.media.movie_writer.timing import timing_of
-from twinplate.core.media.movies import Movie
 
 
 def _create(path: Path, muxer: str, *, has_cover: bool = False) -> OutputContainer:
@@ -40,7 +40,7 @@ class MovieWriter:
     """The numbers, in the source, of the frames that will be written."""
     source: Movie | None = None
     codec: str | None = None
-    arrangement: Presentation = field(default_factory=Presentation)
+    presentation: Presentation = field(default_factory=Presentation)
     is_plate: bool = True
     """Mattes and the like take only their timing from the source."""
 
@@ -54,7 +54,7 @@ class MovieWriter:
         first = next(pictures)
         pictures = chain([first], pictures)
         with atomic(self.path) as draft, movie_errors("write", self.path):
-            track = PictureTrack(muxer, codec, first, original, self.arrangement, timing)
+            track = PictureTrack(muxer, codec, first, original, self.presentation, timing)
             self._warn_of_picture_losses(track, codec, original)
             if original:
                 self._write_with_surroundings(draft, track, pictures, original)

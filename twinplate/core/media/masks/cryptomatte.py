@@ -9,9 +9,9 @@ import numpy as np
 from msgspec import DecodeError
 from msgspec.json import decode
 
-from twinplate.core.media.channels import Channel, layer_names
 from twinplate.core.media.naming import MONO
-from twinplate.core.media.stills import Still
+from twinplate.core.media.still.channels import Channel, layer_names
+from twinplate.core.media.still.picture import Still
 
 _RANKS = (("r", "g"), ("b", "a"))
 """Each layer has two pairs of channels: an object's ID, and its coverage."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from twinplate.core.files import reporting
-from twinplate.core.media.tiff import without_thumbnail
+from twinplate.core.media.still.tiff import without_thumbnail
 
 _START_OF_IMAGE = b"\xff\xd8"
 _SEGMENT_HEAD = re.compile(rb"\xff+(?P<marker>.)(?P<length>..)", re.DOTALL)

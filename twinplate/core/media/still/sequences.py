@@ -9,13 +9,13 @@ from pathlib import Path
 
 from twinplate.core.errors import Fault
 from twinplate.core.files import reporting, stamp
-from twinplate.core.media.channels import PLAIN, beauty_layer, find_layer, layer_names
 from twinplate.core.media.clip import Encoding, Format, check_length, size_text
 from twinplate.core.media.naming import LEFT, MONO, RIGHT, lone_number
 from twinplate.core.media.patterns import Pattern
 from twinplate.core.media.pixels import has_alpha, has_colour
-from twinplate.core.media.still_reader import StillReader, read_still
-from twinplate.core.media.stills import Still
+from twinplate.core.media.still.channels import PLAIN, beauty_layer, find_layer, layer_names
+from twinplate.core.media.still.picture import Still
+from twinplate.core.media.still.reader import StillReader, read_still
 
 _LOSSY_COMPRESSIONS = ("b44", "b44a", "dwaa", "dwab", "pxr24", "jpeg")
 _WEBP_HEADER_BYTES = 2**16

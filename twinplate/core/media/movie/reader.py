@@ -40,10 +40,10 @@ from twinplate.core.media.movie.frames import (
 from twinplate.core.media.movie.index import index_of
 from twinplate.core.media.movie.orientation import is_sideways, orientation_of, turned_size
 from twinplate.core.media.movie.stereo import packing_of
+from twinplate.core.media.movie.yuv import YuvPicture
 from twinplate.core.media.naming import LEFT, MONO, RIGHT
 from twinplate.core.media.pixels import upright
-from twinplate.core.media.stills import Still
-from twinplate.core.media.yuv import YuvPicture
+from twinplate.core.media.still.picture import Still
 
 RECENT_BYTES = 96 * 2**20
 """Of frames decoded on the way to another, kept because stepping backwards asks for them next."""

@@ -12,10 +12,10 @@ import OpenImageIO as oiio
 
 from twinplate.core.errors import Fault
 from twinplate.core.files import Utf8Name, atomic, check_room
-from twinplate.core.media import dpx, jpeg, png, tiff
 from twinplate.core.media.naming import MONO
 from twinplate.core.media.pixels import colour_of, convert, premultiplied, unpremultiplied, upright
-from twinplate.core.media.stills import STRAIGHT_ALPHA, TYPES, Part, Still
+from twinplate.core.media.still import dpx, jpeg, png, tiff
+from twinplate.core.media.still.picture import STRAIGHT_ALPHA, TYPES, Part, Still
 
 
 class StillFormat(NamedTuple):

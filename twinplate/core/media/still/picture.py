@@ -13,10 +13,10 @@ import numpy as np
 import OpenImageIO as oiio
 
 from twinplate.core.geometry import Box, Size, reframe
-from twinplate.core.media.channels import PLAIN, UNNAMED, Channel, views_of
 from twinplate.core.media.naming import EYE_WORD, MONO
 from twinplate.core.media.patch import Patch
 from twinplate.core.media.pixels import has_alpha, is_sideways, luma, mix, upright, with_channels
+from twinplate.core.media.still.channels import PLAIN, UNNAMED, Channel, views_of
 
 TYPES = {"uint8": "uint8", "uint16": "uint16", "uint32": "uint32", "float16": "half", "float32": "float"}
 STRAIGHT_ALPHA = "oiio:UnassociatedAlpha"

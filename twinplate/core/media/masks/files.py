@@ -13,13 +13,13 @@ from twinplate.core.errors import Fault, notices
 from twinplate.core.files import as_on_disk, as_text
 from twinplate.core.geometry import Matte
 from twinplate.core.media import naming
-from twinplate.core.media.channels import PLAIN
 from twinplate.core.media.clip import Clip, is_numbered, size_text
-from twinplate.core.media.mask_eyes import check_pair, eye_of_lone_mask
-from twinplate.core.media.mask_readings import Reading, alpha_of, is_blank, reading_of
+from twinplate.core.media.masks.eyes import check_pair, eye_of_lone_mask
+from twinplate.core.media.masks.readings import Reading, alpha_of, is_blank, reading_of
 from twinplate.core.media.naming import LEFT, MONO, RIGHT
 from twinplate.core.media.patterns import Pattern, has_view
 from twinplate.core.media.shot import Eye, Shot, eyes_of, open_clip
+from twinplate.core.media.still.channels import PLAIN
 
 _SEARCH_STRIDES = (64, 8, 1)
 """An object may enter late in a long shot. Each pass runs forwards, which suits a movie."""
@@ -86,10 +86,11 @@ class MaskReader:
         picture = self.clip.load(own_frame)
         if len(file.layers) <= 1 and not file.objects:
             return picture.pixels(view)
-        from twinplate.core.media import mask_layers, stills
+        from twinplate.core.media.masks import layers
+        from twinplate.core.media.still.picture import Still
 
-        assert isinstance(picture, stills.Still)
-        return mask_layers.united(picture, mask_layers.MaskLayers(file.layers, file.objects), view)
+        assert isinstance(picture, Still)
+        return layers.united(picture, layers.MaskLayers(file.layers, file.objects), view)
 
     def read(self, view: str, frame: int, *, invert: bool) -> Matte | None:
         if (own := self._own_frame(view, frame)) is None:
@@ -150,13 +151,14 @@ def _with_layers(path: str, shot: Shot, layer: str | None) -> MaskFile:
     file = MaskFile(path, shot.views)
     if not (layer or Path(path).suffix.lower() in (".exr", ".sxr")):
         return file
-    from twinplate.core.media import mask_layers, stills
+    from twinplate.core.media.masks import layers
+    from twinplate.core.media.still.picture import Still
 
     clip = file.open()
     first = clip.load(clip.frames[0])
-    if not (is_numbered(clip) and isinstance(first, stills.Still)):
+    if not (is_numbered(clip) and isinstance(first, Still)):
         raise Fault(f"{path} has no layers, so '{layer}' cannot be chosen.")
-    chosen = mask_layers.choose(first, layer, path)
+    chosen = layers.choose(first, layer, path)
     return replace(file, layers=chosen.layers, objects=chosen.objects)
 
 

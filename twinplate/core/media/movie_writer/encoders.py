@@ -12,8 +12,8 @@ from twinplate.core.errors import Fault
 from twinplate.core.geometry import Size
 from twinplate.core.media.movie.chroma import Grid
 from twinplate.core.media.movie.frames import depth_of, has_alpha, is_yuv, rgb_format
+from twinplate.core.media.movie.reader import Movie
 from twinplate.core.media.movie.ycbcr import is_full_range
-from twinplate.core.media.movies import Movie
 
 
 class Encoder(NamedTuple):

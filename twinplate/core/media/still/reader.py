@@ -11,10 +11,10 @@ import OpenImageIO as oiio
 
 from twinplate.core.errors import Fault
 from twinplate.core.files import Utf8Name, reporting
-from twinplate.core.media import dpx, png
 from twinplate.core.media.clip import check_size
 from twinplate.core.media.naming import LEFT, RIGHT
-from twinplate.core.media.stills import STRAIGHT_ALPHA, Part, Still, StillFile
+from twinplate.core.media.still import dpx, png
+from twinplate.core.media.still.picture import STRAIGHT_ALPHA, Part, Still, StillFile
 
 oiio.attribute("imageinput:strict", 1)  # Or a truncated JPEG is padded with grey.
 oiio.attribute("limits:imagesize_MB", 0)  # Our own limit is on the sides.

@@ -7,8 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from twinplate.core.errors import Fault
-from twinplate.core.media import cryptomatte
-from twinplate.core.media.channels import (
+from twinplate.core.media.masks import cryptomatte
+from twinplate.core.media.masks.readings import alpha_of, reading_of
+from twinplate.core.media.naming import MONO, listed
+from twinplate.core.media.pixels import convert
+from twinplate.core.media.still.channels import (
     MOST_LISTED,
     WhichLayer,
     find_layer,
@@ -17,10 +20,7 @@ from twinplate.core.media.channels import (
     sole_layer,
     views_of,
 )
-from twinplate.core.media.mask_readings import alpha_of, reading_of
-from twinplate.core.media.naming import MONO, listed
-from twinplate.core.media.pixels import convert
-from twinplate.core.media.stills import Still
+from twinplate.core.media.still.picture import Still
 
 
 class MaskLayers(NamedTuple):

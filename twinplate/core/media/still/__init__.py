@@ -1,0 +1,1 @@
+"""Still images: sequences of them, their channels, and the formats that hold them."""
