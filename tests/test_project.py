@@ -1,6 +1,7 @@
 import contextlib
 import csv
 import json
+import os
 import re
 import shutil
 import sys
@@ -122,6 +123,21 @@ def test_the_format_has_not_drifted_from_its_frozen_file(saved):
     assert shape(json.loads(saved.read_bytes())) == shape(
         json.loads((FROZEN / f"version-{VERSION}.twinplate").read_bytes())
     )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems allow no such name.")
+def test_a_project_works_in_and_beside_a_folder_whose_name_is_not_utf8(saved, tmp_path):
+    twinplate.render(saved, tmp_path / "wanted")
+    folder = saved.parent.rename(tmp_path / os.fsdecode(b"caf\xe9"))
+    project = load_project(folder / saved.name)
+    save_project(project, folder / saved.name)
+    assert b'"drop.png"' in (folder / saved.name).read_bytes()
+    save_project(project, tmp_path / "beside.twinplate")
+    for file in (folder / saved.name, tmp_path / "beside.twinplate"):
+        out = tmp_path / file.stem
+        twinplate.render(file, out)
+        for name in ("left/1003.png", "right/1006.png"):
+            assert np.array_equal(read_image(out / name), read_image(tmp_path / "wanted" / name))
 
 
 def test_a_project_that_is_saved_elsewhere_takes_its_own_frames_along(saved, tmp_path):

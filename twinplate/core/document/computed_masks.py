@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from twinplate.core.document.mask_recipes import Finish, FromFiles, FromMask, FromMotion, Recipe
 from twinplate.core.document.masks import Mask
 from twinplate.core.extent import ViewFrame
-from twinplate.core.files import as_on_disk
+from twinplate.core.files import as_on_disk, as_text
 from twinplate.core.media.masks.files import MaskFile
 
 
@@ -30,7 +30,8 @@ class ImportedMask(Mask, frozen=True, kw_only=True, tag="imported"):
         return finish and replace(finish, invert=False)
 
     def with_paths(self, change: Callable[[str], str]) -> Self:
-        return replace(self, files=tuple(replace(file, path=change(as_on_disk(file.path))) for file in self.files))
+        files = (replace(file, path=as_text(change(as_on_disk(file.path)))) for file in self.files)
+        return replace(self, files=tuple(files))
 
 
 class MoverMask(Mask, frozen=True, kw_only=True, tag="movers"):

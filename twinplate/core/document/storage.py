@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from twinplate.core.document.model import Project
 from twinplate.core.document.own_files import gathered, own_folder
 from twinplate.core.errors import Fault
-from twinplate.core.files import atomic, reporting, sweep
+from twinplate.core.files import as_on_disk, as_text, atomic, reporting, sweep
 from twinplate.core.media.clip import LONGEST_SIDE
 from twinplate.core.roto.keys import Key
 
@@ -133,7 +133,7 @@ def encode(project: Project) -> bytes:
 
 
 def _write(project: Project, path: Path) -> None:
-    data = encode(project)
+    data = encode(with_paths(project, as_text))
     with atomic(path, durable=True) as draft:
         draft.write_bytes(data)
     sweep(path.parent)
@@ -176,4 +176,4 @@ def load_project(path: str | Path) -> Project:
                 _check_key(mark)
     except (msgspec.DecodeError, ValueError, zlib.error, struct.error, RecursionError, *_MALFORMED) as error:
         raise Fault(f"{path} is not a Twinplate project, or is damaged: {error}.") from error
-    return with_paths(project, lambda place: os.path.normpath(path.resolve().parent / place))
+    return with_paths(project, lambda place: os.path.normpath(path.resolve().parent / as_on_disk(place)))
