@@ -16,6 +16,7 @@ import argparse
 import json
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from operator import neg, pos
 from pathlib import Path
@@ -26,7 +27,7 @@ import cv2
 import numpy as np
 
 import twinplate
-from twinplate.resources.demo import EYES, Card, Demo
+from twinplate.resources.demo import EYES, Card, Demo, Truth
 
 RENDERED_SIZE = (480, 270)
 RENDERED_LENGTH = 30
@@ -38,6 +39,8 @@ HOLE_COLOUR = (255, 0, 255)
 """Painted into it, so that a fill which reads the hole scores badly."""
 GRAIN_BLUR = 1.5
 """Pixels. Flicker is measured after this blur, since fresh grain is meant to differ in every frame."""
+VISIBLE_CHANGE = 8
+"""In 8-bit levels. A smaller one hides in the grain."""
 
 Scores = dict[str, float]
 """By measure."""
@@ -56,6 +59,8 @@ class Clip(NamedTuple):
     hole: np.ndarray
     plate: np.ndarray
     """What filling that should give."""
+    shadowed: Callable[[], np.ndarray] | None = None
+    """Renders the shot again with the object's shadow. Real footage has no truth for that."""
 
 
 class Lingering(Demo):
@@ -69,12 +74,18 @@ class Lingering(Demo):
 
 
 def rendered(scene: type[Demo], length: int | None, *, seed: int, eyes: int) -> Clip:
-    demo = scene(RENDERED_SIZE, RENDERED_LENGTH, seed, shade=0)
-    truths = [[demo.truth(view, frame) for frame in demo.frames[:length]] for view in list(EYES)[:eyes]]
+    def truths_of(demo: Demo) -> list[list[Truth]]:
+        return [[demo.truth(view, frame) for frame in demo.frames[:length]] for view in list(EYES)[:eyes]]
+
+    def shadowed() -> np.ndarray:
+        return np.array([[truth.shot for truth in view] for view in truths_of(sunny)])
+
+    sunny = scene(RENDERED_SIZE, RENDERED_LENGTH, seed)
+    truths = truths_of(replace(sunny, shade=0))
     shot = np.array([[truth.shot for truth in view] for view in truths])
     plate = np.array([[truth.plate for truth in view] for view in truths])
     walker = np.array([[truth.walker for truth in view] for view in truths])
-    return Clip(shot, matte=walker > 127, spoiled=shot, hole=walker > 0, plate=plate)
+    return Clip(shot, matte=walker > 127, spoiled=shot, hole=walker > 0, plate=plate, shadowed=shadowed)
 
 
 RENDERED_CLIPS = {
@@ -152,6 +163,12 @@ def jaccard(found: np.ndarray, matte: np.ndarray) -> float:
     return np.where(either, shared / np.maximum(either, 1), 1).mean()
 
 
+def spill(result: np.ndarray, plate: np.ndarray, area: np.ndarray) -> float:
+    """In per cent of the area that the object and its shadow cover: how much else was visibly changed."""
+    changed = np.abs(result.astype(np.int16) - plate).max(axis=-1) > VISIBLE_CHANGE
+    return 100 * (changed & ~area).sum() / area.sum()
+
+
 def as_given(views: np.ndarray) -> np.ndarray:
     """The API takes a mono shot without the axis of views."""
     return views[0] if len(views) == 1 else views
@@ -165,6 +182,18 @@ def score_fill(clip: Clip, engine: str) -> Scores:
         "detail": detail(result, clip.plate, clip.hole),
         "flicker": flicker(result, clip.plate, clip.hole),
         "outside": touched.sum(),
+    }
+
+
+def score_removal(clip: Clip) -> Scores:
+    """From the object's true masks, which leave its shadow out."""
+    shot = clip.shadowed()
+    result = twinplate.remove(as_given(shot), as_given(clip.matte)).reshape(shot.shape)
+    shadow = (shot != clip.shot).any(axis=-1) & ~clip.hole
+    return {
+        "object": psnr(result, clip.plate, clip.hole),
+        "shadow": psnr(result, clip.plate, shadow),
+        "spill": spill(result, clip.plate, clip.hole | shadow),
     }
 
 
@@ -195,10 +224,12 @@ FILL_MEASURES = {
     "flicker": Measure(neg, 0.05),
     "outside": Measure(neg, 0),
 }
+REMOVAL_MEASURES = {"object": Measure(pos, 0.05), "shadow": Measure(pos, 0.05), "spill": Measure(neg, 0.2)}
 FEATURES = {
     "fill": Feature(partial(score_fill, engine="auto"), FILL_MEASURES),
     "planar": Feature(partial(score_fill, engine="planar"), FILL_MEASURES, by_default=False),
     "exemplar": Feature(partial(score_fill, engine="exemplar"), FILL_MEASURES, by_default=False),
+    "removal": Feature(score_removal, REMOVAL_MEASURES, by_default=False),
     "masks": Feature(score_masks, {"J": Measure(pos, 0.002)}),
 }
 
@@ -244,6 +275,8 @@ def main(words: list[str]) -> int:
         parser.error(f"{options.folder} has no clips under Annotations")
     if unknown := set(options.only) - FEATURES.keys() - clips.keys():
         parser.error(f"no feature or clip is called {', '.join(sorted(unknown))}")
+    if options.folder and "removal" in options.only:
+        parser.error("removal is scored only on the rendered scenes, whose shadows are known")
     if options.length is not None and options.length < 2:
         parser.error("a clip needs at least two frames")
     defaults = [name for name, feature in FEATURES.items() if feature.by_default]

@@ -27,6 +27,14 @@ def test_each_measure_of_a_fill_sees_its_own_fault():
     assert quality.flicker(flashing, plate, hole) == pytest.approx(10, abs=1e-3)
 
 
+def test_spill_counts_only_visible_changes_beyond_the_area():
+    plate = np.full((10, 3), 100, np.uint8)
+    result = plate.copy()
+    result[[0, 5], 1] = 80
+    result[6] = 102
+    assert quality.spill(result, plate, np.arange(10) < 4) == 25
+
+
 def test_j_is_the_mean_overlap_and_forgives_a_rightly_empty_frame():
     truth = np.array([[[1, 1, 0]], [[0, 0, 0]]], bool)
     found = np.array([[[0, 1, 1]], [[0, 0, 0]]], bool)
