@@ -159,7 +159,7 @@ class Artist:
         self.type_into(field, number)
         QTest.keyClick(field, Qt.Key.Key_Return)
 
-    def export(self, **paths):
+    def export(self, frames=None, **paths):
         self.press("Ctrl+E")
         dialog = QApplication.activeModalWidget()
         for what, (tick, field) in dialog.rows.items():
@@ -167,6 +167,8 @@ class Artist:
                 self.click(tick, QPoint(8, tick.height() // 2))
             if what in paths:
                 self.type_into(field, paths[what])
+        if frames:
+            self.type_into(dialog.frames, frames)
         self.click(dialog.export_button)
         self.settle()
         return dialog

@@ -61,8 +61,9 @@ def test_a_cluster_becomes_a_matte_that_follows_edges(tracked, demo):
     tracked.press("Esc")
     tracked.enter(tracked.window.masks.form.fields["grow"], 0)
     tracked.wait_for_live()
-    for view in walker.views:
-        assert overlap(tracked.matte(view, 1005), walker.read(view, 1005)[..., 0] > 127) > 0.6
+    for view in walker.views:  # The shadow moves with the walker, and so is in their cluster.
+        moving = np.maximum(walker.read(view, 1005), open_shot(demo / "shadow").read(view, 1005))
+        assert overlap(tracked.matte(view, 1005), moving[..., 0] > 127) > 0.6
     tracked.press("Shift+Q")
     assert tracked.state.view.frame in tracked.window.editor.results.doubtful_mattes(tracked.project.masks[0])
 

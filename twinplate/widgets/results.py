@@ -81,7 +81,7 @@ class Results(QObject):
         project = self._state.project
         keys: dict[str, object] = {
             mask.id: (key, [replace(one, name="") for one in project.masks_read_by(mask)], project.sam_model)
-            for mask in project.masks
+            for mask in project.working_masks
             if (key := mask.cache_key()) is not None
         }
         kept = {mask_id for mask_id, key in keys.items() if key == self._matte_keys.get(mask_id)}

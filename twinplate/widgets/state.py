@@ -38,6 +38,8 @@ class View:
 
     tool: ToolName = "select"
     radius: float = 16.0
+    alt: bool = False
+    """Whether the next click or drag counts as one with Alt, which many window managers take for themselves."""
     edit_range: EditRange = "frame"
     """Which frames an edit of a mask applies to."""
     cluster: int | None = None

@@ -39,11 +39,12 @@ SUBJECT_LEAD = 50
 
 
 def _matte_inputs(project: Project) -> object:
-    return [replace(mask, name="") for mask in project.masks], project.sam_model
+    return [replace(mask, name="") for mask in project.working_masks], project.sam_model
 
 
 def _fill_inputs(project: Project) -> object:
-    used = [one for mask in project.masks if mask.role != "matte" for one in (mask, *project.masks_read_by(mask))]
+    filled = (mask for mask in project.working_masks if mask.role != "matte")
+    used = [one for mask in filled for one in (mask, *project.masks_read_by(mask))]
     return [replace(mask, name="") for mask in used], project.fill, project.locks, project.sam_model
 
 
@@ -55,6 +56,7 @@ class LiveResults(QObject):
 
     changed = pyqtSignal()
     failed = pyqtSignal(Exception)
+    outdated = pyqtSignal()
     forecast_changed = pyqtSignal(object)
     """A Forecast, or None when the last one no longer holds."""
     _forecast_made = pyqtSignal(Job, object)
@@ -68,6 +70,7 @@ class LiveResults(QObject):
         self._scheduler = scheduler
         self._drafter = drafter
         self._followed: Project | None = None
+        self._opened: Project | None = None
         self._job: Job | None = None
         self._draft_job: Job | None = None
         self._agenda = Agenda((), range(0))
@@ -122,12 +125,14 @@ class LiveResults(QObject):
 
     def outdate(self) -> None:
         self._results.outdate_fills()
+        self.outdated.emit()
         self.forecast_changed.emit(None)
         self._restart()
 
     def _forget(self) -> None:
         self._results.filling = False
         self._followed = None
+        self._opened = self._state.project
 
     def _follow_edit(self) -> None:
         before = self._followed
@@ -189,7 +194,10 @@ class LiveResults(QObject):
 
     def _plan_fills(self) -> None:
         shot = self._state.shot
-        if stale := [at.frame for at in self._results.stale_fills]:
+        stale = [at.frame for at in self._results.stale_fills]
+        if self._state.project is self._opened and self._opened.masks:  # The cache may hold its fills.
+            stale = [shot.frames[0], shot.frames[-1]]
+        if stale:
             self._agenda.add(CHECKING, shot.views[:1], range(min(stale), max(stale) + 1, previews.CHECKED_TOGETHER))
         self._fill_steps = [*steps_before_fill(self._state.project), FINISHING] if self._results.filling else []
         for step in self._fill_steps:
@@ -276,10 +284,8 @@ class LiveResults(QObject):
             self._results.mattes[self._matte_steps[step]][at] = self._result_of(future)
             self._following.report(self._following.title, self._following.done + 1, self._following.total)
         elif step == CHECKING and not future.exception():
-            for checked, digest in future.result().items():
-                stale = self._results.stale_fills.get(checked)
-                if stale and stale.digest == digest:
-                    self._settle(checked, stale._replace(quality="done"))
+            for checked, made in future.result().items():
+                self._settle(checked, Result("done", *made))
         self.feed()
         self._announce()
 

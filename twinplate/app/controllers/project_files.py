@@ -14,17 +14,18 @@ from twinplate.app.controllers.document import Document
 from twinplate.app.controllers.masking import Masking
 from twinplate.app.data_folder import data_folder
 from twinplate.core.document.edits import imported_mask, relinked, with_layer
-from twinplate.core.document.model import Output, Project
+from twinplate.core.document.model import Project
 from twinplate.core.document.storage import SUFFIX, load_project
 from twinplate.core.errors import Fault, WhichEye
 from twinplate.core.export.corner_pin import write_motion
 from twinplate.core.export.render import render
 from twinplate.core.export.shapes import write_shapes
 from twinplate.core.jobs.scheduler import Job
+from twinplate.core.media.naming import parse_frames
 from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.media.still.channels import WhichLayer
 from twinplate.core.pipeline.scene import Scene
-from twinplate.widgets.dialogs.export import ExportDialog
+from twinplate.widgets.dialogs.export import ExportChoice, ExportDialog
 from twinplate.widgets.dialogs.open_shot import OpenDialog
 from twinplate.widgets.dialogs.path_field import ask_for_footage
 from twinplate.widgets.dialogs.questions import ask
@@ -52,6 +53,7 @@ class ProjectFiles:
         self.autosave = Autosave(document)
         self.exported: Project | None = None
         """As it was when it was last exported."""
+        self._last_export: ExportChoice | None = None
 
     def may_close(self) -> bool:
         """Ask about unsaved work, and about an export that would be cut short."""
@@ -66,6 +68,7 @@ class ProjectFiles:
         """Everything has been read by now, so a bad file has left the open project as it was."""
         if agreed := self.may_close():
             self._jobs.cancel()
+            self._last_export = None
             self._document.open(project, shot, path, saved=saved)
         return agreed
 
@@ -175,30 +178,34 @@ class ProjectFiles:
         return choice if chosen else None
 
     def choose_export(self) -> None:
-        dialog = ExportDialog(self._window, self._state, Path(f"{self._document.stem}-export"))
+        dialog = ExportDialog(self._window, self._state, Path(f"{self._document.stem}-export"), self._last_export)
         dialog.chosen.connect(self._export)
         dialog.open()
 
-    def _export(self, outputs: tuple[Output, ...], frames: list[int], motion: str, shapes: str) -> None:
+    def _export(self, choice: ExportChoice) -> None:
+        self._last_export = choice
+        shot = self._state.shot
         clusters = self._state.project.clusters
         selected = self._state.view.cluster
-        if motion and clusters and selected is not None:
-            write_motion(clusters, selected, self._state.shot, Path(motion).expanduser())
-            self._say(f"Wrote {motion}.")
-        if shapes:
-            write_shapes(self._state.project, self._state.shot, Path(shapes).expanduser())
-            self._say(f"Wrote {shapes}.")
-        if outputs:
-            self._document.edit("Choose outputs", replace(self._state.project, outputs=outputs))
-            scene = Scene(self._state.project)
-            self._jobs.start(
-                JobKind.EXPORT,
-                "Exporting",
-                scene,
-                lambda job: render(job, scene, frames),
-                lambda _: self._end_export(scene.project),
-            )
+        if (motion := choice.files.get("motion")) and clusters and selected is not None:
+            write_motion(clusters, selected, shot, Path(motion).expanduser())
+        if shapes := choice.files.get("shapes"):
+            write_shapes(self._state.project, shot, Path(shapes).expanduser())
+        if not choice.outputs:
+            self._end_export(self._state.project, choice)
+            return
+        self._document.edit("Choose outputs", replace(self._state.project, outputs=choice.outputs))
+        scene = Scene(self._state.project)
+        frames = parse_frames(choice.frames, shot.frames)
+        self._jobs.start(
+            JobKind.EXPORT,
+            "Exporting",
+            scene,
+            lambda job: render(job, scene, frames),
+            lambda _: self._end_export(scene.project, choice),
+        )
 
-    def _end_export(self, project: Project) -> None:
+    def _end_export(self, project: Project, choice: ExportChoice) -> None:
         self.exported = project
-        self._say(f"Exported to {', '.join(output.path for output in project.outputs)}.")
+        paths = [*(output.path for output in choice.outputs), *choice.files.values()]
+        self._say(f"Exported to {', '.join(paths)}.")

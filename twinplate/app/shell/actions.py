@@ -136,8 +136,7 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         "quit": Action("Quit", "Ctrl+Q", "", lambda e: e.quit_wanted.emit(), _always),
     }],
     "&Edit": [{
-        "undo": Action("Undo", "Ctrl+Z", "undo", lambda e: e.document.history.undo(),
-                       lambda e: e.document.history.canUndo()),
+        "undo": Action("Undo", "Ctrl+Z", "undo", lambda e: e.undo(), lambda e: e.document.history.canUndo()),
         "redo": Action("Redo", "Ctrl+Shift+Z; Ctrl+Y", "redo", lambda e: e.document.history.redo(),
                        lambda e: e.document.history.canRedo()),
     }, {
@@ -173,6 +172,7 @@ MENUS: dict[str, list[dict[str, Action]]] = {
                 "Drag points, handles, a shape or the whole mask. Alt breaks a tangent. Ctrl adds or removes a point."),
         "finish": Action("Close the shape, or start a new object", "Return; Enter", "",
                          lambda e: e.viewer.tool.finish()),
+        "alt": _switch("Hold Alt for the next click or drag", "\\", "apple-keyboard-option", "alt"),
         "smaller": Action("Smaller brush", "[", "", lambda e: _resize(e, 0.8)),
         "larger": Action("Larger brush", "]", "", lambda e: _resize(e, 1.25)),
     }, {
@@ -228,12 +228,12 @@ MENUS: dict[str, list[dict[str, Action]]] = {
                             lambda e: bool(e.results.shake_report and e.results.shake_report.logos)),
     }],
     "&View": [{
-        "left": _choice("Left eye", "Shift+1; !", "alpha-l-box-outline", _stereo, arrangement="left"),
-        "right": _choice("Right eye", "Shift+2; @", "alpha-r-box-outline", _stereo, arrangement="right"),
-        "pair": _choice("Side by side", "Shift+3; #", "view-column-outline", _stereo, arrangement="pair"),
-        "crossed": _choice("Cross-eyed", "Shift+4; $", "swap-horizontal", _stereo, arrangement="crossed"),
-        "anaglyph": _choice("Anaglyph", "Shift+5; %", "glasses", _stereo, arrangement="anaglyph"),
-        "difference": _choice("Aligned difference between the eyes", "Shift+6; ^", "vector-difference", _stereo,
+        "left": _choice("Left eye", "Shift+1", "alpha-l-box-outline", _stereo, arrangement="left"),
+        "right": _choice("Right eye", "Shift+2", "alpha-r-box-outline", _stereo, arrangement="right"),
+        "pair": _choice("Side by side", "Shift+3", "view-column-outline", _stereo, arrangement="pair"),
+        "crossed": _choice("Cross-eyed", "Shift+4", "swap-horizontal", _stereo, arrangement="crossed"),
+        "anaglyph": _choice("Anaglyph", "Shift+5", "glasses", _stereo, arrangement="anaglyph"),
+        "difference": _choice("Aligned difference between the eyes", "Shift+6", "vector-difference", _stereo,
                               arrangement="difference"),
     }, {
         f"show_{mode}": _choice(title, _MODE_KEYS[mode], "", _MODES_NEED.get(mode, _open), mode=mode)

@@ -102,6 +102,10 @@ class Editor(QObject):
         self.masking.mask_movers()
         self.start_fill()
 
+    def undo(self) -> None:
+        self.viewer.tool.forget()
+        self.document.history.undo()
+
     def cancel(self) -> None:
         """The nearest thing that can be: what is half drawn, or else all that is running."""
         if not self.viewer.drop_gesture():

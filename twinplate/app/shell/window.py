@@ -17,6 +17,7 @@ from twinplate.app.shell.menus import Menus
 from twinplate.app.shell.workspace import Workspace
 from twinplate.core.errors import Fault, notices
 from twinplate.core.jobs.scheduler import Scheduler
+from twinplate.core.pipeline.forecast import Forecast
 from twinplate.widgets.delay import Delay
 from twinplate.widgets.panels.banner import Banner
 from twinplate.widgets.panels.clusters import ClusterPanel
@@ -34,7 +35,7 @@ MESSAGE_MS = 10_000
 
 
 class Window(QMainWindow):
-    _noticed = pyqtSignal(str)
+    _noticed = pyqtSignal(logging.LogRecord)
 
     def __init__(self, scheduler: Scheduler | None = None) -> None:
         super().__init__()
@@ -97,6 +98,7 @@ class Window(QMainWindow):
         editor.frame_cache.failed.connect(self.banner.tell)
         editor.viewer.probed.connect(self.workspace.pixel.setText)
         editor.live.forecast_changed.connect(self.settings.predict)
+        editor.live.outdated.connect(self._retract_forecast)
         editor.state.opened.connect(self._show_editor)
         editor.state.viewed.connect(self._follow_view)
         for signal in (editor.document.renamed, editor.document.history.indexChanged):
@@ -106,10 +108,20 @@ class Window(QMainWindow):
 
     def _show_notices(self) -> None:
         """They may come from any thread."""
-        self._noticed.connect(self.banner.tell)
+        self._told_forecast = ""
+        self._noticed.connect(self._tell)
         self._notices = logging.Handler()
-        self._notices.emit = lambda record: self._noticed.emit(record.getMessage())  # type: ignore[method-assign]
+        self._notices.emit = lambda record: self._noticed.emit(record)  # type: ignore[method-assign]
         notices.addHandler(self._notices)
+
+    def _tell(self, notice: logging.LogRecord) -> None:
+        if isinstance(notice.msg, Forecast):
+            self._retract_forecast()
+            self._told_forecast = notice.getMessage()
+        self.banner.tell(notice.getMessage())
+
+    def _retract_forecast(self) -> None:
+        self.banner.retract(self._told_forecast)
 
     def _set_memory(self, megabytes: int) -> None:
         self.display.memory.display(megabytes)

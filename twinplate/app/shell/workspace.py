@@ -5,6 +5,7 @@ from __future__ import annotations
 from PyQt6.QtCore import QByteArray, Qt
 from PyQt6.QtWidgets import (
     QDockWidget,
+    QGridLayout,
     QMainWindow,
     QScrollArea,
     QStackedWidget,
@@ -39,6 +40,15 @@ def _column(*widgets: QWidget, stretched: QWidget) -> QWidget:
     return holder
 
 
+def _covered(widget: QWidget) -> tuple[QWidget, QGridLayout]:
+    """A holder, and its one cell, in which something can lie over the widget without moving it."""
+    holder = QWidget()
+    cell = QGridLayout(holder)
+    cell.setContentsMargins(0, 0, 0, 0)
+    cell.addWidget(widget, 0, 0)
+    return holder, cell
+
+
 class Workspace:
     def __init__(
         self,
@@ -51,6 +61,7 @@ class Workspace:
     ) -> None:
         self._window = window
         self._editor = editor
+        self._banner = banner
         self.fields: dict[str, Choice | Number] = {
             "mode": Choice(MODES, "What the viewer shows"),
             "gain": Number(-16, 16, " stops", 0.5, "The viewer's gain"),
@@ -69,6 +80,7 @@ class Workspace:
         self.status.setSizeGripEnabled(False)
         self.status.addWidget(self.hint, 1)
         self.status.addPermanentWidget(self.job)
+        self.hint.setMinimumHeight(self.job.sizeHint().height())  # Or the bar would grow when a job starts.
         window.setStatusBar(self.status)
 
         steps = zip(("Point", "Fill", "Export"), menus.pick("point fill export"), strict=True)
@@ -76,19 +88,19 @@ class Workspace:
         top = menus.tool_bar("Steps", "open_shot save | undo redo ~ steps ~ commands", steps=self.steps)
         drawing = "point brush eraser rectangle lasso pen adjust"
         tools = menus.tool_bar("Tools", f"{drawing} | track select split merge gather | clone")
-        looks = (
-            "radius edit_range ~ left right pair crossed anaglyph difference | mode | tracks masks | gain gamma | fit"
-        )
+        eyes = "left right pair crossed anaglyph difference"
+        looks = f"radius edit_range alt ~ {eyes} | mode | tracks masks | gain gamma | fit"
         transport = "rate ~ mark_in first previous backwards play next last mark_out | bounce steady lock ~ pixel"
         for words in (self.rate, self.pixel):
             words.setFixedWidth(250)
         self.pixel.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        viewer, self._over_viewer = _covered(editor.viewer)
         editing = _column(
             menus.tool_bar("Viewer", looks, **self.fields),
-            editor.viewer,
+            viewer,
             menus.tool_bar("Transport", transport, rate=self.rate, pixel=self.pixel),
             timeline,
-            stretched=editor.viewer,
+            stretched=viewer,
         )
         self.start = StartScreen(menus.pick("demo open_shot open_project"), editor.preferences.recent)
         self._pages = QStackedWidget()
@@ -139,6 +151,7 @@ class Workspace:
     def show_editor(self) -> None:
         if not self._pages.currentIndex():
             self._pages.setCurrentIndex(1)
+            self._over_viewer.addWidget(self._banner, 0, 0, Qt.AlignmentFlag.AlignBottom)
             for bar in self._bars:
                 bar.show()
             self.arrange()

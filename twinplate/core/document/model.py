@@ -149,7 +149,14 @@ class Project(Struct, frozen=True, forbid_unknown_fields=True):
         ancestors = self.ancestors(mask)
         if not any(one.reads_other_masks for one in (mask, *ancestors)):
             return ancestors
-        return [one for one in self.masks if one.parent_id is None or one in ancestors]
+        return [one for one in self.working_masks if one.parent_id is None or one in ancestors]
+
+    @property
+    def working_masks(self) -> list[AnyMask]:
+        """All but those that wait to be drawn, and their effects."""
+        blank = {mask.id for mask in self.masks if mask.is_blank}
+        idle = blank | {effect.id for effect in self.masks_of(EffectMask) if effect.parent in blank}
+        return [mask for mask in self.masks if mask.id not in idle]
 
     @property
     def subjects(self) -> list[AnyMask]:

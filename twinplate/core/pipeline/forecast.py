@@ -33,7 +33,7 @@ class Forecast(NamedTuple):
     def __str__(self) -> str:
         if not self.invents:
             return "The footage shows nearly all that the mask hides."
-        invented = f"No frame shows {self.share:.0%} of what the mask hides, so that is invented."
+        invented = f"{self.share:.0%} of what the mask hides is never seen, and so is invented."
         return f"{invented} Frame {self.best_to_paint.frame} is the best to paint."
 
 

@@ -76,8 +76,8 @@ def make_lock(work: Work, at: ViewFrame, folder: Path) -> Lock:
     return lock(at, filled(work, at), folder)
 
 
-def untouched_fills(work: JobWork[Scene], start: ViewFrame) -> dict[ViewFrame, str]:
-    """The digests of those fills, in the run of frames from `start`, that the last edit has left as they were."""
+def untouched_fills(work: JobWork[Scene], start: ViewFrame) -> dict[ViewFrame, Made]:
+    """Those fills, in the run of frames from `start`, that the cache already holds for the project as it is."""
     shot = extent(work)
     frames = range(start.frame, min(start.frame + CHECKED_TOGETHER, shot.last + 1))
-    return {at: digest for at in view_frames(shot.views, frames) if (digest := work.known(filled.call(at)))}
+    return {at: make_fill(work, at) for at in view_frames(shot.views, frames) if work.known(filled.call(at))}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 from PyQt6.QtCore import pyqtSignal
@@ -19,7 +19,7 @@ from PyQt6.QtWidgets import (
 )
 
 from twinplate.core.document.drawn_mask import DrawnMask
-from twinplate.core.document.model import Deliverable, Output
+from twinplate.core.document.model import Deliverable, Output, Project
 from twinplate.core.errors import Fault
 from twinplate.core.export.targets import targets_of
 from twinplate.core.media.layouts import Layout
@@ -45,21 +45,36 @@ def _ask_for_output(parent: QWidget, title: str, start: str) -> str:
     return QFileDialog.getSaveFileName(parent, title, start, options=QFileDialog.Option.DontConfirmOverwrite)[0]
 
 
-class ExportDialog(QDialog):
-    chosen = pyqtSignal(tuple, list, str, str)
-    """The outputs, the frames, and where to write the selected cluster's motion and the shapes, if anywhere."""
+class ExportChoice(NamedTuple):
+    outputs: tuple[Output, ...]
+    frames: str
+    """As they were typed."""
+    span: range
+    """From the in point to the out point, at the time."""
+    files: dict[str, str]
+    """Where to write "motion" and "shapes", if anywhere."""
 
-    def __init__(self, parent: QWidget, state: State, folder: Path) -> None:
+
+def _usual(project: Project) -> list[Deliverable]:
+    steady: list[Deliverable] = ["stabilised"] if project.stabilisation else []
+    if not project.masks:
+        return steady or ["plate", "matte"]
+    is_matte_only = all(mask.role == "matte" for mask in project.subjects)
+    return ["matte", *steady] if is_matte_only else ["plate", "matte", *steady]
+
+
+class ExportDialog(QDialog):
+    chosen = pyqtSignal(ExportChoice)
+
+    def __init__(self, parent: QWidget, state: State, folder: Path, last: ExportChoice | None) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export")
         self._state = state
         form = QFormLayout(self)
         saved = {output.what: output for output in state.project.outputs}
-        steady = ["stabilised"] if state.project.stabilisation else []
-        usual = ["plate", "matte", *steady] if state.project.masks or not steady else steady
         self.rows: dict[str, tuple[QCheckBox, PathField]] = {}
         for what, (title, name) in _ROWS.items():
-            wanted = what in (saved or usual)
+            wanted = what in (saved or _usual(state.project))
             self._add_row(form, what, title, saved[what].path if what in saved else str(folder / name), wanted)
         clusters = state.project.clusters
         selected = state.view.cluster
@@ -109,6 +124,17 @@ class ExportDialog(QDialog):
         form.addRow(buttons)
         buttons.accepted.connect(self._export)
         buttons.rejected.connect(self.reject)
+        if last:
+            self._recall(last)
+
+    def _recall(self, last: ExportChoice) -> None:
+        """In and out points that were set since then count for more than the frames."""
+        if last.span == self._state.view.span:
+            self.frames.setText(last.frames)
+        paths = {output.what: output.path for output in last.outputs} | last.files
+        for key, (tick, field) in self.rows.items():
+            tick.setChecked(key in paths and tick.isEnabled())
+            field.setText(paths.get(key, field.path))
 
     def _add_row(self, form: QFormLayout, key: str, title: str, path: str, wanted: bool) -> None:
         tick, field = self.rows[key] = QCheckBox(title), PathField("Where to write", _ask_for_output)
@@ -144,4 +170,5 @@ class ExportDialog(QDialog):
             self.verdict.setText(str(fault))
             return
         self.accept()
-        self.chosen.emit(outputs, frames, paths.get("motion", ""), paths.get("shapes", ""))
+        files = {key: path for key, path in paths.items() if key not in _ROWS}
+        self.chosen.emit(ExportChoice(outputs, self.frames.text(), self._state.view.span, files))

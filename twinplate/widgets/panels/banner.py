@@ -1,4 +1,4 @@
-"""A message above the viewer, which blocks nothing."""
+"""A message over the viewer, which blocks nothing."""
 
 from __future__ import annotations
 
@@ -36,6 +36,10 @@ class Banner(QFrame):
         self._log = log
         self._copy.setVisible(bool(log))
         self.show()
+
+    def retract(self, message: str) -> None:
+        self.text.setText("\n".join(line for line in self.text.text().splitlines() if line != message))
+        self.setVisible(bool(self.text.text()))
 
     def dismiss(self) -> None:
         self.text.clear()

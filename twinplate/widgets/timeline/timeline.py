@@ -34,7 +34,7 @@ NAMES_WIDTH = 96
 RIGHT_MARGIN = 22
 RULER_HEIGHT = 24
 ROW_HEIGHT = 18
-MOST_ROWS = 5
+MOST_ROWS = 3
 _DRAWN = ("span", "mask", "tracks")
 _CACHED = QColor("#7c8fa6")
 _DIAMOND = np.array([(-4.5, 0), (0, -4.5), (4.5, 0), (0, 4.5)])
@@ -51,6 +51,7 @@ class Timeline(QWidget):
         self._backing: QPixmap | None = None
         self.redraw_soon = Delay(self, 150, self._redraw)
         self.setMinimumWidth(300)
+        self.setFixedHeight(RULER_HEIGHT + ROW_HEIGHT * (1 + MOST_ROWS) + 6)  # So a new mask moves no picture.
         state.edited.connect(self._redraw)
         state.viewed.connect(self._follow_view)
         results.changed.connect(self.redraw_soon.ask)
@@ -58,7 +59,6 @@ class Timeline(QWidget):
     def _redraw(self) -> None:
         if self._state.is_open:
             self._backing = None
-            self.setFixedHeight(RULER_HEIGHT + ROW_HEIGHT * (1 + max(len(self._rows), 1)) + 6)
             self.update()
 
     def _follow_view(self, before: View) -> None:

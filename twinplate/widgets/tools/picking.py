@@ -6,8 +6,12 @@ import numpy as np
 from PyQt6.QtCore import Qt
 
 from twinplate.widgets.overlays import MARKER_RADIUS
-from twinplate.widgets.tools.gesture import Gesture
+from twinplate.widgets.tools.gesture import Gesture, Shape
 from twinplate.widgets.tools.tool import Canvas, Pointer, Tool
+
+LONGEST_CLICK = 6
+"""Pixels on the screen. What moves farther is a drag, even if it starts on a marker."""
+_DRAGGED_SHAPES: dict[str, Shape] = {"merge": "rectangle", "gather": "lasso"}
 
 
 def _marker(pointer: Pointer) -> int | None:
@@ -20,12 +24,16 @@ class Picking(Tool):
     _gesture: Gesture | None = None
 
     def press(self, pointer: Pointer) -> None:
+        if shape := _DRAGGED_SHAPES.get(self.state.view.tool):
+            self._gesture = Gesture(pointer.at, shape, 8 / pointer.zoom, False)
+        else:
+            self._click(pointer)
+
+    def _click(self, pointer: Pointer) -> None:
         tool = self.state.view.tool
         selected = self.state.view.cluster
         marker = _marker(pointer)
-        if tool in ("merge", "gather") and marker is None:
-            self._gesture = Gesture(pointer.at, "rectangle" if tool == "merge" else "lasso", 8 / pointer.zoom, False)
-        elif tool == "split":
+        if tool == "split":
             if marker is not None:
                 self.intents.split.emit(marker)
         elif (tool == "merge" or pointer.shift) and len({selected, marker} - {None}) == 2:
@@ -41,9 +49,14 @@ class Picking(Tool):
     def release(self, pointer: Pointer) -> None:
         gesture = self._gesture
         self._gesture = None
-        if gesture and self.state.view.tool == "gather":
+        if not gesture:
+            return
+        is_click = np.ptp(gesture.stroke.points, axis=0).max() * pointer.zoom < LONGEST_CLICK
+        if is_click and _marker(pointer) is not None:
+            self._click(pointer)
+        elif self.state.view.tool == "gather":
             self.intents.gathered.emit(gesture.at, gesture.lasso_or_scribble)
-        elif gesture:
+        else:
             low, high = np.sort(gesture.stroke.points[[0, -1]], axis=0)
             if len(inside := [n for n, spot in pointer.markers.items() if ((low <= spot) & (spot <= high)).all()]) > 1:
                 self.intents.merged.emit(inside)

@@ -65,6 +65,8 @@ class Pointing(Tool):
     def finish(self) -> None:
         self._picture = None
 
+    forget = finish
+
     def draw(self, canvas: Canvas) -> None:
         if self._gesture and self._gesture.at.view == canvas.at.view:
             self._gesture.draw(canvas.painter)

@@ -98,5 +98,8 @@ class Tool:
     def finish(self) -> None:
         """Enter was pressed, or another tool is being taken up."""
 
+    def forget(self) -> None:
+        """An edit is being undone."""
+
     def draw(self, canvas: Canvas) -> None:
         pass

@@ -7,8 +7,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from PyQt6.QtCore import QPointF, pyqtSignal
-from PyQt6.QtGui import QMouseEvent, QPainter, QTransform
+from PyQt6.QtCore import QPointF, Qt, pyqtSignal
+from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QTransform
 from PyQt6.QtWidgets import QHBoxLayout, QWidget
 
 from twinplate.core.geometry import Box, transform
@@ -24,7 +24,7 @@ from twinplate.widgets.tools.shaping import Adjusting, Pen
 from twinplate.widgets.tools.tool import Canvas, Intents, Pointer, Tool
 from twinplate.widgets.viewer.frame_cache import FrameCache
 from twinplate.widgets.viewer.pane import Camera, Pane, image_of
-from twinplate.widgets.viewer.pane_contents import PaneContent, ViewSnapshot, draw_masks, draw_picture
+from twinplate.widgets.viewer.pane_contents import WITH_FILL, PaneContent, ViewSnapshot, draw_masks, draw_picture
 
 READ_AHEAD = 8
 MOST_TRAILS = 3000
@@ -223,23 +223,31 @@ class Viewer(QWidget):
             overlays.draw_markers(painter, self.markers(pane), dict(clusters.names), view.cluster, view.hovered)
         self._draw_badges(pane, painter, content)
 
-    def _draw_badges(self, pane: Pane, painter: QPainter, content: PaneContent) -> None:
-        """Even with overlays off, a fill that is not final says so."""
-        eye, frame = content.eye.at
+    def badges(self, pane: Pane) -> list[tuple[str, QColor]]:
+        """Even with overlays off, a fill that is not final says so, and so does the lack of one."""
+        content = self._shown[pane].content
+        view = self._state.view
+        at = content.eye.at
         fill = content.eye.fill
-        self._badged = self._results.state_of(frame)
-        result = self._results.fill_result(content.eye.at)
+        result = self._results.fill_result(at)
         quality: str = (
             (result.quality if result.digest == fill else "stale") if result and (fill or not result.digest) else ""
         )
-        quality = "locked" if quality and self._badged == "locked" else quality
-        named = self._state.view.overlays and len(self._state.shot.views) > 1 and len(content.screens[0].eyes) == 1
-        badges = [(eye.upper(), TEXT)] * named
+        quality = "locked" if quality and self._results.state_of(at.frame) == "locked" else quality
+        named = view.overlays and len(self._state.shot.views) > 1 and len(content.screens[0].eyes) == 1
+        badges = [(at.view.upper(), TEXT)] * named
         badges += [(quality.upper(), STATE_COLOURS[quality].lighter(150))] if quality not in ("", "done") else []
-        if self._state.view.mode == "stabilised" and not content.eye.steadying:
+        removes = any(mask.role == "remove" and mask.finish(at) for mask in self._state.project.subjects)
+        if view.mode in WITH_FILL and removes and not quality:
+            badges.append(("NOT FILLED", STATE_COLOURS["draft"]))
+        if view.mode == "stabilised" and not content.eye.steadying:
             badges.append(("NOT YET STABILISED", STATE_COLOURS["draft"]))
+        return badges
+
+    def _draw_badges(self, pane: Pane, painter: QPainter, content: PaneContent) -> None:
+        self._badged = self._results.state_of(content.eye.at.frame)
         corner = pane.lens.mapRect(self.camera.frame).topLeft()
-        overlays.draw_badges(painter, QPointF(max(corner.x(), 0) + 6, max(corner.y() - 24, 6)), badges)
+        overlays.draw_badges(painter, QPointF(max(corner.x(), 0) + 6, max(corner.y() - 24, 6)), self.badges(pane))
 
     def _paint(self, pane: Pane, painter: QPainter) -> None:
         if shown := self._shown.get(pane):
@@ -256,7 +264,8 @@ class Viewer(QWidget):
             else {}
         )
         at = self._shown[pane].content.eye.at
-        return Pointer(at, place(event.position()), pane.zoom, event.modifiers(), pane.pressure, markers)
+        keys = event.modifiers() | Qt.KeyboardModifier.AltModifier if self._state.view.alt else event.modifiers()
+        return Pointer(at, place(event.position()), pane.zoom, keys, pane.pressure, markers)
 
     def _press(self, pane: Pane, event: QMouseEvent) -> None:
         if pane in self._shown:
@@ -289,6 +298,7 @@ class Viewer(QWidget):
         self._move(pane, event)
         if pane in self._shown and not self._wiping:
             self.tool.release(self._pointer_at(pane, event))
+            self._state.change(alt=False)
         self._wiping = False
 
     def _leave(self) -> None:
