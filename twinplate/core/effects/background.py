@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,14 +10,13 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from twinplate.core.effects.figures import expected, size_of
-from twinplate.core.effects.ground import grey_of, ground_maps, masked, probes_of, refined, underfoot
+from twinplate.core.effects.figures import size_of
+from twinplate.core.effects.ground import grey_of, masked
+from twinplate.core.effects.references import BLACK, Target, aligned, references_for
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fitting import robust_least_squares
-from twinplate.core.geometry import Box, Matte, coverage, dilated, transform, translation, values_at
+from twinplate.core.geometry import Box, Matte, dilated
 from twinplate.core.kernels import kernel
-from twinplate.core.motion.flow import dense_flow
 
 
 class BackgroundModel(NamedTuple):
@@ -28,26 +26,12 @@ class BackgroundModel(NamedTuple):
     """And above its top."""
     below: float = 1.25
     """And below its feet, where a reflection is as tall as itself."""
-    gaps: tuple[int, ...] = (2, 4, 7, 11, 16, 22, 30, 42, 60)
-    """The frames that may be compared. Near ones align best, and far ones see under what moves slowly."""
-    references: int = 7
-    """At most. Their median hides what passes through fewer than half."""
-    fewest_references: int = 4
-    """If fewer have been cleared, the others make up the number."""
-    cleared: float = 0.6
-    """A frame is worth comparing once the subject has moved this share of its width over the ground."""
-    least_overlap: float = 0.3
-    """And for as long as it shows this share of the area."""
     clearance: float = 0.07
     """In the subject's sizes, around a reference's own masks: what they may have missed."""
     window: float = 1.2
     """In its sizes. Where no frame shows the ground, this one's median over so wide a window stands in."""
-    light_samples: int = 1200
-    """Pixels on which a reference's light is matched."""
-    light_stiffness: float = 3
-    """In samples' worth: holds that gain even where little is shared."""
-    black: float = 10.0
-    """In 8-bit levels, added before ratios are taken, since those of near-blacks are noise."""
+    plain: float = 0.2
+    """It is plain if its pixels stray from that by no more than this share of its brightness."""
     noise: float = 2.5
     """In levels: what the references are taken to differ by, even if they do not."""
     slip: float = 0.3
@@ -81,8 +65,13 @@ class Background(Struct, frozen=True, eq=False, dict=True):
     @cached_property
     def log_ratio(self) -> np.ndarray:
         """Per colour. It is negative where this frame is darker."""
-        logs = np.log(np.arange(256, dtype=np.float32) + TUNING.black)
+        logs = np.log(np.arange(256, dtype=np.float32) + BLACK)
         return cv2.LUT(self.picture, logs) - cv2.LUT(self.plate, logs)
+
+    @cached_property
+    def smooth_pair(self) -> tuple[np.ndarray, np.ndarray]:
+        """The picture and the plate, as blurred as a reflection is."""
+        return cv2.blur(self.picture, (5, 5)), cv2.blur(self.plate, (5, 5))
 
     @cached_property
     def darkening(self) -> np.ndarray:
@@ -93,6 +82,11 @@ class Background(Struct, frozen=True, eq=False, dict=True):
         """The levels by which this frame could differ from the plate for no reason: noise, and a pixel's slip."""
         slope = cv2.morphologyEx(grey_of(self.plate), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
         return cv2.addWeighted(self.spread, 1, slope, TUNING.slip, TUNING.noise, dtype=cv2.CV_32F)
+
+    @cached_property
+    def is_plain(self) -> np.ndarray:
+        """Where a guessed plate is worth anything: not in a crowd or a hedge."""
+        return self.spread < np.float32(TUNING.plain) * grey_of(self.plate) + BLACK
 
     @cached_property
     def difference(self) -> np.ndarray:
@@ -121,57 +115,11 @@ class Background(Struct, frozen=True, eq=False, dict=True):
         """Any change that is certain, as a log ratio."""
         return self.certainty * np.maximum.reduce(cv2.split(np.abs(self.log_ratio)))
 
-    @cached_property
-    def excess_contrast(self) -> np.ndarray:
-        """Above its mean, so that a cast gains nothing by being large."""
-        return self.contrast - self.contrast.mean()
-
 
 def surroundings(subject: Box, frame: Box) -> Box:
     size = size_of(subject)
     beside, above, below = (round(share * size) + 8 for share in (TUNING.beside, TUNING.above, TUNING.below))
     return Box(subject.x0 - beside, subject.y0 - above, subject.x1 + beside, subject.y1 + below) & frame
-
-
-class _Reference(NamedTuple):
-    at: ViewFrame
-    matrix: np.ndarray
-    """The ground's map into it."""
-    travel: float
-    """How far the subject has moved over the ground by then, in its own widths."""
-
-
-def _foot(box: Box) -> np.ndarray:
-    return np.array([(box.x0 + box.x1) / 2, box.y1])
-
-
-def _candidates(inputs: Subjects, subject: str, at: ViewFrame, way: int, own: Box) -> Iterator[_Reference]:
-    """On one side, the nearest first."""
-    shot = inputs.extent
-    box = surroundings(own, shot.box)
-    width, height = box.size
-    corners = box.grid()[:: height // 6 + 1, :: width // 6 + 1].reshape(-1, 2)
-    for other, matrix in itertools.islice(ground_maps(inputs, subject, at, way), TUNING.gaps[-1]):
-        if abs(other.frame - at.frame) in TUNING.gaps or not shot.has(other.later(way)):
-            places = transform(matrix, corners)
-            if ((places >= 0) & (places < shot.box.size)).all(axis=1).mean() < TUNING.least_overlap:
-                return
-            there = expected(inputs, subject, other)
-            travel = np.hypot(*transform(matrix, _foot(own)) - _foot(there.box)) if there else np.inf
-            yield _Reference(other, matrix, travel / own.size[0])
-
-
-def _references(inputs: Subjects, subject: str, at: ViewFrame, own: Box) -> list[_Reference]:
-    """The nearest frames in which the subject has moved away, from both sides in turn; or else the best there are."""
-    sides = [_candidates(inputs, subject, at, way, own) for way in (-1, 1)]
-    cleared: list[_Reference] = []
-    lingering: list[_Reference] = []
-    for reference in filter(None, itertools.chain.from_iterable(itertools.zip_longest(*sides))):
-        (cleared if reference.travel > TUNING.cleared else lingering).append(reference)
-        if len(cleared) == TUNING.references:
-            break
-    lingering.sort(key=lambda reference: -reference.travel)
-    return cleared + lingering[: max(TUNING.fewest_references - len(cleared), 0)]
 
 
 @kernel
@@ -212,34 +160,6 @@ def _take_median(stack: np.ndarray, usable: np.ndarray, own: np.ndarray, plate: 
             spread[y, x] = min(narrowest // 3, 254) if found > 1 else TUNING.lone_spread
 
 
-def _relit(aligned: np.ndarray, picture: np.ndarray, shared: np.ndarray) -> np.ndarray | None:
-    """A reference in this frame's light. A lens darkens its corners, so the gain is a smooth field."""
-    height, width = shared.shape
-    step = int(np.sqrt(shared.size / TUNING.light_samples)) + 1
-    some = shared[::step, ::step]
-    x, y = np.moveaxis(2 * Box.of(some.shape[::-1]).grid() / some.shape[::-1] - 1, 2, 0)
-    basis = np.dstack([np.ones_like(x), x, y, x * x, x * y, y * y])
-    if some.sum() < 4 * basis.shape[2]:
-        return None
-    ratios = np.log((picture[::step, ::step][some] + TUNING.black) / (aligned[::step, ::step][some] + TUNING.black))
-    start = np.zeros((basis.shape[2], 3))
-    start[0] = np.median(ratios, axis=0)
-    stiffness = np.array([1e-3, *[TUNING.light_stiffness] * (basis.shape[2] - 1)])
-    terms, _ = robust_least_squares(basis[some], ratios, start=start, stiffness=stiffness, tolerance=0.01, rounds=2)
-    gain = cv2.resize(np.exp(basis @ terms).astype(np.float32), (width, height))
-    black = (TUNING.black,) * 3
-    return cv2.subtract(cv2.multiply(cv2.add(aligned, black, dtype=cv2.CV_32F), gain), black, dtype=cv2.CV_8U)
-
-
-def _warped(picture: np.ndarray, matrix: np.ndarray, box: Box, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
-    return cv2.warpPerspective(picture, matrix, box.size, None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, border)
-
-
-def _softened(rgb: np.ndarray) -> np.ndarray:
-    """So that grain, and slight misalignment, are no change."""
-    return cv2.GaussianBlur(rgb, (3, 3), 0)
-
-
 def _from_surroundings(picture: np.ndarray, hidden: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray]:
     """A plate and its spread from this frame alone: the colour that most of the ground nearby has."""
     height, width = hidden.shape
@@ -257,36 +177,34 @@ def _from_surroundings(picture: np.ndarray, hidden: np.ndarray, size: float) -> 
 
 
 def background_of(
-    inputs: Subjects, subject: str, at: ViewFrame, own: Matte, spoilt: Callable[[ViewFrame], Matte | None] | None = None
+    inputs: Subjects,
+    subject: str,
+    at: ViewFrame,
+    own: Matte,
+    box: Box,
+    spoilt: Callable[[ViewFrame], Matte | None] | None = None,
 ) -> Background:
-    """Around the subject's `own` matte. `spoilt` says what else of a picture is no background."""
-    frame = inputs.extent.box
-    box = surroundings(own.box, frame)
-    picture = _softened(inputs.picture(at)[box.slices])
-    grey = grey_of(picture)
-    hidden = coverage(Matte.union([masked(inputs, subject, at), spoilt and spoilt(at)]), box) > 0
-    probes = underfoot(probes_of(grey, hidden), own.box.moved(-box.x0, -box.y0))
-    clearance = round(TUNING.clearance * size_of(own.box)) + 2
-    references = _references(inputs, subject, at, own.box)
+    """In a box around the subject's `own` matte. `spoilt` says what else of a picture is no background."""
+
+    def unusable(other: ViewFrame) -> Matte | None:
+        return Matte.union([masked(inputs, subject, other), spoilt and spoilt(other)])
+
+    size = size_of(own.box)
+    clearance = round(TUNING.clearance * size) + 2
+    target = Target.of(inputs.picture(at), box, unusable(at), own.box)
+    references = references_for(inputs, subject, at, own.box, box)
     if not spoilt:  # Where the subject lingers, so do its effects.
-        references = [reference for reference in references if reference.travel > TUNING.cleared]
-    stack = []
-    usable = []
+        references = [reference for reference in references if reference.is_clear]
+    views = []
     for other, matrix, _ in references:
-        rgb = inputs.picture(other)
-        unusable = Matte.union([masked(inputs, subject, other), spoilt and spoilt(other)])
-        clear = 255 - coverage(unusable and unusable.grown(clearance, frame), frame)
-        # Steps that were chained have drifted.
-        matrix = matrix @ translation(*box.origin)
-        shown = _warped(clear, matrix, box, cv2.BORDER_CONSTANT) == 255
-        flow = dense_flow(grey, np.where(shown & ~hidden, _warped(grey_of(rgb), matrix, box), grey))
-        matrix = matrix @ refined(np.eye(3), flow, probes.weighted(values_at(shown, probes.places)))
-        shown = _warped(clear, matrix, box, cv2.BORDER_CONSTANT) == 255
-        if (lit := _relit(_softened(_warped(rgb, matrix, box)), picture, shown & ~hidden)) is not None:
-            stack.append(lit)
-            usable.append(shown)
-    plate, spread = _from_surroundings(picture, dilated(hidden, clearance), size_of(own.box))
-    seen = np.any(usable, axis=0) if usable else np.zeros(box.shape, bool)
-    if stack:
-        _take_median(np.array(stack), np.array(usable), picture, plate, spread)
-    return Background(box, picture, plate, spread, seen)
+        hidden = unusable(other)
+        views.append(
+            aligned(inputs.picture(other), hidden and hidden.grown(clearance, inputs.extent.box), matrix, target)
+        )
+    plate, spread = _from_surroundings(target.picture, dilated(target.hidden, clearance), size)
+    seen = np.zeros(box.shape, bool)
+    if any(views):
+        stack, usable = map(np.array, zip(*filter(None, views), strict=True))
+        _take_median(stack, usable, target.picture, plate, spread)
+        seen = usable.any(axis=0)
+    return Background(box, target.picture, plate, spread, seen)

@@ -9,9 +9,8 @@ import cv2
 import numpy as np
 
 from twinplate.core.effects import casts
-from twinplate.core.effects.casts import Cast, Evidence
+from twinplate.core.effects.casts import Cast, Evidence, Family
 from twinplate.core.effects.shapes import distance_to
-from twinplate.core.geometry import translation
 
 
 class Believing(NamedTuple):
@@ -29,7 +28,7 @@ class Believing(NamedTuple):
     """The log ratio that is added to that, for ground that is perfectly still."""
     stands_out: float = 2.5
     """A cast must exceed the usual patch by so many times as much as that does."""
-    likeness: float = 0.35
+    likeness: float = 0.46
     """A reflection must correlate with the figure's colours by so much more than the ground beside it does."""
     beside: float = 0.8
     """In the figure's sizes: how far to either side that ground is."""
@@ -55,28 +54,17 @@ def _standing(cast: Cast, evidence: Evidence) -> tuple[float, float]:
     return within, (within - usual) / (high - usual + TUNING.least_chance)
 
 
-def _correlation(cast: Cast, evidence: Evidence) -> float:
-    """Between how the picture differs from the plate under a cast, and how the figure's own colours would."""
-    box = evidence.box
-    under = cast.drawn(evidence.figure, box) & np.isfinite(evidence.values)
-    matrix = translation(-box.x0, -box.y0) @ cast.matrix(evidence.figure) @ translation(*box.origin)
-    picture = cv2.blur(evidence.background.picture, (5, 5))
-    plate = cv2.blur(evidence.background.plate, (5, 5))[under].astype(np.float32)
-    found = picture[under] - plate
-    wanted = cv2.warpAffine(picture, matrix[:2], box.size)[under] - plate
-    return float(np.vdot(found, wanted) / (np.linalg.norm(found) * np.linalg.norm(wanted) + 1))
-
-
 def _likeness(cast: Cast, evidence: Evidence) -> float:
-    beside = [_correlation(cast._replace(across=way * TUNING.beside), evidence) for way in (-1, 1)]
-    return _correlation(cast, evidence) - float(np.mean(beside))
+    """By how much a reflection is more like the figure than the ground on either side of it is."""
+    trials = np.array([cast._replace(across=way * TUNING.beside) for way in (0, -1, 1)])
+    own, *beside = casts.likeness(evidence, casts.points_of(evidence.figure), trials)
+    return own - max(np.mean(beside), 0)
 
 
-def belief_in(fits: Sequence[Cast], evidence: Sequence[Evidence], *, mirrored: bool) -> tuple[float, float]:
-    """The usual log ratio within casts that were each fitted to one picture, and the belief in them. 1 is enough."""
-    pairs = list(zip(fits, evidence, strict=True))
+def belief_in(cast: Cast, evidence: Sequence[Evidence], family: Family) -> tuple[float, float]:
+    """The usual log ratio within a cast that was fitted to some pictures, and the belief in it. 1 is enough."""
+    pairs = [(casts.adapted([cast], one, family), one) for one in evidence]
     within, standing = np.median([_standing(*pair) for pair in pairs], axis=0).tolist()
-    tests = [within / TUNING.faintest, standing / TUNING.stands_out]
-    if mirrored:
-        tests.append(float(np.median([_likeness(*pair) for pair in pairs])) / TUNING.likeness)
-    return within, min(tests)
+    if family is casts.REFLECTIONS:
+        return within, float(np.median([_likeness(*pair) for pair in pairs])) / TUNING.likeness
+    return within, min(within / TUNING.faintest, standing / TUNING.stands_out)

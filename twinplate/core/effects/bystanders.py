@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from msgspec import Struct
 
 from twinplate.core.effects.ground import grey_of, ground_maps
-from twinplate.core.effects.setting import Setting, placed_cast, setting_of
+from twinplate.core.effects.references import softened, warped
+from twinplate.core.effects.setting import Setting
 from twinplate.core.effects.shapes import closed, distance_to, joined, opened
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
-from twinplate.core.geometry import Box, Matte, dilated, translation
-from twinplate.core.jobs.stages import stage
+from twinplate.core.geometry import Box, dilated, translation
 from twinplate.core.motion.flow import dense_flow
 from twinplate.core.roto.cues import graph_cut
 
@@ -55,9 +54,9 @@ class BystanderSearch(NamedTuple):
 TUNING = BystanderSearch()
 
 
-class Bystanders(Struct, frozen=True, eq=False):
-    all: Matte | None
-    in_front: Matte | None
+class Bystanders(NamedTuple):
+    all: np.ndarray
+    in_front: np.ndarray
 
 
 class _Neighbour(NamedTuple):
@@ -69,13 +68,10 @@ class _Neighbour(NamedTuple):
 
 def _neighbours(inputs: Subjects, subject: str, at: ViewFrame, box: Box) -> list[_Neighbour]:
     found = []
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     for way in (1, -1):
         for other, matrix in ground_maps(inputs, subject, at, way):
-            rgb = cv2.warpPerspective(
-                inputs.picture(other), matrix @ translation(*box.origin), box.size, None, flags, cv2.BORDER_REPLICATE
-            )
-            found.append(_Neighbour(way, grey_of(cv2.GaussianBlur(rgb, (3, 3), 0))))
+            rgb = warped(inputs.picture(other), matrix @ translation(*box.origin), box)
+            found.append(_Neighbour(way, grey_of(softened(rgb))))
             break
     return found
 
@@ -90,49 +86,44 @@ def _mismatch(grey: np.ndarray, neighbours: list[_Neighbour], velocity: np.ndarr
     return np.minimum.reduce(errors).astype(np.float32)
 
 
-def _own_effects(inputs: Subjects, subject: str, at: ViewFrame, setting: Setting) -> tuple[np.ndarray, np.ndarray]:
-    """Where the subject's casts fall, and what near them looks like its effects."""
+def _like_own_effects(setting: Setting) -> np.ndarray:
+    """What looks like the subject's shadow or reflection, near where those should fall."""
     background = setting.background
-    shadow = placed_cast(inputs, subject, at, "shadow")
-    shaded = setting.flags(shadow.matte)
-    mirrored = setting.flags(placed_cast(inputs, subject, at, "reflection").matte)
     darkening = background.darkening
-    like_shadow = (
-        (darkening > 0) & (2 * background.shade > darkening) & (darkening < TUNING.darkest * shadow.strength + 0.1)
-    )
-    near_shadow = distance_to(shaded) < TUNING.own_reach * setting.size
-    return shaded | mirrored, (like_shadow & near_shadow) | dilated(mirrored, 3)
+    darkest = TUNING.darkest * setting.shadow.strength + 0.1
+    like_shadow = (darkening > 0) & (2 * background.shade > darkening) & (darkening < darkest)
+    near_shadow = distance_to(setting.shadow.flags) < TUNING.own_reach * setting.size
+    return (like_shadow & near_shadow) | dilated(setting.reflection.flags, 3)
 
 
-@stage
-def bystanders(inputs: Subjects, subject: str, at: ViewFrame) -> Bystanders:
-    if not (setting := setting_of(inputs, subject, at)):
-        return Bystanders(None, None)
-    background, _, own = setting
-    cast, effect = _own_effects(inputs, subject, at, setting)
+def _lowest_row(flags: np.ndarray) -> int:
+    _, top, _, height = cv2.boundingRect(flags.view(np.uint8))
+    return top + height - 1
+
+
+def bystanders(inputs: Subjects, subject: str, at: ViewFrame, setting: Setting, pace: np.ndarray) -> Bystanders:
+    """`pace` is the subject's own, in pixels a frame over the ground."""
+    background = setting.background
+    own = setting.own
     box = background.box
-    left, top, width, height = cv2.boundingRect(own.view(np.uint8))
-    own_box = Box.of((width, height), left, top)
-    size = setting.size
+    found = Bystanders(np.zeros(box.shape, bool), np.zeros(box.shape, bool))
+    effect = _like_own_effects(setting)
     changed = background.seen & (background.change > TUNING.change) & (background.difference > TUNING.least_difference)
-    distance = distance_to(own | cast) / size
+    distance = distance_to(setting.outline | setting.shadow.flags | setting.reflection.flags) / setting.size
     loose = opened(closed(changed & ~dilated(own, 2) & ~effect, TUNING.thinnest), TUNING.thinnest)
     count, pieces = cv2.connectedComponents(loose.view(np.uint8))
     far_areas = np.bincount(pieces[loose & (distance > TUNING.own_reach)], minlength=count)
     near_areas = np.bincount(pieces[loose & (distance < TUNING.nearby)], minlength=count)
-    labels = np.flatnonzero((far_areas > TUNING.least_area * own.sum()) & (near_areas > 0))
+    labels = np.flatnonzero((far_areas > TUNING.least_area * setting.outline.sum()) & (near_areas > 0))
     if not len(labels) or not (neighbours := _neighbours(inputs, subject, at, box)):
-        return Bystanders(None, None)
+        return found
 
     grey = grey_of(background.picture)
     way, other = neighbours[0]
     flow = way * dense_flow(grey, other)
-    pace = np.median(flow[own], axis=0)
     otherwise = np.minimum(_mismatch(grey, neighbours, pace), _mismatch(grey, neighbours, np.zeros(2)))
     prior = np.where(changed, TUNING.changed_odds, TUNING.unchanged_odds * background.seen)
     prior += TUNING.masked_odds * own + TUNING.own_effect_odds * effect
-    everyone = np.zeros(box.shape, bool)
-    in_front = np.zeros(box.shape, bool)
     for label in labels:
         piece = pieces == label
         core = piece & (distance > TUNING.own_reach)
@@ -143,13 +134,15 @@ def bystanders(inputs: Subjects, subject: str, at: ViewFrame) -> Bystanders:
         if gain[core].mean() < 0:
             continue
         odds = gain.clip(-TUNING.sure_odds, TUNING.sure_odds) + prior + TUNING.sure_odds * core
-        x, y, width, height = cv2.boundingRect((distance < TUNING.nearby).view(np.uint8))
+        in_doubt = (distance < TUNING.nearby) & (distance_to(piece) < TUNING.nearby * setting.size)
+        x, y, width, height = cv2.boundingRect(in_doubt.view(np.uint8))
         near = np.s_[y : y + height, x : x + width]
         shape = piece.copy()
         shape[near] = graph_cut(odds[near], background.picture[near])
         shape = joined(shape, core)
-        everyone |= shape
-        lowest = np.flatnonzero(shape.any(axis=1))
-        if len(lowest) and lowest[-1] >= own_box.y1 - 1 - TUNING.level * size:
-            in_front |= shape
-    return Bystanders(*(Matte.trimmed(flags * np.uint8(255), *box.origin) for flags in (everyone, in_front)))
+        found.all[shape] = True
+        # What touches another mask is that one's to keep or to remove.
+        is_unmasked = not (shape & setting.others).any()
+        if is_unmasked and _lowest_row(shape) >= _lowest_row(setting.outline) - TUNING.level * setting.size:
+            found.in_front[shape] = True
+    return found

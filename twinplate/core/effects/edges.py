@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from twinplate.core.effects.colours import colour_odds
 from twinplate.core.effects.setting import Setting
 from twinplate.core.effects.shapes import closed, distance_to, joined
 from twinplate.core.geometry import dilated
@@ -36,22 +37,6 @@ class EdgeSearch(NamedTuple):
 
 
 TUNING = EdgeSearch()
-_LEVELS = 16
-"""Per colour, in a histogram."""
-
-
-def _histogram(bins: np.ndarray) -> np.ndarray:
-    counts = np.bincount(bins, minlength=_LEVELS**3).astype(np.float32).reshape((_LEVELS,) * 3)
-    for axis in range(3):
-        counts = counts + 0.3 * (np.roll(counts, 1, axis) + np.roll(counts, -1, axis))
-    return counts.ravel() / max(counts.sum(), 1) + 1e-4
-
-
-def _colour_odds(picture: np.ndarray, on: np.ndarray, off: np.ndarray) -> np.ndarray:
-    red, green, blue = cv2.split(picture // (256 // _LEVELS))
-    bins = (red.astype(np.uint16) * _LEVELS + green) * _LEVELS + blue
-    odds = np.log(_histogram(bins[on]) / _histogram(bins[off]))
-    return odds.clip(-TUNING.colour_odds, TUNING.colour_odds)[bins]
 
 
 def whole_subject(setting: Setting, foreign: np.ndarray, strength: float) -> np.ndarray:
@@ -59,12 +44,14 @@ def whole_subject(setting: Setting, foreign: np.ndarray, strength: float) -> np.
     background = setting.background
     distance = distance_to(setting.own) / setting.size
     nearest, farthest = TUNING.ground
-    colour = _colour_odds(background.picture, setting.own, (distance > nearest) & (distance < farthest))
+    picture = background.picture
+    colour = colour_odds(picture, picture[setting.own], picture[(distance > nearest) & (distance < farthest)])
+    colour = colour.clip(-TUNING.colour_odds, TUNING.colour_odds)
     change = background.change * np.minimum(background.difference / np.float32(TUNING.full_difference), 1)
     change = np.log(change / TUNING.even_change + 1e-2).clip(*TUNING.change_odds)
     change[~background.seen] *= TUNING.guessed_weight
     odds = cv2.blur(TUNING.change_weight * change + colour, (3, 3))
     odds += TUNING.prior_odds - distance / (TUNING.reach * strength)
-    limbs = joined((odds > 0) & ~foreign, dilated(setting.own, 1), gap=2)
+    limbs = joined((odds > 0) & ~foreign & ~setting.shadow.flags, dilated(setting.own, 1), gap=2)
     whole = closed(dilated(setting.own | limbs, round(TUNING.fringe * strength)), 2)
     return whole & (~foreign | setting.own)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -14,12 +15,16 @@ from twinplate.core.jobs.stages import stage
 
 
 class Figuring(NamedTuple):
-    longest_dropout: int = 4
-    """Frames. A mask that is off for longer is meant to be."""
+    longest_gap: int = 8
+    """Frames to either side. A mask that is off for longer is meant to be."""
     dropped_share: float = 0.35
     """A mask has dropped out where it has less than this share of its area on both sides."""
+    whole_share: float = 0.75
+    """And is whole again where it has this share."""
     gap: float = 0.06
     """Pieces that lie nearer than this share of the subject's size are one figure."""
+    strips: int = 3
+    """A figure is mirrored in so many upright strips, since each foot is at its own height over the water."""
     least_share: float = 0.15
     """A piece with less than this share of the largest one's area is a stray, and no figure."""
 
@@ -55,29 +60,43 @@ def moved(matte: Matte, by: np.ndarray) -> Matte:
     return Matte(matte.box.moved(*np.rint(by).astype(int).tolist()), matte.alpha)
 
 
-def _nearest_whole(inputs: Subjects, subject: str, at: ViewFrame, way: int, area: int) -> tuple[int, Matte] | None:
-    """The nearest silhouette on one side that is far larger than this area, and how many frames away it is."""
-    for distance in range(1, TUNING.longest_dropout + 1):
-        other = at.later(way * distance)
-        matte = inputs.silhouette(subject, other) if inputs.extent.has(other) else None
-        if matte and TUNING.dropped_share * area_of(matte) > area:
-            return distance, matte
-    return None
+class Bridge(NamedTuple):
+    """The whole silhouettes on either side of a gap in a mask."""
+
+    before: ViewFrame
+    after: ViewFrame
+
+
+@stage
+def _area(inputs: Subjects, subject: str, at: ViewFrame) -> int:
+    return area_of(inputs.silhouette(subject, at))
+
+
+@stage
+def bridge(inputs: Subjects, subject: str, at: ViewFrame) -> Bridge | None:
+    """If the mask has dropped out here, or the subject is hidden."""
+
+    def areas(way: int) -> dict[ViewFrame, int]:
+        others = (at.later(way * distance) for distance in range(1, TUNING.longest_gap + 1))
+        return {other: _area(inputs, subject, other) for other in others if inputs.extent.has(other)}
+
+    sides = [areas(-1), areas(1)]
+    whole = min(max(side.values(), default=0) for side in sides)
+    if _area(inputs, subject, at) >= TUNING.dropped_share * whole:
+        return None
+    ends = (next(other for other, area in side.items() if area >= TUNING.whole_share * whole) for side in sides)
+    return Bridge(*ends)
 
 
 @stage
 def stand_in(inputs: Subjects, subject: str, at: ViewFrame) -> Matte | None:
-    """Where the mask has dropped out: the silhouettes on either side, both slid to where the subject should be."""
-    area = area_of(inputs.silhouette(subject, at))
-    before = _nearest_whole(inputs, subject, at, -1, area)
-    after = before and _nearest_whole(inputs, subject, at, 1, area)
-    if not (before and after):
+    """In a gap: the silhouettes on either side, both slid to where the subject should be."""
+    if not (ends := bridge(inputs, subject, at)):
         return None
-    (back, early), (forth, late) = before, after
-    if back + forth - 1 > TUNING.longest_dropout:
-        return None
+    early, late = (inputs.silhouette(subject, end) for end in ends)
+    assert early and late
     travel = centre_of(late) - centre_of(early)
-    share = back / (back + forth)
+    share = (at.frame - ends.before.frame) / (ends.after.frame - ends.before.frame)
     return Matte.union([moved(early, share * travel), moved(late, (share - 1) * travel)])
 
 
@@ -99,3 +118,13 @@ def figures_of(matte: Matte | None) -> list[Figure]:
         x, _ = centre_of(piece)
         figures.append(Figure(piece, np.array([x, piece.box.y1 - 1]), size_of(piece.box)))
     return figures
+
+
+def strips_of(figure: Figure) -> Iterator[Figure]:
+    """Of equal area. Each keeps the whole figure's foot and size."""
+    box = figure.matte.box
+    columns = np.cumsum(np.count_nonzero(figure.matte.alpha, axis=0))
+    strip_of = (columns - 1) * TUNING.strips // columns[-1]
+    for strip in range(TUNING.strips):
+        if part := Matte.trimmed(figure.matte.alpha * (strip_of == strip), *box.origin):
+            yield figure._replace(matte=part)

@@ -6,13 +6,14 @@ edges, and not at all where it keeps pace with the subject.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from twinplate.core.effects.figures import expected, size_of
+from twinplate.core.effects.figures import centre_of, expected, size_of
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fitting import robust_least_squares
@@ -38,8 +39,10 @@ class GroundMotion(NamedTuple):
     """Pixels that flow errs by anyway."""
     stiffness: float = 0.5
     """In probes' worth: holds a plane towards its first guess where the texture says nothing."""
-    rounds: int = 6
+    rounds: int = 5
     """Of each robust fit."""
+    pace_frames: int = 3
+    """To either side, over which the subject's pace is measured."""
 
 
 TUNING = GroundMotion()
@@ -160,3 +163,14 @@ def ground_maps(inputs: Subjects, subject: str, at: ViewFrame, way: int) -> Iter
             matrix = np.linalg.pinv(ground_step(inputs, subject, other)) @ matrix
         yield other, matrix
         other = other.later(way)
+
+
+def pace_of(inputs: Subjects, subject: str, at: ViewFrame) -> np.ndarray:
+    """The subject's velocity over the ground, in pixels a frame: the median of its steps around a picture."""
+    places = {}
+    for way in (-1, 1):
+        for other, matrix in itertools.islice(ground_maps(inputs, subject, at, way), TUNING.pace_frames):
+            if matte := expected(inputs, subject, other):
+                places[other.frame] = transform(np.linalg.pinv(matrix), centre_of(matte))
+    steps = [(places[late] - places[early]) / (late - early) for early, late in itertools.combinations(places, 2)]
+    return np.median(steps, axis=0) if steps else np.zeros(2)

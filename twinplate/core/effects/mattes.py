@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from typing import get_args
+
 from twinplate.core.effects.bystanders import bystanders
 from twinplate.core.effects.edges import whole_subject
+from twinplate.core.effects.ground import pace_of
 from twinplate.core.effects.names import Effect
 from twinplate.core.effects.outlines import reflection_outline, shadow_outline
-from twinplate.core.effects.setting import placed_cast, setting_of
+from twinplate.core.effects.setting import setting_of
+from twinplate.core.effects.spray import spray_outline
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte
@@ -14,22 +18,18 @@ from twinplate.core.jobs.stages import stage
 
 
 @stage
-def effect_matte(inputs: Subjects, subject: str, at: ViewFrame, effect: Effect, strength: float) -> Matte | None:
-    """It is solid. A `strength` above 1 is content with fainter evidence, and reaches farther."""
+def effect_mattes(inputs: Subjects, subject: str, at: ViewFrame, strength: float) -> dict[Effect, Matte | None]:
+    """They are solid. A `strength` above 1 is content with fainter evidence, and reaches farther."""
     if not (setting := setting_of(inputs, subject, at)):
-        return None
-    near = bystanders(inputs, subject, at)
-    foreign = setting.flags(Matte.union([near.all, inputs.others(subject, at)]))
-    match effect:
-        case "edges":
-            return setting.matte(whole_subject(setting, foreign, strength))
-        case "shadow":
-            return setting.matte(shadow_outline(setting, placed_cast(inputs, subject, at, effect), foreign, strength))
-        case "reflection":
-            return setting.matte(
-                reflection_outline(setting, placed_cast(inputs, subject, at, effect), foreign, strength)
-            )
-        case "spray":
-            return None
-        case "occluders":
-            return near.in_front
+        return dict.fromkeys(get_args(Effect))
+    pace = pace_of(inputs, subject, at)
+    near = bystanders(inputs, subject, at, setting, pace)
+    foreign = near.all | setting.others
+    reflection = reflection_outline(setting, foreign, strength)
+    return {
+        "edges": setting.matte(whole_subject(setting, foreign, strength)),
+        "shadow": setting.matte(shadow_outline(setting, foreign, strength)),
+        "reflection": setting.matte(reflection),
+        "spray": setting.matte(spray_outline(setting, pace, foreign | reflection, strength)),
+        "occluders": setting.matte(near.in_front),
+    }

@@ -67,14 +67,14 @@ def _core(
     nearest, farthest = TUNING.noise_band
     noise = _usual(np.abs(smooth), ground & (distance > nearest) & (distance < farthest), 80)
     level = placed.strength or TUNING.contact_strength
-    reach = strength * (TUNING.reach if placed.matte else TUNING.contact_reach)
+    reach = strength * (TUNING.reach if placed.strength else TUNING.contact_reach)
     least = max(TUNING.core_share * level, TUNING.over_noise * noise, TUNING.faintest_core) / strength
     strong = ground & (distance < reach) & (smooth > least * (1 + (distance / reach) ** 2))
 
     broad = cv2.blur(evidence * ground, (9, 9)) / (cv2.blur(ground.astype(np.float32), (9, 9)) + 1e-3)
     would_show = background.seen & (2 * background.chance < level * (grey_of(background.plate) + np.float32(10)))
     absent = would_show & (np.abs(broad) < TUNING.absent_share * level)
-    return joined(strong, seeds, gap=1) | (setting.flags(placed.matte) & ~absent & ~setting.own)
+    return joined(strong, seeds, gap=1) | (placed.flags & ~absent & ~setting.outline)
 
 
 def _with_penumbra(
@@ -90,20 +90,19 @@ def _with_penumbra(
     return closed(dilated(joined(penumbra | core, core), round(TUNING.margin * strength)), 3)
 
 
-def shadow_outline(setting: Setting, placed: PlacedCast, foreign: np.ndarray, strength: float) -> np.ndarray:
+def shadow_outline(setting: Setting, foreign: np.ndarray, strength: float) -> np.ndarray:
     background = setting.background
-    ground = ~dilated(setting.own, 2) & ~foreign
-    core = _core(
-        setting, background.shade, placed, setting.flags(placed.matte) | _around_feet(setting), ground, strength
-    )
+    ground = ~dilated(setting.outline, 2) & ~foreign
+    seeds = setting.shadow.flags | _around_feet(setting)
+    core = _core(setting, background.shade, setting.shadow, seeds, ground, strength)
     return _with_penumbra(setting, core, background.darkening, ground, strength) & ~foreign
 
 
-def reflection_outline(setting: Setting, placed: PlacedCast, foreign: np.ndarray, strength: float) -> np.ndarray:
-    background = setting.background
-    cast = setting.flags(placed.matte)
-    if not placed.matte:
-        return cast
-    ground = ~dilated(setting.own, 2) & ~foreign
-    core = _core(setting, background.contrast, placed, cast, ground, strength)
-    return _with_penumbra(setting, core, background.contrast, ground, strength) & ~foreign
+def reflection_outline(setting: Setting, foreign: np.ndarray, strength: float) -> np.ndarray:
+    placed = setting.reflection
+    if not placed.flags.any():
+        return placed.flags
+    contrast = setting.background.contrast
+    ground = ~dilated(setting.outline, 2) & ~foreign
+    core = _core(setting, contrast, placed, placed.flags, ground, strength)
+    return _with_penumbra(setting, core, contrast, ground, strength) & ~foreign

@@ -1,4 +1,4 @@
-"""The stages that find a subject's effects.
+"""The stages that find which casts a subject has.
 
 A first look at a few frames finds which casts explain the evidence. A second look at each frame leaves those
 casts out of the frames that it is compared with, so that a slow shadow does not pass for the ground.
@@ -9,14 +9,16 @@ from __future__ import annotations
 from functools import partial
 from typing import Literal, NamedTuple, get_args
 
+import cv2
 import numpy as np
 
 from twinplate.core.effects import casts
 from twinplate.core.effects.background import Background, background_of, surroundings
 from twinplate.core.effects.belief import belief_in
 from twinplate.core.effects.casts import REFLECTIONS, SHADOWS, Cast, Evidence
-from twinplate.core.effects.figures import Figure, expected, figures_of
+from twinplate.core.effects.figures import Figure, expected, figures_of, size_of
 from twinplate.core.effects.ground import masked
+from twinplate.core.effects.shapes import distance_to, joined
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, Matte, coverage, dilated
@@ -33,14 +35,24 @@ class CastSearch(NamedTuple):
     """A fit looks at one frame in so many, for a run on either side."""
     edge: int = 3
     """Pixels around a mask, which hold the subject's own blur."""
+    firm: float = 1.15
+    """The belief from which a cast is carried into other runs."""
     plausible: float = 0.4
-    """The belief that is enough for a fit that continues a believed one."""
+    """And that which is then enough for it."""
     longest_doubt: int = 5
-    """Runs, for which it may do so."""
+    """Runs, for which it may be carried on so."""
     guessed_above: float = 0.3
     """In the figure's sizes, over its feet. A guessed plate is believed only below that, where there is ground."""
     guessed_beside: float = 1.0
     """And only so far to either side of the figure."""
+    guessed_shade: float = 0.06
+    """The log ratio from which darkness against a guessed plate is a patch."""
+    guessed_gap: float = 0.25
+    """In the figure's sizes: what a mask may have lost of its legs."""
+    margin: float = 0.45
+    """In the subject's sizes: how far around it and its casts the second look goes."""
+    leap_room: float = 0.35
+    """And how much farther below them."""
 
 
 TUNING = CastSearch()
@@ -62,52 +74,74 @@ def _ground_by(figure: Figure, box: Box) -> np.ndarray:
     return flags
 
 
+def _own_shade(figure: Figure, background: Background, hidden: np.ndarray, ground: np.ndarray) -> np.ndarray:
+    """The shade, less the ground's own dark patches, which a guessed plate lacks.
+
+    A patch is the figure's if it touches the figure, or if it lies close by and ends within the `ground`.
+    """
+    guessed = ground & ~background.seen & ~hidden
+    if not guessed.any():
+        return background.shade
+    dark = guessed & (cv2.blur(background.shade * guessed, (3, 3)) > TUNING.guessed_shade)
+    distance = distance_to(figure.matte.over(background.box) > 0)
+    rim = cv2.erode(ground.view(np.uint8), None, borderValue=0) == 0
+    touching = joined(dark, distance < TUNING.edge + 2)
+    close_by = joined(dark, distance < TUNING.guessed_gap * figure.size) & ~joined(dark, rim)
+    return background.shade * ~(dark & ~touching & ~close_by)
+
+
 def evidence_of(
     inputs: Subjects, subject: str, at: ViewFrame, background: Background, kind: CastKind
 ) -> list[Evidence]:
     """For each of the subject's figures."""
     box = background.box
     hidden = dilated(coverage(masked(inputs, subject, at), box) > 0, TUNING.edge)
-    values = background.shade if kind == "shadow" else background.excess_contrast
     evidence = []
     for figure in figures_of(expected(inputs, subject, at)):
-        known = ~hidden & (background.seen | _ground_by(figure, box))
+        ground = _ground_by(figure, box)
+        values = _own_shade(figure, background, hidden, ground) if kind == "shadow" else background.contrast
+        known = ~hidden & (background.seen | (ground & background.is_plain))
         evidence.append(Evidence(figure, background, np.where(known, values, np.float32(np.nan))))
     return evidence
 
 
 @stage
-def first_look(inputs: Subjects, subject: str, at: ViewFrame) -> Background | None:
+def _first_look(inputs: Subjects, subject: str, at: ViewFrame) -> Background | None:
     own = expected(inputs, subject, at)
-    return background_of(inputs, subject, at, own) if own else None
+    return background_of(inputs, subject, at, own, surroundings(own.box, inputs.extent.box)) if own else None
+
+
+def _beyond(shadow: Cast, evidence: Evidence) -> Evidence:
+    """What a shadow does not explain. It is as dark as a dark figure's reflection would be."""
+    shaded = dilated(shadow.drawn(evidence.figure, evidence.box), TUNING.edge)
+    return evidence._replace(values=np.where(shaded, np.float32(np.nan), evidence.values))
 
 
 @stage
-def _fit(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind) -> Fit | None:
-    """Over a run on either side of a picture."""
+def _fit(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind, given: Cast | None) -> Fit | None:
+    """Over a run on either side of a picture: of the best cast, or of a given one."""
     evidence = []
     for offset in range(-TUNING.run, TUNING.run + 1, TUNING.sample_every):
         other = at.later(offset)
-        if inputs.extent.has(other) and (background := first_look(inputs, subject, other)):
+        if inputs.extent.has(other) and (background := _first_look(inputs, subject, other)):
             evidence += evidence_of(inputs, subject, other, background, kind)
     if not evidence:
         return None
-    cast = casts.fitted(evidence, FAMILIES[kind])
-    own_casts = [casts.adapted([cast], one, FAMILIES[kind]) for one in evidence]
-    return Fit(cast, *belief_in(own_casts, evidence, mirrored=kind == "reflection"))
+    if kind == "reflection" and (shadow := _believed(inputs, subject, at, "shadow")):
+        evidence = [_beyond(shadow.cast, one) for one in evidence]
+    cast = given or casts.fitted(evidence, FAMILIES[kind])
+    return Fit(cast, *belief_in(cast, evidence, FAMILIES[kind]))
 
 
+@stage
 def _believed(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind) -> Fit | None:
-    """A run's fit, if it is believed or is plausible and continues one that is."""
-    own = _fit(inputs, subject, at, kind)
-    for way in (-1, 1):
-        for runs in range(TUNING.longest_doubt + 1):
-            other = at.later(way * runs * TUNING.run)
-            fit = _fit(inputs, subject, other, kind) if inputs.extent.has(other) else None
-            if not fit or fit.belief < TUNING.plausible:
-                break
-            if fit.belief >= 1:
-                return own
+    """A run's own fit if that is believed, or else the nearest believed cast if it is plausible here."""
+    for runs in sorted(range(-TUNING.longest_doubt, TUNING.longest_doubt + 1), key=abs):
+        other = at.later(runs * TUNING.run)
+        fit = _fit(inputs, subject, other, kind, None) if inputs.extent.has(other) else None
+        if fit and fit.belief >= (TUNING.firm if runs else 1):
+            here = _fit(inputs, subject, at, kind, fit.cast) if runs else fit
+            return here if here and here.belief >= TUNING.plausible else None
     return None
 
 
@@ -123,19 +157,24 @@ def fits_near(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind) -> 
 
 @stage
 def _predicted(inputs: Subjects, subject: str, at: ViewFrame) -> Matte | None:
-    """Where the fitted casts fall, generously."""
+    """Where the fitted casts fall."""
     if not (own := expected(inputs, subject, at)):
         return None
     box = surroundings(own.box, inputs.extent.box)
     covered = np.zeros(box.shape, bool)
+    figures = figures_of(own)
     for kind in get_args(CastKind):
         for fit in fits_near(inputs, subject, at, kind)[:1]:
-            for figure in figures_of(own):
+            for figure in figures:
                 covered |= fit.cast.drawn(figure, box)
+                if kind == "reflection":
+                    covered |= casts.planted_reflection(figure, box)
     return Matte.trimmed(covered * np.uint8(255), *box.origin)
 
 
-@stage
-def second_look(inputs: Subjects, subject: str, at: ViewFrame) -> Background | None:
-    own = expected(inputs, subject, at)
-    return background_of(inputs, subject, at, own, partial(_predicted, inputs, subject)) if own else None
+def second_look(inputs: Subjects, subject: str, at: ViewFrame, own: Matte) -> Background:
+    size = size_of(own.box)
+    predicted = _predicted(inputs, subject, at)
+    box = (predicted.box | own.box if predicted else own.box).grown(round(TUNING.margin * size) + 8)
+    box = box._replace(y1=box.y1 + round(TUNING.leap_room * size)) & inputs.extent.box
+    return background_of(inputs, subject, at, own, box, partial(_predicted, inputs, subject))

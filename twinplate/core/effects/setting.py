@@ -5,61 +5,84 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
 from twinplate.core.effects import casts
 from twinplate.core.effects.background import Background
-from twinplate.core.effects.figures import Figure, expected, figures_of
+from twinplate.core.effects.colours import colour_odds
+from twinplate.core.effects.figures import Bridge, Figure, bridge, expected, figures_of, strips_of
 from twinplate.core.effects.search import FAMILIES, CastKind, evidence_of, fits_near, second_look
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
-from twinplate.core.geometry import Matte, coverage
-from twinplate.core.jobs.stages import stage
+from twinplate.core.geometry import Matte, coverage, dilated
+
+SHOWING_SHARE = 0.4
+"""In a gap of its mask, a subject shows if this share of its stand-in has its colours. Otherwise it is hidden."""
+
+
+class PlacedCast(NamedTuple):
+    flags: np.ndarray
+    strength: float
+    """The usual log ratio within it, or 0 if there is none."""
 
 
 class Setting(NamedTuple):
-    """All flags that are made for it cover its background's box."""
+    """All its flags cover its background's box."""
 
     background: Background
     figures: list[Figure]
+    outline: np.ndarray
+    """Where the subject is, even if it is hidden."""
     own: np.ndarray
-    """Where the subject is."""
+    """Where it shows."""
+    others: np.ndarray
+    """What else is masked."""
+    shadow: PlacedCast
+    reflection: PlacedCast
 
     @property
     def size(self) -> float:
         return max(figure.size for figure in self.figures)
 
-    def flags(self, matte: Matte | None) -> np.ndarray:
-        return coverage(matte, self.background.box) > 0
-
     def matte(self, flags: np.ndarray) -> Matte | None:
         return Matte.trimmed(flags * np.uint8(255), *self.background.box.origin)
 
 
-def setting_of(inputs: Subjects, subject: str, at: ViewFrame) -> Setting | None:
-    """None where the subject is not in view."""
-    own = expected(inputs, subject, at)
-    background = second_look(inputs, subject, at)
-    if not (own and background):
-        return None
-    flags = own.over(background.box) > 127
-    return Setting(background, figures_of(own), flags) if flags.any() else None
-
-
-class PlacedCast(Struct, frozen=True, eq=False):
-    matte: Matte | None
-    strength: float
-    """The usual log ratio within it."""
-
-
-@stage
-def placed_cast(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind) -> PlacedCast:
-    background = second_look(inputs, subject, at)
-    if not background or not (fits := fits_near(inputs, subject, at, kind)):
-        return PlacedCast(None, 0)
+def _placed(inputs: Subjects, subject: str, at: ViewFrame, background: Background, kind: CastKind) -> PlacedCast:
     covered = np.zeros(background.box.shape, bool)
+    if not (fits := fits_near(inputs, subject, at, kind)):
+        return PlacedCast(covered, 0)
     for evidence in evidence_of(inputs, subject, at, background, kind):
-        cast = casts.adapted([fit.cast for fit in fits], evidence, FAMILIES[kind])
-        covered |= cast.drawn(evidence.figure, background.box)
-    matte = Matte.trimmed(covered * np.uint8(255), *background.box.origin)
-    return PlacedCast(matte, max(fit.strength for fit in fits))
+        for part in strips_of(evidence.figure) if kind == "reflection" else [evidence.figure]:
+            cast = casts.adapted([fit.cast for fit in fits], evidence._replace(figure=part), FAMILIES[kind])
+            covered |= cast.drawn(part, background.box)
+        if kind == "reflection":
+            covered |= casts.planted_reflection(evidence.figure, background.box)
+    return PlacedCast(covered, max(fit.strength for fit in fits))
+
+
+def _showing(inputs: Subjects, subject: str, ends: Bridge, background: Background, outline: np.ndarray) -> np.ndarray:
+    """A stand-in's `outline`, if it has the colours that the subject has on either side of the gap."""
+    colours = []
+    for end in ends:
+        silhouette = inputs.silhouette(subject, end)
+        assert silhouette
+        colours.append(inputs.picture(end)[silhouette.box.slices][silhouette.alpha > 127])
+    around = background.picture[~dilated(outline, 3)]
+    alike = colour_odds(background.picture, np.concatenate(colours), around) > 0
+    return outline & (alike[outline].mean() > SHOWING_SHARE)
+
+
+def setting_of(inputs: Subjects, subject: str, at: ViewFrame) -> Setting | None:
+    """None where the subject is not in the picture."""
+    whole = expected(inputs, subject, at)
+    if not (whole and (figures := figures_of(whole))):
+        return None
+    background = second_look(inputs, subject, at, whole)
+    outline = whole.over(background.box) > 127
+    own = coverage(inputs.silhouette(subject, at), background.box) > 127
+    if ends := bridge(inputs, subject, at):
+        own |= _showing(inputs, subject, ends, background, outline)
+    others = coverage(inputs.others(subject, at), background.box) > 0
+    shadow = _placed(inputs, subject, at, background, "shadow")
+    reflection = _placed(inputs, subject, at, background, "reflection")
+    return Setting(background, figures, outline, own, others, shadow, reflection)

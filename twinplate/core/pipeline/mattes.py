@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from twinplate.core.document.mask_recipes import Finish, RawMatte, Recipe
 from twinplate.core.document.masks import Role, hole_from
-from twinplate.core.effects.mattes import effect_matte
+from twinplate.core.effects.mattes import effect_mattes
 from twinplate.core.effects.names import Effect
 from twinplate.core.effects.reduction import enlarged, reduced, reduced_frame, reduced_picture
 from twinplate.core.extent import Extent, ViewFrame
@@ -100,7 +100,7 @@ class _RecipeInputs:
         return moving(self.work, at)
 
     def effect(self, mask_id: str, effect: Effect, strength: int, at: ViewFrame) -> Matte | None:
-        found = effect_matte(MaskedSubjects(self.work), mask_id, at, effect, strength / 100)
+        found = effect_mattes(MaskedSubjects(self.work), mask_id, at, strength / 100)[effect]
         return found and enlarged(found, self.frame_box)
 
     def finished_matte(self, mask_id: str, at: ViewFrame) -> Matte | None:
