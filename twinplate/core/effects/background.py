@@ -202,9 +202,9 @@ def background_of(
             aligned(inputs.picture(other), hidden and hidden.grown(clearance, inputs.extent.box), matrix, target)
         )
     plate, spread = _from_surroundings(target.picture, dilated(target.hidden, clearance), size)
-    seen = np.zeros(box.shape, bool)
+    seen: np.ndarray = np.zeros(box.shape, bool)
     if any(views):
         stack, usable = map(np.array, zip(*filter(None, views), strict=True))
         _take_median(stack, usable, target.picture, plate, spread)
-        seen = usable.any(axis=0)
+        seen = np.logical_or.reduce(usable)
     return Background(box, target.picture, plate, spread, seen)

@@ -16,6 +16,10 @@ from twinplate.core.effects.shapes import distance_to
 class Believing(NamedTuple):
     least_shown: float = 0.02
     """The share of the figure's area that its cast must have in view."""
+    enough_known: float = 0.35
+    """It counts in full once this share of it lies on ground that is known."""
+    evenness: float = 1.5
+    """A shadow fills much of its cast, so its mean counts up to so many times its upper quartile."""
     faintest: float = 0.03
     """The mean log ratio that a cast must have, in most frames."""
     band: tuple[float, float] = (0.12, 0.4)
@@ -28,7 +32,7 @@ class Believing(NamedTuple):
     """The log ratio that is added to that, for ground that is perfectly still."""
     stands_out: float = 2.5
     """A cast must exceed the usual patch by so many times as much as that does."""
-    likeness: float = 0.46
+    likeness: float = 0.43
     """A reflection must correlate with the figure's colours by so much more than the ground beside it does."""
     beside: float = 0.8
     """In the figure's sizes: how far to either side that ground is."""
@@ -50,8 +54,10 @@ def _standing(cast: Cast, evidence: Evidence) -> tuple[float, float]:
     values = np.where(shown, evidence.values, 0).clip(-casts.TUNING.strongest, casts.TUNING.strongest)
     side = int(TUNING.patch * figure.size) | 1
     usual, high = np.percentile(cv2.blur(values, (side, side))[band], (50, TUNING.high_patch))
-    within = values[covered & shown].mean()
-    return within, (within - usual) / (high - usual + TUNING.least_chance)
+    under = values[covered & shown]
+    within = min(under.mean(), TUNING.evenness * np.percentile(under, 75))
+    known = min(len(under) / covered.sum() / TUNING.enough_known, 1)
+    return within, known * (within - usual) / (high - usual + TUNING.least_chance)
 
 
 def _likeness(cast: Cast, evidence: Evidence) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import NamedTuple
 
 import cv2
@@ -59,31 +60,32 @@ class Bystanders(NamedTuple):
     in_front: np.ndarray
 
 
-class _Neighbour(NamedTuple):
-    """The frame before or after, over the background's box, with the ground held still."""
+class _Motions:
+    """How well motions over the ground explain a box. It looks well beyond that, since a van is quick."""
 
-    way: int
-    grey: np.ndarray
+    def __init__(self, inputs: Subjects, subject: str, at: ViewFrame, box: Box, margin: int) -> None:
+        wide = box.grown(margin) & inputs.extent.box
+        self._inner = box.within(wide)
+        self._grey = grey_of(softened(inputs.picture(at)[wide.slices]))
+        self._neighbours: dict[int, np.ndarray] = {}
+        """The frames after and before, with the ground held still."""
+        for way in (1, -1):
+            for other, matrix in itertools.islice(ground_maps(inputs, subject, at, way), 1):
+                rgb = warped(inputs.picture(other), matrix @ translation(*wide.origin), wide)
+                self._neighbours[way] = grey_of(softened(rgb))
 
+    def flows(self) -> list[np.ndarray]:
+        """In pixels a frame, by each neighbour."""
+        return [way * dense_flow(self._grey, other, rough=True)[self._inner] for way, other in self._neighbours.items()]
 
-def _neighbours(inputs: Subjects, subject: str, at: ViewFrame, box: Box) -> list[_Neighbour]:
-    found = []
-    for way in (1, -1):
-        for other, matrix in ground_maps(inputs, subject, at, way):
-            rgb = warped(inputs.picture(other), matrix @ translation(*box.origin), box)
-            found.append(_Neighbour(way, grey_of(softened(rgb))))
-            break
-    return found
-
-
-def _mismatch(grey: np.ndarray, neighbours: list[_Neighbour], velocity: np.ndarray) -> np.ndarray:
-    """How badly a motion explains each pixel, in whichever neighbour shows it better."""
-    errors = []
-    for way, other in neighbours:
-        shift = translation(*-way * velocity)[:2]
-        shifted = cv2.warpAffine(other, shift, grey.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-        errors.append(cv2.blur(cv2.absdiff(grey, shifted), (5, 5)))
-    return np.minimum.reduce(errors).astype(np.float32)
+    def mismatch(self, velocity: np.ndarray) -> np.ndarray:
+        """How badly a motion explains each pixel, in whichever neighbour shows it better."""
+        errors = []
+        for way, other in self._neighbours.items():
+            shift = translation(*-way * velocity)[:2]
+            shifted = cv2.warpAffine(other, shift, other.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+            errors.append(cv2.blur(cv2.absdiff(self._grey, shifted)[self._inner], (5, 5)))
+        return np.minimum.reduce(errors).astype(np.float32)
 
 
 def _like_own_effects(setting: Setting) -> np.ndarray:
@@ -115,22 +117,23 @@ def bystanders(inputs: Subjects, subject: str, at: ViewFrame, setting: Setting, 
     far_areas = np.bincount(pieces[loose & (distance > TUNING.own_reach)], minlength=count)
     near_areas = np.bincount(pieces[loose & (distance < TUNING.nearby)], minlength=count)
     labels = np.flatnonzero((far_areas > TUNING.least_area * setting.outline.sum()) & (near_areas > 0))
-    if not len(labels) or not (neighbours := _neighbours(inputs, subject, at, box)):
+    if not len(labels):
         return found
 
-    grey = grey_of(background.picture)
-    way, other = neighbours[0]
-    flow = way * dense_flow(grey, other)
-    otherwise = np.minimum(_mismatch(grey, neighbours, pace), _mismatch(grey, neighbours, np.zeros(2)))
+    motions = _Motions(inputs, subject, at, box, round(setting.size))
+    flows = motions.flows()
+    otherwise = np.minimum(motions.mismatch(pace), motions.mismatch(np.zeros(2)))
     prior = np.where(changed, TUNING.changed_odds, TUNING.unchanged_odds * background.seen)
     prior += TUNING.masked_odds * own + TUNING.own_effect_odds * effect
     for label in labels:
         piece = pieces == label
         core = piece & (distance > TUNING.own_reach)
-        velocity = np.median(flow[core], axis=0)
+        velocities = [np.median(flow[core], axis=0) for flow in flows]
+        tried = [(velocity, motions.mismatch(velocity)) for velocity in velocities]
+        velocity, mismatch = min(tried, key=lambda pair: pair[1][core].mean())
         if min(np.hypot(*velocity), np.hypot(*velocity - pace)) < TUNING.least_speed:
             continue
-        gain = (otherwise - _mismatch(grey, neighbours, velocity)) / TUNING.match_noise
+        gain = (otherwise - mismatch) / TUNING.match_noise
         if gain[core].mean() < 0:
             continue
         odds = gain.clip(-TUNING.sure_odds, TUNING.sure_odds) + prior + TUNING.sure_odds * core

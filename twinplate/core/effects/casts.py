@@ -36,7 +36,7 @@ class CastFitting(NamedTuple):
     """So high a lift counts half."""
     stride: float = 0.2
     """In those sizes: how much higher up the picture than the nearer foot the farther one may stand."""
-    colour_noise: float = 2
+    colour_noise: float = 5
     """In levels. A change that is no greater has no likeness to anything."""
     enough_shown: float = 0.5
     """A likeness counts in full once this share of a reflection is in view."""

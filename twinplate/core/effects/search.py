@@ -49,6 +49,8 @@ class CastSearch(NamedTuple):
     """The log ratio from which darkness against a guessed plate is a patch."""
     guessed_gap: float = 0.25
     """In the figure's sizes: what a mask may have lost of its legs."""
+    widest_upright: float = 0.6
+    """In those sizes: the widest shadow that leaves the ground at its top."""
     margin: float = 0.45
     """In the subject's sizes: how far around it and its casts the second look goes."""
     leap_room: float = 0.35
@@ -78,6 +80,7 @@ def _own_shade(figure: Figure, background: Background, hidden: np.ndarray, groun
     """The shade, less the ground's own dark patches, which a guessed plate lacks.
 
     A patch is the figure's if it touches the figure, or if it lies close by and ends within the `ground`.
+    One that rises broadly out of the ground is a wall or a crowd.
     """
     guessed = ground & ~background.seen & ~hidden
     if not guessed.any():
@@ -87,7 +90,11 @@ def _own_shade(figure: Figure, background: Background, hidden: np.ndarray, groun
     rim = cv2.erode(ground.view(np.uint8), None, borderValue=0) == 0
     touching = joined(dark, distance < TUNING.edge + 2)
     close_by = joined(dark, distance < TUNING.guessed_gap * figure.size) & ~joined(dark, rim)
-    return background.shade * ~(dark & ~touching & ~close_by)
+    top = np.flatnonzero(ground.any(axis=1))[0]
+    upright = np.zeros_like(dark)
+    upright[top] = dark[top] & (dark[top].sum() > TUNING.widest_upright * figure.size)
+    own = (touching | close_by) & ~joined(dark, upright)
+    return background.shade * (own | ~dark)
 
 
 def evidence_of(
@@ -99,8 +106,11 @@ def evidence_of(
     evidence = []
     for figure in figures_of(expected(inputs, subject, at)):
         ground = _ground_by(figure, box)
-        values = _own_shade(figure, background, hidden, ground) if kind == "shadow" else background.contrast
-        known = ~hidden & (background.seen | (ground & background.is_plain))
+        known = ~hidden & (background.seen | ground)
+        values = background.contrast
+        if kind == "shadow":
+            known &= background.seen | background.is_plain
+            values = _own_shade(figure, background, hidden, ground)
         evidence.append(Evidence(figure, background, np.where(known, values, np.float32(np.nan))))
     return evidence
 
