@@ -80,7 +80,7 @@ STEPS = {
     "translation": translation(3, -1),
     "similarity": np.vstack([cv2.getRotationMatrix2D((90, 110), 1.5, 1.015), (0, 0, 1)]),
     "affine": np.array([[1.02, 0.015, 1], [0, 0.985, 2], [0, 0, 1]]),
-    "homography": np.array([[1, 0, 1], [0, 1, 0], [2e-4, 1e-4, 1]]),
+    "perspective": np.array([[1, 0, 1], [0, 1, 0], [2e-4, 1e-4, 1]]),
 }
 
 

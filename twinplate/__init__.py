@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         export_shapes,
         load_project,
         open_shot,
+        patch,
         remove,
         render,
         roto,
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Fault", "Output", "Project", "Runner", "Shot", "Tracks", "background", "clean", "cluster", "compare"]
 __all__ += ["download_model", "export_motion", "export_shapes"]
-__all__ += ["load_project", "open_shot", "remove", "render", "roto", "save_project", "stabilise", "track"]
+__all__ += ["load_project", "open_shot", "patch", "remove", "render", "roto", "save_project", "stabilise", "track"]
 
 
 def __getattr__(name: str) -> object:

@@ -19,12 +19,16 @@ from twinplate.core.document.drawn_mask import DrawnMask, Method
 from twinplate.core.document.edits import clean_frame, fill_settings, imported_mask, valid
 from twinplate.core.document.masks import Role
 from twinplate.core.document.model import AnyMask, Deliverable, Output, Project
+from twinplate.core.document.stickers import sticker_from
 from twinplate.core.document.storage import load_project, save_project
-from twinplate.core.errors import Fault
-from twinplate.core.export.corner_pin import write_motion
+from twinplate.core.document.surfaces import Patching
+from twinplate.core.document.surfacing import patch_between
+from twinplate.core.errors import Fault, notices
+from twinplate.core.export.corner_pin import check_suffix, write_motion, write_surface_motion
 from twinplate.core.export.render import render as render_scene
 from twinplate.core.export.shapes import write_shapes
-from twinplate.core.export.targets import refuse_to_replace_sources
+from twinplate.core.export.targets import refuse_to_replace_sources, targets_of
+from twinplate.core.extent import ViewFrame
 from twinplate.core.files import check_writable
 from twinplate.core.geometry import Matte
 from twinplate.core.jobs import workers
@@ -37,6 +41,7 @@ from twinplate.core.media.layouts import Layout
 from twinplate.core.media.masks.files import read_mask_still
 from twinplate.core.media.masks.readings import alpha_of
 from twinplate.core.media.shot import Footage, Shot
+from twinplate.core.motion.poses import MotionModel
 from twinplate.core.motion.track_files import read_tracks, write_tracks
 from twinplate.core.motion.tracks import Tracks
 from twinplate.core.pipeline import tracking
@@ -44,9 +49,11 @@ from twinplate.core.pipeline.removal import Follower, best_follower, pointed_mas
 from twinplate.core.pipeline.rotoscoping import follow_keys
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.shake_report import Report
+from twinplate.core.pipeline.surface_tracking import loss_of_hold, track_surface
 from twinplate.core.roto.sam import hub
 from twinplate.core.segment.clusters import Affinity
 from twinplate.core.stabilise.settings import Stabilisation
+from twinplate.core.surfaces.settings import Matching
 
 __all__ = ["Fault", "Output", "load_project", "save_project"]  # Passed on to `twinplate`, beside what is defined here.
 
@@ -81,6 +88,18 @@ class Runner:
     @contextmanager
     def job(self, scene: Scene) -> Iterator[Job]:
         with self._scheduler(scene) as scheduler, scene.job(scheduler, self.progress) as job:
+            yield job
+
+
+class _SameWorkers(Runner):
+    """Runs more jobs where one is running, so that its workers need not start again."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    @contextmanager
+    def job(self, scene: Scene) -> Iterator[Job]:
+        with scene.job(self._job.scheduler, self._job.progress) as job:
             yield job
 
 
@@ -241,6 +260,60 @@ def remove(
         return _rendered(shot, Scene(project, opened), out, scratch, frames, runner)[0]
 
 
+def patch(
+    shot: Shot | Place | np.ndarray,
+    surface: tuple[int, Sequence[float] | np.ndarray],
+    out: Place | Output | None = None,
+    *,
+    plates: Mapping[int, Place] | None = None,
+    insert: Place | None = None,
+    motion: Place | None = None,
+    keep: Place | np.ndarray | None = None,
+    mask_eye: str | None = None,
+    keep_layer: str | None = None,
+    model: MotionModel = "perspective",
+    light: int = 100,
+    motion_blur: int = 100,
+    focus: int = 100,
+    grain: int = 100,
+    foreground: bool = True,
+    frames: Frames = None,
+    runner: Runner | None = None,
+) -> np.ndarray | None:
+    """Track a flat surface, given as a frame and four corners in its first eye, and replace what they enclose.
+
+    It shows `insert`, the `plates`, or else an invention. With neither `out` nor `motion`, the frames are returned.
+    """
+    matching = valid(Matching(light, motion_blur, focus, grain, foreground), Matching, "A setting of the patch")
+    runner = runner or Runner()
+    with _opened(shot) as (opened, scratch):
+        mask = patch_between(*surface, opened, valid(model, MotionModel, "The model"))
+        key = ViewFrame(opened.views[0], surface[0])
+        mask = replace(
+            mask, patching=Patching(sticker_from(os.fspath(insert), key, opened) if insert else None, matching)
+        )
+        painted = tuple(clean_frame(frame, os.fspath(file), opened) for frame, file in (plates or {}).items())
+        kept = () if keep is None else (_imported(keep, opened, scratch, mask_eye, keep_layer, "keep"),)
+        project = Project(opened.footage, fill_settings("auto", clean_frames=painted), masks=(mask, *kept))
+        if out:  # Its faults are told before the wait.
+            targets_of(replace(project, outputs=(_output(out),)), opened, _frames(frames, opened) or opened.frames, ())
+        if motion:
+            check_suffix(Path(motion))
+            refuse_to_replace_sources([Path(motion)], project, opened)
+            check_writable(Path(motion))
+        scene = Scene(project, opened)
+        with runner.job(scene) as job:
+            tracked = track_surface(job, scene, mask)
+            mask = replace(mask, surface=tracked.surface, motion=tracked.motion)
+            if loss := loss_of_hold(mask, opened.frames, opened.box):
+                notices.warning(loss)
+            if motion:
+                write_surface_motion(mask, opened, Path(motion))
+            if motion and not out:
+                return None
+            return _rendered(shot, Scene(project.with_mask(mask), opened), out, scratch, frames, _SameWorkers(job))[0]
+
+
 def background(
     shot: Shot | Place | np.ndarray,
     out: Place | Output | None = None,
@@ -384,8 +457,11 @@ def download_model(model: str = hub.DEFAULT_MODEL) -> None:
 
 
 def export_motion(project: Project | Place, cluster: str | int, out: Place) -> None:
-    """Write the motion of a cluster, given by name or by number, as a Nuke .nk or a .csv."""
+    """Write a motion as a Nuke .nk or a .csv: a cluster's, by name or number, or a surface's, by a mask's name."""
     project = project if isinstance(project, Project) else load_project(Path(project))
+    if rider := next((mask for mask in project.masks_of(DrawnMask) if mask.surface and mask.name == cluster), None):
+        write_surface_motion(rider, Shot(project.footage), Path(out))
+        return
     if not project.clusters:
         raise Fault("The project has not been tracked, so it has no clusters.")
     write_motion(project.clusters, project.clusters.find(str(cluster)), Shot(project.footage), Path(out))

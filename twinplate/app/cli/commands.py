@@ -199,6 +199,54 @@ def remove(shot: Shot, box: list[Any], point: list[Any], out: str, out_layout: A
     api.remove(shot, out=api.Output(out, layout=out_layout, codec=codec), objects=box + point, **options)
 
 
+def _per_cent_option(name: str, what: str) -> Any:
+    words = f"How much of each frame's {what} the patch takes."
+    return click.option(name, default=100, type=click.IntRange(0, 200), metavar="PER_CENT", help=words)
+
+
+@main.command()
+@takes_shot
+@click.option(
+    "--surface",
+    required=True,
+    multiple=True,
+    callback=places_by_frame,
+    metavar="FRAME=X1,Y1,X2,Y2,X3,Y3,X4,Y4",
+    help="Its corners, anticlockwise from the bottom left.",
+)
+@click.option("-o", "--out", metavar="OUT")
+@click.option(
+    "--plate", "plates", multiple=True, callback=files_by_frame, metavar="FRAME=FILE", help="A frame painted clean."
+)
+@click.option("--insert", metavar="FILE", help="An image to stretch between the corners.")
+@click.option("--motion", metavar="FILE", help="Write the corners in every frame, as .csv or .nk.")
+@click.option("--keep", metavar="MASKS", help="What is in front: it stays, and is not tracked.")
+@mask_eye_option
+@mask_layer_option("--keep-layer", "--keep")
+@click.option(
+    "--model",
+    type=click.Choice(["translation", "similarity", "affine", "perspective"]),
+    default="perspective",
+    show_default=True,
+    help="How the surface may move.",
+)
+@_per_cent_option("--light", "light")
+@_per_cent_option("--motion-blur", "motion blur")
+@_per_cent_option("--focus", "focus")
+@_per_cent_option("--grain", "grain")
+@click.option("--foreground/--no-foreground", default=True, help="Find what passes in front, and leave it there.")
+@writes_frames
+def patch(shot: Shot, surface: list[Any], out: str | None, out_layout: Any, codec: Any, **options: Any) -> None:
+    """Track a flat surface, and blank or replace what is on it."""
+    from twinplate import api
+
+    if len(surface) > 1:
+        raise click.UsageError("Give one --surface. The window takes several, and corrections on other frames.")
+    if not (out or options["motion"]):
+        raise click.UsageError("Say where to write, with -o or --motion.")
+    api.patch(shot, surface[0], api.Output(out, layout=out_layout, codec=codec) if out else None, **options)
+
+
 @main.command()
 @takes_shot
 @click.option("-o", "--out", required=True, metavar="OUT")
@@ -340,7 +388,7 @@ def roto(shot: Shot, keys: dict[int, str], out: str, out_layout: Any, codec: Any
 @click.option("--invented", metavar="OUT", help="A matte of the pixels that no frame showed.")
 @click.option("--stabilised", metavar="OUT", help="The clean plate, without its shake.")
 @click.option("--preview", metavar="FILE", help="A small animated .gif or .webp.")
-@click.option("--motion", metavar="CLUSTER=FILE", multiple=True, help="A cluster's motion, as .nk or .csv.")
+@click.option("--motion", metavar="NAME=FILE", multiple=True, help="A cluster's or a surface's motion, as .nk or .csv.")
 @click.option("--shapes", metavar="FILE", help="The Bézier shapes, for Nuke (.py) or Silhouette (.fxs).")
 @click.option("--hard", is_flag=True, help="Mattes without soft edges.")
 @click.option("--separate", is_flag=True, help="A matte for each mask: files of their own, or the layers of an EXR.")

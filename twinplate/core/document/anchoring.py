@@ -38,7 +38,8 @@ class SurfaceFitting(NamedTuple):
 TUNING = SurfaceFitting()
 
 
-def _first_shape(mask: DrawnMask, shot: Shot) -> tuple[int, Matte] | None:
+def first_shape(mask: DrawnMask, shot: Shot) -> tuple[int, Matte] | None:
+    """The first frame of its hero eye in which something is drawn, and that drawing as it is."""
     plain = replace(mask, invert=False, lifetime=None, eyes="both", grow=0, feather=0)
     for at in (picture_of(mark) for mark in mask.marks if mark.view == mask.hero):
         if matte := plain.matte(at, shot.box, plain.draft(at, shot.box)):
@@ -55,7 +56,7 @@ def shift_to_other_eye(matte: Matte, at: ViewFrame, shot: Shot) -> float:
 
 def _disparity_under(mask: DrawnMask, shot: Shot) -> float:
     """That of what its first key covers."""
-    if len(shot.views) == 1 or not (first := _first_shape(mask, shot)):
+    if len(shot.views) == 1 or not (first := first_shape(mask, shot)):
         return 0
     frame, matte = first
     return shift_to_other_eye(matte, ViewFrame(mask.hero, frame), shot) * (-1 if mask.hero == RIGHT else 1)
@@ -77,7 +78,7 @@ def _surface(places: np.ndarray, disparities: np.ndarray, centre: np.ndarray) ->
 
 def _on_surface(mask: DrawnMask, clusters: Clusters, number: int | None, shot: Shot) -> Motion:
     """The mask's motion in its hero eye, and in the other wherever the ground around it puts it."""
-    if not (first := _first_shape(mask, shot)):
+    if not (first := first_shape(mask, shot)):
         return mask.motion
     key_frame, matte = first
     hero = int(mask.hero == RIGHT)
@@ -121,4 +122,4 @@ def anchored(
         mask = replace(mask, follows=clusters.name(number), motion=clusters.fit(number, shot.frames).motion)
     if clusters and len(shot.views) == 2 and (mask.depth == "surface" or anchor == "background"):
         mask = replace(mask, motion=_on_surface(mask, clusters, number if anchor == "cluster" else None, shot))
-    return replace(mask, anchor=anchor)
+    return replace(mask, anchor=anchor, surface=None)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
-from typing import Annotated, Literal, TypeVar
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Annotated, Literal, Self, TypeVar
 
 import numpy as np
 from msgspec import Meta, field
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from twinplate.core.document.mask_recipes import Finish, FollowedKeys, Recipe, RigidKeys
 from twinplate.core.document.masks import Mask
+from twinplate.core.document.surfaces import Patching, Surface
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, Matte, transform, translation
 from twinplate.core.media.naming import RIGHT
@@ -20,7 +21,7 @@ from twinplate.core.roto.propagation import Carried, carried_matte
 from twinplate.core.roto.splines import Pose, Spline, tweened
 from twinplate.core.shapes.rendering import Placed
 
-Anchor = Literal["cluster", "background", "screen", "hand"]
+Anchor = Literal["cluster", "surface", "background", "screen", "hand"]
 """What a mask moves with. Keys blend into each other, but on the screen each holds until the next."""
 Depth = Literal["own", "surface"]
 Method = Literal["affine", "auto", "sam"]
@@ -52,6 +53,22 @@ class DrawnMask(Mask, frozen=True, kw_only=True, tag="painted"):
     keys: tuple[Key, ...] = ()
     splines: tuple[Spline, ...] = ()
     motion: Motion = field(default_factory=Motion.fixed)
+    surface: Surface | None = None
+    """What the motion was tracked from, if the anchor is a surface."""
+    patching: Patching | None = None
+
+    def __post_init__(self) -> None:
+        errors = self.surface.errors if self.surface else None
+        if errors is not None and len(errors) > self.motion.poses.shape[1]:
+            raise ValueError("a surface must have one error for each frame")
+
+    @property
+    def is_patch(self) -> bool:
+        """Whether a patch on its surface replaces what it covers, and not the fill."""
+        return bool(self.patching and self.surface and self.role == "remove")
+
+    def with_paths(self, change: Callable[[str], str]) -> Self:
+        return replace(self, patching=self.patching and self.patching.with_paths(change))
 
     @property
     def follows_edges(self) -> bool:
@@ -79,12 +96,13 @@ class DrawnMask(Mask, frozen=True, kw_only=True, tag="painted"):
     def is_blank(self) -> bool:
         return not (self.keys or self.splines)
 
+    def pose(self, at: ViewFrame) -> np.ndarray:
+        """The 3x3 map into a picture from the plane of its motion."""
+        return translation(self.offset * (at.view == RIGHT), 0) @ self.motion.pose(at.view == RIGHT, at.frame)
+
     def between(self, start: ViewFrame, end: ViewFrame) -> np.ndarray:
         """The 3x3 map from one picture to another."""
-        out_of = translation(-self.offset * (start.view == RIGHT), 0)
-        moves = self.motion.between((start.view == RIGHT, start.frame), (end.view == RIGHT, end.frame))
-        into = translation(self.offset * (end.view == RIGHT), 0)
-        return into @ moves @ out_of
+        return self.pose(end) @ np.linalg.inv(self.pose(start))
 
     def _usable(self, marks: Sequence[Mark], view: str) -> dict[int, Mark]:
         """By frame, an eye's own and those that the hero eye lends it."""

@@ -24,7 +24,7 @@ class Corners(Struct, frozen=True, forbid_unknown_fields=True):
     points: tuple[Point, Point, Point, Point]
 
     def __post_init__(self) -> None:
-        if not is_convex(np.array(self.points)):
+        if not is_convex(self.array):
             raise ValueError("a surface's corners must be those of a convex shape, in order")
 
     @classmethod
@@ -34,6 +34,10 @@ class Corners(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def at(self) -> ViewFrame:
         return ViewFrame(self.view, self.frame)
+
+    @property
+    def array(self) -> np.ndarray:
+        return np.array(self.points)
 
 
 class Surface(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
@@ -45,9 +49,13 @@ class Surface(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     outline: Annotated[tuple[Point, ...], Meta(min_length=3)]
     """On that plane, the shape in and around which it is tracked."""
     keys: Annotated[tuple[Corners, ...], Meta(min_length=1)]
-    model: MotionModel = "homography"
+    model: MotionModel = "perspective"
     errors: np.ndarray | None = None
     """For each frame of the motion, the miss in pixels, or NaN where hold was lost. None until it is tracked."""
+
+    def __post_init__(self) -> None:
+        if self.errors is not None and self.errors.ndim != 1:
+            raise ValueError("a surface must have one error for each frame")
 
 
 class Sticker(Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,4 +1,4 @@
-"""A cluster's motion for other tools: four corners in every frame, as CSV or as a Nuke CornerPin2D."""
+"""A cluster's or a surface's motion for other tools: four corners in every frame, as CSV or as a Nuke CornerPin2D."""
 
 from __future__ import annotations
 
@@ -8,14 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
+from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.errors import Fault
 from twinplate.core.export.targets import safe_names
+from twinplate.core.extent import ViewFrame
 from twinplate.core.files import atomic
 from twinplate.core.geometry import Box, transform
 from twinplate.core.media.shot import Shot
 from twinplate.core.motion.poses import Motion
 from twinplate.core.motion.tracks import Tracks
 from twinplate.core.segment.clusters import Clusters
+from twinplate.core.surfaces.quads import corners_of
 
 
 def _corners(tracks: Tracks, motion: Motion, shot: Shot) -> tuple[int, np.ndarray]:
@@ -55,13 +58,29 @@ def _nuke(corners: np.ndarray, reference: int, shot: Shot, name: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def write_motion(clusters: Clusters, number: int, shot: Shot, path: Path) -> None:
-    """The suffix chooses: .nk or .csv."""
+def check_suffix(path: Path) -> None:
     if path.suffix.lower() not in (".nk", ".csv"):
         raise Fault(f"Cannot write motion to {path}: the suffix must be .nk or .csv.")
+
+
+def write_motion(clusters: Clusters, number: int, shot: Shot, path: Path) -> None:
+    """The suffix chooses: .nk or .csv."""
     reference, corners = _corners(clusters.members(number), clusters.fit(number, shot.frames).motion, shot)
-    text = (
-        _csv(corners, shot) if path.suffix.lower() == ".csv" else _nuke(corners, reference, shot, clusters.name(number))
-    )
+    _write(corners, reference, shot, clusters.name(number), path)
+
+
+def write_surface_motion(mask: DrawnMask, shot: Shot, path: Path) -> None:
+    """The corners of the surface that a mask rides on. In Nuke they start from those of its first key."""
+    surface = mask.surface
+    if not surface or surface.errors is None:
+        raise Fault(f"{mask.name} rides on no tracked surface, so it has no corners to write to {path}.")
+    poses = [[mask.pose(ViewFrame(view, frame)) for frame in shot.frames] for view in shot.views]
+    corners = np.array([[corners_of(pose, surface.size) for pose in row] for row in poses])
+    _write(corners, min(max(surface.keys[0].frame, shot.frames[0]), shot.frames[-1]), shot, mask.name, path)
+
+
+def _write(corners: np.ndarray, reference: int, shot: Shot, name: str, path: Path) -> None:
+    check_suffix(path)
+    text = _csv(corners, shot) if path.suffix.lower() == ".csv" else _nuke(corners, reference, shot, name)
     with atomic(path) as draft:
         draft.write_text(text, encoding="utf-8")

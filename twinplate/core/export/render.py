@@ -20,7 +20,7 @@ from twinplate.core.media.still.writer import STILL_FORMATS
 from twinplate.core.pipeline.footage import extent
 from twinplate.core.pipeline.mattes import hole
 from twinplate.core.pipeline.object_mattes import cast_masks
-from twinplate.core.pipeline.planner import batches, follow_masks
+from twinplate.core.pipeline.planner import batches, follow_masks, needs_fill
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.shake_report import Report, analyse
 from twinplate.core.pipeline.warm_up import COMPILING, is_warm, warm_up
@@ -79,7 +79,7 @@ def render(job: Job, scene: Scene, frames: Sequence[int] | None = None, inputs: 
     if fills and (scene.project.masks or not all(steady)):
         pictures = [(at,) for at in view_frames(scene.shot.views, frames)]
         _warn_of_coverage(list(job.map("Reading masks", _share_masked, pictures)), scene)
-    if fills and scene.project.masks and not is_warm():
+    if fills and needs_fill(scene.project) and not is_warm():
         job.run(COMPILING, warm_up, [()])
     stills = [target for target in targets if target.is_stills]
     for words, batch in batches(job, scene, frames if stills else (), fills=fills):

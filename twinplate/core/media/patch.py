@@ -8,8 +8,8 @@ import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import astuple
 
-from twinplate.core.geometry import Box, Matte
-from twinplate.core.media.pixels import mix
+from twinplate.core.geometry import Box, Matte, reframe
+from twinplate.core.media.pixels import from_float, mix, to_float
 
 
 class Origin(IntEnum):
@@ -70,6 +70,20 @@ class Patch(Struct, frozen=True, eq=False):
 
     def moved(self, x: int, y: int) -> Patch:
         return Patch(Matte(self.box.moved(x, y), self.matte.alpha), self.values, self.provenance)
+
+    def over(self, under: Patch) -> Patch:
+        """One patch that does what laying both would."""
+        box = self.box | under.box
+        top, low = (to_float(one.matte.over(box)) for one in (self, under))
+        low *= 1 - top
+        alpha = top + low
+        share = (top / np.maximum(alpha, 1e-6))[..., None]
+        values = share * reframe(self.values, self.box, box) + (1 - share) * reframe(under.values, under.box, box)
+        records = zip(astuple(self.provenance), astuple(under.provenance), strict=True)
+        merged = (
+            np.where(top > low, reframe(own, self.box, box), reframe(old, under.box, box)) for own, old in records
+        )
+        return Patch(Matte(box, from_float(alpha, np.uint8)), values, Provenance(*merged))
 
     def lay_over(self, pixels: np.ndarray) -> None:
         mix(pixels[self.box.slices], self.values, self.matte.alpha)

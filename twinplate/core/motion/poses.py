@@ -14,8 +14,8 @@ from twinplate.core.geometry import X, translation
 from twinplate.core.motion.camera import evenly_spread
 from twinplate.core.motion.tracks import Tracks, groups
 
-MotionModel = Literal["translation", "similarity", "affine", "homography"]
-_TERM_COUNTS: dict[MotionModel, int] = {"translation": 2, "similarity": 4, "affine": 6, "homography": 8}
+MotionModel = Literal["translation", "similarity", "affine", "perspective"]
+TERM_COUNTS: dict[MotionModel, int] = {"translation": 2, "similarity": 4, "affine": 6, "perspective": 8}
 """Each model takes the first so many of: shift (two), zoom, turn, stretch, shear and keystone (two)."""
 _PointPairs = tuple[np.ndarray, np.ndarray]
 """(N, 2) positions in one frame, and the same in the next."""
@@ -60,7 +60,7 @@ class MotionFitting(NamedTuple):
 
 TUNING = MotionFitting()
 
-_FEWEST_TRACKS = dict(zip(_TERM_COUNTS, TUNING.fewest_tracks, strict=True))
+_FEWEST_TRACKS = dict(zip(TERM_COUNTS, TUNING.fewest_tracks, strict=True))
 
 
 class Motion(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
@@ -104,7 +104,7 @@ def _models_for(track_count: float) -> list[MotionModel]:
     return [model for model, fewest in _FEWEST_TRACKS.items() if fewest <= track_count] or ["translation"]
 
 
-def _design(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+def design_of(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """(2, terms, N): what each term adds to the x and the y of each move."""
     x, y = before.T
     u, v = after.T
@@ -113,7 +113,8 @@ def _design(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return np.array([[one, zero, x, -y, x, y, -x * u, -y * u], [zero, one, y, x, -y, x, -x * v, -y * v]])
 
 
-def _matrix(terms: np.ndarray) -> np.ndarray:
+def matrix_of(terms: np.ndarray) -> np.ndarray:
+    """The 3x3 map that eight terms describe."""
     right, down, zoom, turn, stretch, shear, *keystone = terms
     return np.array(
         [[1 + zoom + stretch, shear - turn, right], [shear + turn, 1 + zoom - stretch, down], [*keystone, 1]]
@@ -122,23 +123,23 @@ def _matrix(terms: np.ndarray) -> np.ndarray:
 
 def fit_step(before: np.ndarray, after: np.ndarray, model: MotionModel) -> tuple[np.ndarray, float]:
     """A robust 3x3 map between (N, 2) positions, and its median miss in pixels. With few, a simpler model stands in."""
-    affordable = max(_TERM_COUNTS[one] for one in _models_for(len(before)))
-    count = min(affordable, _TERM_COUNTS[model])
+    affordable = max(TERM_COUNTS[one] for one in _models_for(len(before)))
+    count = min(affordable, TERM_COUNTS[model])
     centre = before.mean(axis=0)
     spread = float(np.sqrt(((before - centre) ** 2).sum(axis=1).mean()))
     radius = max(spread, TUNING.least_radius)
-    design = _design((before - centre) / radius, (after - centre) / radius)[:, :count].transpose(2, 0, 1)
+    design = design_of((before - centre) / radius, (after - centre) / radius)[:, :count].transpose(2, 0, 1)
     moves = after - before
     fit = partial(robust_least_squares, design, moves, tolerance=TUNING.tolerance, leniency=TUNING.leniency)
     stiffness = np.array(TUNING.stiffness[:count])
     terms = np.zeros(len(TUNING.stiffness))
-    terms[: _TERM_COUNTS["translation"]] = np.median(moves, axis=0)
+    terms[: TERM_COUNTS["translation"]] = np.median(moves, axis=0)
     loose = fit(start=terms[:count], stiffness=TUNING.loose_stiffness * stiffness + 1e-9, rounds=TUNING.loose_rounds)
     # Only now does the miss say how noisy the tracks are, and not how poor the first guess was.
     firmness = min(loose.noise / TUNING.usual_noise, TUNING.most_firmness) ** 2
     terms[:count] = fit(start=loose.terms, stiffness=firmness * stiffness + 1e-9, rounds=1).terms
     from_local = translation(*centre) @ np.diag([radius, radius, 1])
-    return from_local @ _matrix(terms / radius) @ np.linalg.inv(from_local), loose.noise
+    return from_local @ matrix_of(terms / radius) @ np.linalg.inv(from_local), loose.noise
 
 
 def _supported_model(steps: list[_PointPairs]) -> MotionModel:

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
 
-from twinplate.core.document.clean_frames import read_clean_frame
 from twinplate.core.document.locks import locked_fill
 from twinplate.core.document.model import Lock
 from twinplate.core.extent import Extent, ViewFrame
-from twinplate.core.files import stamp
 from twinplate.core.fill.active_plates import ActivePlates
 from twinplate.core.fill.engine import Engine
 from twinplate.core.fill.engines import ENGINES
@@ -22,6 +19,8 @@ from twinplate.core.jobs.tasks import Deferred, Work, fact, task
 from twinplate.core.media.patch import Patch
 from twinplate.core.media.pixels import Tone
 from twinplate.core.pipeline import footage, mattes
+from twinplate.core.pipeline.painted_frames import clean_frame, painted
+from twinplate.core.pipeline.patches import with_patches
 from twinplate.core.pipeline.scene import Scene
 
 
@@ -45,26 +44,8 @@ def _source_span(scene: Scene) -> tuple[int, int]:
 @fact
 def _hero_view(scene: Scene) -> str:
     """The one that was painted, if any was."""
-    painted = (one.view for one in scene.project.fill.clean_frames if one.view in scene.shot.views)
-    return next(painted, scene.shot.views[0])
-
-
-@fact
-def _clean_frame(scene: Scene, at: ViewFrame) -> Deferred[np.ndarray] | None:
-    settings = scene.project.fill
-    painted = settings.clean_frame(at)
-    if not (painted and ENGINES[settings.engine].takes_clean_frames):
-        return None
-    shot = scene.shot
-    form = shot.box, shot.format.channels, shot.format.premultiplied
-    return Deferred((stamp(Path(painted.path)), painted.clones, form), partial(read_clean_frame, painted, shot))
-
-
-@task
-def _painted(work: Work, at: ViewFrame) -> np.ndarray:
-    painted = _clean_frame(work, at)
-    assert painted
-    return painted.read()
+    views = (one.view for one in scene.project.fill.clean_frames if one.view in scene.shot.views)
+    return next(views, scene.shot.views[0])
 
 
 @fact
@@ -106,15 +87,15 @@ class ProjectPlates(ShotPlates):
         return footage.picture(self.work, at)
 
     def whole_hole(self, at: ViewFrame) -> Matte | None:
-        return mattes.hole(self.work, at)
+        return mattes.fill_hole(self.work, at)
 
     def whole_hidden(self, at: ViewFrame) -> Matte | None:
         return mattes.hidden(self.work, at)
 
     def whole_clean_frame(self, at: ViewFrame) -> Masked | None:
-        if not _clean_frame(self.work, at):
+        if not (engine_of(self.work).takes_clean_frames and clean_frame(self.work, at)):
             return None
-        return Masked(_painted(self.work, at), mattes.hidden_when_painted(self.work, at))
+        return Masked(painted(self.work, at), mattes.hidden_when_painted(self.work, at))
 
 
 def engine_of(work: Work) -> Engine:
@@ -122,7 +103,12 @@ def engine_of(work: Work) -> Engine:
 
 
 @task
+def _fill(work: Work, at: ViewFrame) -> Patch | None:
+    return ProjectPlates(work).filled_by(engine_of(work), at, _passes(work))
+
+
+@task
 def filled(work: Work, at: ViewFrame) -> Patch | None:
     if lock := lock_on(work, at):
         return locked_fill(lock.read(), footage.extent(work))
-    return ProjectPlates(work).filled_by(engine_of(work), at, _passes(work))
+    return with_patches(work, at, _fill(work, at))

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 from msgspec.structs import replace
 
+from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.mask_recipes import Finish, RawMatte, Recipe
 from twinplate.core.document.masks import Role, hole_from
 from twinplate.core.effects.mattes import effect_mattes
@@ -27,6 +28,12 @@ from twinplate.core.pipeline.scene import Scene
 @fact
 def _masks_with(scene: Scene, role: Role) -> list[str]:
     return sorted(mask.id for mask in scene.project.masks if mask.role == role)
+
+
+@fact
+def patch_masks(scene: Scene) -> list[str]:
+    """From the lowest."""
+    return [mask.id for mask in scene.project.masks_of(DrawnMask) if mask.is_patch]
 
 
 @fact
@@ -125,9 +132,21 @@ def union(work: Work, at: ViewFrame, *roles: Role) -> Matte | None:
     return Matte.union(mask_matte(work, mask_id, at) for role in roles for mask_id in _masks_with(work, role))
 
 
+def _without_patches(work: Work, at: ViewFrame, *roles: Role) -> Matte | None:
+    """A fill sees a surface as it was filmed. Its patch is laid afterwards."""
+    mask_ids = (mask_id for role in roles for mask_id in _masks_with(work, role) if mask_id not in patch_masks(work))
+    return Matte.union(mask_matte(work, mask_id, at) for mask_id in mask_ids)
+
+
+@task
+def fill_hole(work: Work, at: ViewFrame) -> Matte | None:
+    """What the fill replaces in one picture."""
+    return hole_from(partial(_without_patches, work, at))
+
+
 @task
 def hole(work: Work, at: ViewFrame) -> Matte | None:
-    """What is to be replaced in one picture."""
+    """What is to be replaced in one picture, by the fill or by a patch."""
     return hole_from(partial(union, work, at))
 
 
@@ -140,7 +159,7 @@ def exported_matte(work: Work, at: ViewFrame) -> Matte | None:
 @task
 def hidden(work: Work, at: ViewFrame) -> Matte | None:
     """What a fill may neither look at nor copy from."""
-    return union(work, at, "remove", "keep", "avoid")
+    return _without_patches(work, at, "remove", "keep", "avoid")
 
 
 @task

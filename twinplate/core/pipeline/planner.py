@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.masks import Mask
 from twinplate.core.document.model import Project
 from twinplate.core.errors import notices
@@ -66,6 +67,12 @@ def _prepare(work: Work, at: ViewFrame, index: int) -> None:
         engine_of(work).preparations[index].run(ProjectPlates(work), at)
 
 
+def needs_fill(project: Project) -> bool:
+    """Whether anything is removed other than by a patch."""
+    patches = [mask for mask in project.masks_of(DrawnMask) if mask.is_patch]
+    return sum(mask.role == "remove" for mask in project.masks) > len(patches)
+
+
 def steps_before_fill(project: Project) -> list[Step]:
     """In order."""
     preparations = enumerate(ENGINES[project.fill.engine].preparations)
@@ -101,7 +108,7 @@ def batches(job: Job, scene: Scene, frames: Sequence[int], *, fills: bool) -> It
     for start in range(0, len(frames), length):
         batch = frames[start : start + length]
         words = f" {batch[0]}-{batch[-1]}" if len(frames) > length else ""
-        if fills and scene.project.masks:
+        if fills and needs_fill(scene.project):
             _prepare_fills(job, scene, batch, words)
         yield words, batch
 

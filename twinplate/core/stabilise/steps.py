@@ -84,6 +84,6 @@ def step_between(grey: np.ndarray, previous: np.ndarray) -> Steps:
         points = points[chosen]
         moved = moved[chosen]
         if len(points) >= TUNING.fewest_corners:
-            matrix, _ = fit_step(points, moved, "homography")
+            matrix, _ = fit_step(points, moved, "perspective")
             wobble = _wobble(points, moved - transform(matrix, points), frame)
     return Steps(matrix[None], wobble[None], np.array([cut]))

@@ -5,7 +5,10 @@ On the plane, a surface is the rectangle from the origin to its size. Corners ru
 
 from __future__ import annotations
 
+import cv2
 import numpy as np
+
+from twinplate.core.geometry import transform
 
 PlaneSize = tuple[float, float]
 
@@ -49,3 +52,30 @@ def pinned(size: PlaneSize, corners: np.ndarray) -> np.ndarray:
 
     pose = from_basis(corners) @ np.linalg.inv(from_basis(rectangle(size)))
     return pose / pose[2, 2]
+
+
+def corners_of(pose: np.ndarray, size: PlaneSize) -> np.ndarray:
+    """(4, 2): where a 3x3 map from the plane puts its corners."""
+    return transform(pose, rectangle(size))
+
+
+def area_of(outline: np.ndarray) -> float:
+    """What a polygon of (N, 2) points encloses."""
+    return cv2.contourArea(outline.astype(np.float32))
+
+
+def is_in_front(matrix: np.ndarray, points: np.ndarray) -> bool:
+    """Whether a 3x3 map keeps (N, 2) points on one side of its horizon."""
+    depths = points @ matrix[2, :2] + matrix[2, 2]
+    return bool((depths > 0).all() or (depths < 0).all())
+
+
+def jacobian(matrix: np.ndarray, place: np.ndarray) -> np.ndarray:
+    """The 2x2 map that a 3x3 one amounts to near a place."""
+    depth = matrix[2] @ (*place, 1)
+    return (matrix[:2, :2] - np.outer(transform(matrix, place), matrix[2, :2])) / depth
+
+
+def magnification(matrix: np.ndarray, place: np.ndarray) -> float:
+    """By how much a 3x3 map enlarges lengths near a place."""
+    return float(np.sqrt(abs(np.linalg.det(jacobian(matrix, place)))))

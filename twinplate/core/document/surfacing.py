@@ -1,0 +1,148 @@
+"""Edits that put masks on surfaces, and that correct those."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from msgspec.structs import replace
+
+from twinplate.core.document.anchoring import anchored, first_shape
+from twinplate.core.document.drawn_mask import DrawnMask
+from twinplate.core.document.model import Project
+from twinplate.core.document.reshaping import with_spline
+from twinplate.core.document.surfaces import Corners, Patching, Surface
+from twinplate.core.errors import Fault
+from twinplate.core.extent import ViewFrame
+from twinplate.core.geometry import Box, Matte, transform
+from twinplate.core.media.naming import RIGHT
+from twinplate.core.media.shot import Shot
+from twinplate.core.motion.poses import Motion, MotionModel
+from twinplate.core.roto.splines import FARTHEST, HANDLES, POINT, Point
+from twinplate.core.surfaces.quads import area_of, is_convex, pinned, rectangle, size_of, turns
+
+LEAST_AREA = 4
+"""Square pixels, of a surface that is given by its corners."""
+
+
+def _points(array: np.ndarray) -> tuple[Point, ...]:
+    return tuple((x, y) for x, y in array.clip(-FARTHEST, FARTHEST).round(3).tolist())
+
+
+def _hull(matte: Matte) -> np.ndarray:
+    """(N, 2), round the outer edges of its pixels."""
+    centres = cv2.convexHull(cv2.findNonZero(matte.alpha)).reshape(-1, 1, 2) + matte.box.origin
+    edges = centres + Box(0, 0, 2, 2).corners - 0.5
+    return cv2.approxPolyDP(cv2.convexHull(edges.reshape(-1, 2).astype(np.float32)), 0.4, True).reshape(-1, 2)
+
+
+def _drawn_quad(mask: DrawnMask, at: ViewFrame) -> np.ndarray | None:
+    """If a mask is one shape of four straight sides: its points, anticlockwise from the bottom left."""
+    shapes = list(mask.all_knots(at).values())
+    if mask.keys or len(shapes) != 1 or len(shapes[0]) != 4:
+        return None
+    points = shapes[0][:, POINT]
+    if not (np.allclose(shapes[0][:, HANDLES], points[:, None]) and is_convex(points)):
+        return None
+    points = points if turns(points)[0] > 0 else points[::-1]
+    across, down = ((points - points.min(axis=0)) / np.ptp(points, axis=0)).T
+    return np.roll(points, -int(np.argmax(down - across)), axis=0)
+
+
+def _surface_under(mask: DrawnMask, shot: Shot, corners: Corners | None = None) -> Surface | None:
+    """Round a mask's first shape, if it has one."""
+    if not (first := first_shape(mask, shot)):
+        return None
+    frame, matte = first
+    at = ViewFrame(mask.hero, frame)
+    hull = _hull(matte).astype(float)
+    if not corners:
+        quad = _drawn_quad(mask, at)
+        corners = Corners.of(at, rectangle(np.ptp(hull, axis=0)) + hull.min(axis=0) if quad is None else quad)
+    size = size_of(corners.array)
+    outline = transform(np.linalg.inv(pinned(size, corners.array)), hull)
+    return Surface(mask.id, size, _points(outline), (corners,))
+
+
+def on_own_surface(mask: DrawnMask, shot: Shot, corners: Corners | None = None) -> DrawnMask:
+    """Riding on what lies under its first shape. It stays still until that has been tracked."""
+    mask = replace(anchored(mask, "hand", None, shot), anchor="surface")
+    if not (surface := _surface_under(mask, shot, corners)):
+        return mask
+    [key] = surface.keys
+    to_still_plane = np.linalg.inv(mask.motion.pose(key.view == RIGHT, key.frame)) @ pinned(surface.size, key.array)
+    return replace(mask, surface=surface, motion=Motion(0, mask.motion.poses @ to_still_plane))
+
+
+def on_surface_of(mask: DrawnMask, other: DrawnMask) -> DrawnMask:
+    return replace(mask, anchor="surface", follows="", surface=other.surface, motion=other.motion)
+
+
+def redrawn(before: DrawnMask, after: DrawnMask, shot: Shot) -> DrawnMask:
+    """A mask whose drawing has changed. Its surface goes on fitting its first shape until the artist sets that."""
+    old = _surface_under(before, shot)
+    new = _surface_under(after, shot)
+    surface = before.surface
+    if not (surface and old and new) or (surface.id, surface.keys) != (old.id, old.keys) or new.outline == old.outline:
+        return after
+    fitted = on_own_surface(after, shot)
+    return replace(fitted, surface=fitted.surface and replace(fitted.surface, model=surface.model))
+
+
+def patch_between(frame: int, corners: Sequence[float] | np.ndarray, shot: Shot, model: MotionModel) -> DrawnMask:
+    """A patch on the surface with these four corners in the first eye, as a user gave them."""
+    numbers = np.asarray(corners, float).ravel()
+    words = f"The surface {frame}={','.join(f'{number:g}' for number in numbers)}"
+    if frame not in shot.frames:
+        raise Fault(f"{words} names a frame outside the shot, which has {shot.frames[0]} to {shot.frames[-1]}.")
+    if len(numbers) != 8 or not (np.abs(numbers) <= FARTHEST).all():
+        raise Fault(f"{words} is not four corners, X1,Y1 to X4,Y4, in pixels.")
+    points = numbers.reshape(4, 2).round(3)
+    if not is_convex(points) or area_of(points) < LEAST_AREA:
+        raise Fault(f"{words} encloses nothing, or crosses itself. Corners run anticlockwise from the bottom left.")
+    at = ViewFrame(shot.views[0], frame)
+    blank = DrawnMask(id="patch", name="Patch", patching=Patching())
+    mask = on_own_surface(with_spline(blank, at, points[:, None].repeat(3, axis=1)), shot, Corners.of(at, points))
+    if not mask.surface:
+        raise Fault(f"{words} holds no pixel of the frame, which is {shot.size[0]}x{shot.size[1]}.")
+    return replace(mask, surface=replace(mask.surface, model=model))
+
+
+def surfaces_of(project: Project) -> dict[str, DrawnMask]:
+    """By the id of each surface, the first mask that rides on it."""
+    riders = [(mask.surface.id, mask) for mask in project.masks_of(DrawnMask) if mask.surface]
+    return dict(reversed(riders))
+
+
+def with_surface(project: Project, surface: Surface, motion: Motion | None = None) -> Project:
+    """In every mask that rides on it."""
+    for mask in project.masks_of(DrawnMask):
+        if mask.surface and mask.surface.id == surface.id:
+            project = project.with_mask(replace(mask, surface=surface, motion=motion or mask.motion))
+    return project
+
+
+def with_corners(project: Project, mask: DrawnMask, corners: Corners, shot: Shot) -> Project:
+    """With a key on a mask's surface. That picture shows it at once, and the others when it has been tracked again."""
+    surface = mask.surface
+    assert surface
+    poses = np.array([[mask.motion.pose(view == RIGHT, frame) for frame in shot.frames] for view in shot.views])
+    eye, index = shot.views.index(corners.view), shot.frames.index(corners.frame)
+    keys = tuple({key.at: key for key in (*surface.keys, corners)}.values())
+    if len(keys) > 1:
+        poses[eye, index] = pinned(surface.size, corners.array)
+        surface = replace(surface, keys=keys, errors=None)
+    else:  # The only key says what the plane is, and not where it went.
+        size = size_of(corners.array)
+        to_old_plane = np.linalg.inv(poses[eye, index]) @ pinned(size, corners.array)
+        poses = poses @ to_old_plane
+        outline = _points(transform(np.linalg.inv(to_old_plane), np.array(surface.outline)))
+        surface = replace(surface, size=size, outline=outline, keys=keys)
+    return with_surface(project, surface, Motion(shot.frames[0], poses))
+
+
+def without_corners(project: Project, surface: Surface, at: ViewFrame) -> Project:
+    """A surface keeps its only key."""
+    keys = tuple(key for key in surface.keys if key.at != at)
+    return with_surface(project, replace(surface, keys=keys, errors=None)) if keys and keys != surface.keys else project

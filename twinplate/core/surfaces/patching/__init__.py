@@ -1,0 +1,1 @@
+"""Laying a picture on a tracked surface, so that it looks filmed there."""

@@ -1,0 +1,1 @@
+"""Following a flat surface by its pixels."""
