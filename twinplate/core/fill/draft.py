@@ -10,8 +10,7 @@ import numpy as np
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.active_plates import ActivePlates
 from twinplate.core.fill.analysis_window import AnalysisWindow
-from twinplate.core.fill.patch_match import invent
-from twinplate.core.fill.sources import perceptual
+from twinplate.core.fill.invention.inventor import by_nothing, invent
 from twinplate.core.geometry import Matte, reframe
 from twinplate.core.media.patch import Patch, Provenance
 from twinplate.core.media.pixels import to_float
@@ -39,7 +38,6 @@ def _invented_small(plates: ActivePlates, at: ViewFrame, matte: Matte, outdated:
     window = AnalysisWindow.over(box, min(step, *box.size))
     missing = window.any_of(hole)
     if missing.any() and not missing.all():
-        small = window.reduced(values) * ~missing[..., None]
-        made = invent(small, perceptual(plates, small), missing, plates.check)
+        made = invent(window.reduced(values), missing, tone=plates.tone, guider=by_nothing, check=plates.check)
         values[hole] = window.enlarged(made, box, cv2.INTER_LINEAR)[hole]
     return Patch(matte, np.ascontiguousarray(values[matte.box.within(box)]), Provenance.invented(matte.box.shape))

@@ -1,24 +1,17 @@
-"""What every engine does with a hole: parting it, and inventing what nothing shows."""
+"""What every engine does with a hole: parting it, and cutting out its surroundings."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import cv2
-import numpy as np
 
 from twinplate.core.errors import NothingToCopy
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.highlights import Highlights
 from twinplate.core.fill.plates import Plates
-from twinplate.core.fill.sources import Cutout, cutout, perceptual, visible
+from twinplate.core.fill.sources import Cutout, cutout, visible
 from twinplate.core.geometry import Box, Matte
 
 LEAST_SURROUND = 48
 """Pixels around a hole that an inventor is shown, so that even a small one has texture to choose from."""
-
-Inventor = Callable[[np.ndarray, np.ndarray, np.ndarray, Callable[[], None]], np.ndarray]
-"""Fills a hole, given the values, the same as `perceptual` colours, the hole, and a check for cancelling."""
 
 
 def pieces(matte: Matte, gap: int) -> list[Box]:
@@ -38,8 +31,8 @@ def pieces(matte: Matte, gap: int) -> list[Box]:
     return sorted(box.moved(*matte.box.origin) for box in merged)
 
 
-def invented(plates: Plates, at: ViewFrame, box: Box, partial: Cutout, inventor: Inventor) -> np.ndarray:
-    """A box of a picture, with all that `partial` does not know made up from the surroundings."""
+def surroundings(plates: Plates, at: ViewFrame, box: Box, partial: Cutout) -> tuple[Cutout, Box]:
+    """What an inventor is shown: a partly filled box of a picture with enough around it, and the box of all that."""
     frame = plates.extent.box
     nearby = box.grown(max(LEAST_SURROUND, min(box.size))) & frame
     for around in (nearby, frame):
@@ -48,7 +41,5 @@ def invented(plates: Plates, at: ViewFrame, box: Box, partial: Cutout, inventor:
         values[inner] = partial.values * partial.known[..., None]
         known[inner] = partial.known
         if known.any():
-            highlights = Highlights.among([values], plates.tone)
-            made = inventor(highlights.tamed(values), perceptual(plates, values), ~known, plates.check)
-            return highlights.restored(made[inner])
+            return Cutout(values, known), around
     raise NothingToCopy(at.frame)

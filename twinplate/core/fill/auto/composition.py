@@ -19,9 +19,9 @@ from twinplate.core.fill.auto.gathering import gathered
 from twinplate.core.fill.auto.motion import light_jumps_at
 from twinplate.core.fill.auto.visibility import OCCLUDED, Hop, Matches
 from twinplate.core.fill.blending import copy_where
-from twinplate.core.fill.holes import invented, pieces
+from twinplate.core.fill.holes import pieces, surroundings
+from twinplate.core.fill.invention.inventor import invent
 from twinplate.core.fill.light_jumps import LightCurve
-from twinplate.core.fill.patch_match import invent
 from twinplate.core.fill.plates import Plates
 from twinplate.core.fill.sampling import REACH, sample
 from twinplate.core.fill.sources import Cutout, cutout, lends_fill, source, visible
@@ -122,7 +122,9 @@ def _piece(
             take([_inherited(plates, at, parent, matches)])
     provenance.confidence[provenance.origin == Origin.INVENTED] = 0
     if missing.any():
-        return invented(plates, at, box, Cutout(plate, known), invent), provenance
+        shown, around = surroundings(plates, at, box, Cutout(plate, known))
+        made = invent(shown.values, reframe(missing, box, around), shown.known, tone=plates.tone, check=plates.check)
+        return made[box.within(around)], provenance
     return plate, provenance
 
 

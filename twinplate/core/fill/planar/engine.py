@@ -9,7 +9,7 @@ import numpy as np
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.engine import Engine, Preparation
 from twinplate.core.fill.highlights import Highlights
-from twinplate.core.fill.holes import invented, pieces
+from twinplate.core.fill.holes import pieces, surroundings
 from twinplate.core.fill.labelling import FORBIDDEN, best_labels
 from twinplate.core.fill.membrane import relit
 from twinplate.core.fill.offsets import stitched
@@ -17,7 +17,7 @@ from twinplate.core.fill.planar import energy
 from twinplate.core.fill.planar.alignment import Aligned, aligned_stack, alignment, sliding_window
 from twinplate.core.fill.plates import Plates
 from twinplate.core.fill.segments import filled_before
-from twinplate.core.fill.sources import cutout, perceptual, visible
+from twinplate.core.fill.sources import Cutout, cutout, perceptual, visible
 from twinplate.core.geometry import Box, dilated, reframe
 from twinplate.core.jobs.stages import stage
 from twinplate.core.media.patch import Origin, Patch, Provenance
@@ -52,6 +52,13 @@ def _labels(plates: Plates, stack: list[Aligned], guess: np.ndarray, region: np.
     return labels
 
 
+def _first_guess(plates: Plates, at: ViewFrame, box: Box, plate: Cutout) -> np.ndarray:
+    (values, known), around = surroundings(plates, at, box, plate)
+    highlights = Highlights.among([values], plates.tone)
+    made = stitched(highlights.tamed(values), perceptual(plates, values), ~known, plates.check)
+    return highlights.restored(made[box.within(around)])
+
+
 def _piece(
     plates: Plates, at: ViewFrame, box: Box, hole: np.ndarray, finished: dict[ViewFrame, Patch | None]
 ) -> tuple[np.ndarray, Provenance]:
@@ -59,7 +66,7 @@ def _piece(
     if at in finished:
         guess = cutout(visible(plates, at), box, finished[at]).values
     else:
-        guess = invented(plates, at, box, plate, stitched)
+        guess = _first_guess(plates, at, box, plate)
     stack = aligned_stack(plates, at, box, hole, finished)
     with_ring = dilated(hole, 1)
     labels = _labels(plates, stack, guess, with_ring)

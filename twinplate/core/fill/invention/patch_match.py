@@ -1,4 +1,4 @@
-"""Inventing what nothing shows, from patches of the same picture (PatchMatch, coarse to fine)."""
+"""Giving a guide the texture of patches from the same picture (PatchMatch, coarse to fine)."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from twinplate.core.fill.invention.guide import Gap, Guide, mean_nearby, resized
 from twinplate.core.fill.matching import blurred
 from twinplate.core.fill.membrane import spread
-from twinplate.core.geometry import X, Y, gradients, square
+from twinplate.core.geometry import Box, X, Y, gradients, square
 from twinplate.core.kernels import kernel
 
 
@@ -27,8 +28,8 @@ class PatchMatching(NamedTuple):
     """In patch radii. A hole that is no deeper is the coarsest level, since its patches all reach known pixels."""
     fewest_patches: int = 200
     """So is one whose half would leave no more than these to choose from."""
-    coarsest_rounds: int = 8
-    """Of searching and voting at that level, which starts from a blur and costs little."""
+    coarsest_rounds: int = 5
+    """Of searching and voting at that level, which starts from the guide and costs little."""
     finer_rounds: int = 3
     """At each finer level, which starts from the matches of the one above."""
     finer_reach: int = 8
@@ -41,6 +42,16 @@ class PatchMatching(NamedTuple):
     """As a power of 1 / e, so that a pixel's votes never sum to 0."""
     seam_blur: float = 1.5
     """Pixels. Coarser than this, the vote of all patches hides the seams; finer, one patch keeps the texture crisp."""
+    coarse_blur: float = 2
+    """Pixels of a level. After each vote, what is coarser goes back to the guide as far as that is sure."""
+    fine_pull: float = 0.7
+    """What is finer goes back by this share of that: enough to keep a thin line, and too little to smooth texture."""
+    least_pull: float = 0.15
+    """Even an unsure guide keeps one surface from growing over the others."""
+    light_blur: float = 0.3
+    """In depths of the hole. What is coarser is taken for light."""
+    light_pull: float = 0.5
+    """The share of the light that comes from the guide, however unsure that is."""
     self_similarity_rounds: int = 2
     """Only the commonest offsets are wanted, and they are found first."""
 
@@ -141,14 +152,14 @@ def _vote(image: np.ndarray, hole: np.ndarray, match: np.ndarray, trust: np.ndar
                     image[y, x, c] = total[c] / weight
 
 
-def _features(look: np.ndarray, hole: np.ndarray) -> np.ndarray:
-    """The colours, and then the local contrast of what is known."""
-    clear = 1 - cv2.dilate(hole.view(np.uint8), square(1)).astype(np.float32)
-    slope_x, slope_y = gradients(look.mean(axis=2))
-    slope = np.abs(slope_x) + np.abs(slope_y)
+def _contrast(gap: Gap, guide: Guide) -> np.ndarray:
+    """(height, width, 1): how rough the picture is locally. In the hole, as the surroundings or the guide's lines."""
+    clear = cv2.erode(gap.known.view(np.uint8), square(1))
+    slope_x, slope_y = gradients(guide.values.mean(axis=2))
+    slope = TUNING.texture_weight * (np.abs(slope_x) + np.abs(slope_y))
     window = (TUNING.texture_window, TUNING.texture_window)
-    texture = TUNING.texture_weight * cv2.blur(slope * clear, window) / (cv2.blur(clear, window) + 1e-6)
-    return np.dstack([look, texture])
+    around = cv2.blur(slope * clear, window) / (cv2.blur(clear.astype(np.float32), window) + 1e-6)
+    return np.maximum(spread(around[..., None], clear > 0, sweeps=1), (cv2.blur(slope, window) * ~gap.known)[..., None])
 
 
 def _usable(hole: np.ndarray) -> np.ndarray:
@@ -163,29 +174,48 @@ def _nearest_usable(usable: np.ndarray) -> np.ndarray:
     return np.fliplr(np.argwhere(usable))[labels - 1]
 
 
-def _matches(image: np.ndarray, hole: np.ndarray, check: Callable[[], None]) -> tuple[np.ndarray, np.ndarray]:
-    """For each pixel, the centre of a known patch that suits its surroundings, and how far to trust it."""
-    usable = _usable(hole)
-    height, width = hole.shape
-    everywhere = max(height, width)
+def _steer(gap: Gap, guide: Guide, box: Box) -> None:
+    """Draw the colours in the hole, which lies in a box, back towards the guide."""
+    colours = gap.values[box.slices][..., :-1]
+    away = guide.values[box.slices] - colours
+    coarse = blurred(away, TUNING.coarse_blur)
+    sure = guide.sureness[box.slices]
+    pull = (TUNING.fine_pull * sure)[..., None] * (away - coarse) + sure.clip(TUNING.least_pull)[..., None] * coarse
+    np.add(colours, pull, out=colours, where=gap.hole[box.slices][..., None])
+
+
+def _box_of(hole: np.ndarray) -> Box:
+    x, y, width, height = cv2.boundingRect(hole.view(np.uint8))
+    return Box.of((width, height), x, y).grown(TUNING.radius) & Box.of(hole.shape[::-1])
+
+
+def _matches(gap: Gap, guide: Guide, check: Callable[[], None]) -> tuple[np.ndarray, np.ndarray]:
+    """For each pixel, the centre of a known patch that suits its surroundings, and how far to trust it.
+
+    The gap's values are the guide's with the contrast after them, and are changed.
+    """
+    image, known, hole = gap
+    usable = _usable(~known)
     match = _nearest_usable(usable)
-    half = (width + 1) // 2, (height + 1) // 2
-    small_hole = cv2.resize(hole.astype(np.float32), half, interpolation=cv2.INTER_AREA) > 0
-    depth = max(float(cv2.distanceTransform(hole.view(np.uint8), cv2.DIST_L2, 3).max()), 1)
-    if depth > TUNING.shallowest * TUNING.radius and _usable(small_hole).sum() > TUNING.fewest_patches:
-        coarse, coarse_trust = _matches(cv2.resize(image, half, interpolation=cv2.INTER_AREA), small_hole, check)
-        y, x = np.indices(hole.shape)
+    depth = gap.depth
+    box = _box_of(hole)
+    half = gap.reduced(2)
+    if depth > TUNING.shallowest * TUNING.radius and _usable(~half.known).sum() > TUNING.fewest_patches:
+        half_guide = Guide(resized(guide.values, half.hole.shape), resized(guide.sureness, half.hole.shape))
+        coarse, coarse_trust = _matches(half, half_guide, check)
+        y, x = np.mgrid[box.slices]
         doubled = 2 * coarse[y // 2, x // 2] + np.dstack([x % 2, y % 2])
-        doubled = doubled.clip(0, (width - 1, height - 1))
-        match = match[doubled[..., Y], doubled[..., X]]
-        trust = coarse_trust[y // 2, x // 2]
-        _vote(image, hole, match, trust, TUNING.radius)
+        doubled = doubled.clip(0, np.subtract(hole.shape[::-1], 1))
+        match[box.slices] = match[doubled[..., Y], doubled[..., X]]
+        trust = np.ones(hole.shape, np.float32)
+        trust[box.slices] = coarse_trust[y // 2, x // 2]
         if hole.sum() >= TUNING.most_searched:
             return match, trust
-        reaches = [everywhere] + [TUNING.finer_reach] * (TUNING.finer_rounds - 1)
+        _vote(image, hole, match, trust, TUNING.radius)
+        _steer(gap, guide, box)
+        reaches = [gap.reach] + [TUNING.finer_reach] * (TUNING.finer_rounds - 1)
     else:
-        image[hole] = spread(image, ~hole)[hole]
-        reaches = [everywhere] * TUNING.coarsest_rounds
+        reaches = [gap.reach] * TUNING.coarsest_rounds
     targets = np.argwhere(cv2.dilate(hole.view(np.uint8), square(TUNING.radius)))
     for seed, reach in enumerate(reaches):
         check()
@@ -193,6 +223,7 @@ def _matches(image: np.ndarray, hole: np.ndarray, check: Callable[[], None]) -> 
         usual = np.percentile(costs[hole], TUNING.usual_cost) + 1e-9
         trust = np.exp(-np.minimum(costs / usual, TUNING.faintest_vote)).astype(np.float32)
         _vote(image, hole, match, trust, TUNING.radius)
+        _steer(gap, guide, box)
     return match, trust
 
 
@@ -209,14 +240,23 @@ def self_similarity(look: np.ndarray, hole: np.ndarray, apart: int) -> np.ndarra
     return offsets[np.abs(offsets).max(axis=1) >= apart]
 
 
-def invent(values: np.ndarray, look: np.ndarray, hole: np.ndarray, check: Callable[[], None]) -> np.ndarray:
-    """(height, width, channels) values with the hole filled. Patches are compared in `look`, the same from 0 to 1."""
-    if not _usable(hole).any():
-        return np.where(hole[..., None], spread(values, ~hole), values)
-    match, trust = _matches(_features(look, hole), hole, check)
-    crisp = values.copy()
-    _vote(crisp, hole, match, trust, 0)
-    seamless = values.copy()
-    _vote(seamless, hole, match, trust, TUNING.radius)
-    crisp[hole] += blurred(seamless - crisp, TUNING.seam_blur)[hole]
-    return crisp
+def textured(gap: Gap, guide: Guide, check: Callable[[], None]) -> np.ndarray:
+    """The gap's values with the hole filled by known patches, which keep to the guide as far as that is sure."""
+    if not _usable(~gap.known).any():
+        return guide.values
+    match, trust = _matches(gap._replace(values=np.dstack([guide.values, _contrast(gap, guide)])), guide, check)
+    result = guide.values.copy()
+    seamless = guide.values.copy()
+    _vote(result, gap.hole, match, trust, 0)
+    _vote(seamless, gap.hole, match, trust, TUNING.radius)
+
+    part = _box_of(gap.hole).slices
+    crisp = result[part]
+    hole = gap.hole[part]
+    crisp += blurred(seamless[part] - crisp, TUNING.seam_blur)
+    # Patches bring the light of their own place, and a line may have slipped by a pixel.
+    light_blur = max(TUNING.light_blur * gap.depth, TUNING.coarse_blur)
+    crisp += TUNING.light_pull * mean_nearby(guide.values[part] - crisp, hole, light_blur)
+    structure_blur = max(TUNING.coarse_blur, guide.softness)
+    crisp += guide.sureness[part][..., None] * mean_nearby(guide.values[part] - crisp, hole, structure_blur)
+    return np.where(gap.hole[..., None], result, gap.values)
