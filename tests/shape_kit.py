@@ -1,7 +1,9 @@
 """Small shapes whose mattes are known."""
 
 import numpy as np
+from footage import write_sequence
 
+from twinplate import open_shot
 from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, coverage
@@ -33,3 +35,13 @@ def mask_of(*shapes, name="m", **fields):
 
 def drawn(mask, frame=0, view="main", box=FRAME):
     return coverage(mask.matte(ViewFrame(view, frame), box, None), box).astype(int)
+
+
+def blank_shot(folder, frames=12, views=("main",), size=FRAME.size):
+    for view in views:
+        write_sequence(folder / f"shot/{view}/{{}}.png", np.zeros((frames, *size[::-1], 3), np.uint8))
+    return open_shot(folder / "shot" if views[1:] else folder / "shot" / views[0])
+
+
+def overlap(first, second):
+    return ((first > 127) & (second > 127)).sum() / ((first > 127) | (second > 127)).sum()

@@ -236,19 +236,28 @@ def test_motion_for_nuke_and_as_csv(saved, tmp_path):
 
 def test_shapes_for_silhouette(saved, tmp_path):
     assert run("render", saved, "--shapes", tmp_path / "s.fxs").exit_code == 0
-    left, right = ElementTree.parse(tmp_path / "s.fxs").iterfind(".//Object")
-    assert left.get("label") == right.get("label") == "car_1_b_é_b_1"
-    firsts = [key.find(".//Point").text for key in left.iterfind(".//Property[@id='path']/Key")]
-    expected = [((24.5 - 4 * t - 32) / 48, (30.5 - 24) / 48) for t in range(6)]
-    assert np.array([json.loads(f"[{text[1:-1]}]") for text in firsts]) == pytest.approx(np.array(expected), abs=1e-5)
-    assert [key.text for key in left.iterfind(".//Property[@id='opacity']/Key")] == ["100"] * 5 + ["0"]
+    left, right = ElementTree.parse(tmp_path / "s.fxs").iterfind(".//Object[@type='Layer']")
+    assert left.find(".//Object").get("label") == right.find(".//Object").get("label") == "car_1_b_é_b_1"
+    [key] = left.iterfind(".//Property[@id='path']/Key")
+    point, before, after = np.reshape(json.loads(f"[{re.sub('[()]', '', key.find('.//Point').text)}]"), (3, 2))
+    assert key.get("frame") == "1"
+    assert 48 * point + (32, 24) == pytest.approx((20.5, 30.5), abs=1.1)  # The mask grows it by 1.
+    assert before[0] < point[0] < after[0]
+    shifts = [json.loads(f"[{key.text[1:-1]}]")[12] for key in left.iterfind(".//Property[@id='transform.matrix']/Key")]
+    assert 48 * np.array(shifts) == pytest.approx(4 - 4 * np.arange(6), abs=1e-3)
+    opacity = [(key.get("frame"), key.text) for key in left.iterfind(".//Property[@id='opacity']/Key")]
+    assert opacity == [("0", "100"), ("5", "0")]
 
 
 def test_the_shapes_script_runs_against_a_stand_in_for_nuke(saved, tmp_path, monkeypatch):
-    twinplate.export_shapes(saved, tmp_path / "s.py")
+    project = load_project(saved)
+    twinplate.export_shapes(project.with_mask(replace(project.masks[0], grow=0)), tmp_path / "s.py")
     nuke = MagicMock()
     monkeypatch.setitem(sys.modules, "nuke", nuke)
     monkeypatch.setitem(sys.modules, "nuke.rotopaint", nuke.rotopaint)
     exec((tmp_path / "s.py").read_text(encoding="utf-8"), {})
     assert [call.kwargs for call in nuke.nodes.Roto.call_args_list] == [{"label": "left"}, {"label": "right"}]
     assert nuke.rotopaint.ShapeControlPoint.call_args_list[0].args == (24.5, 48 - 30.5)
+    point = nuke.rotopaint.Shape.return_value[0]
+    assert point.featherLeftTangent.addPositionKey.call_count == point.leftTangent.addPositionKey.call_count > 0
+    assert [call.args for call in nuke.rotopaint.CVec3.call_args_list[2:6]] == [(-1, 0, 0)] * 2 + [(2, 0, 0)] * 2

@@ -15,6 +15,7 @@ from twinplate.core.document.clean_frames import read_clean_frame
 from twinplate.core.document.computed_masks import ImportedMask
 from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.model import CleanFrame, Fill, Project
+from twinplate.core.document.shape_files import imported_shapes
 from twinplate.core.document.storage import with_paths
 from twinplate.core.errors import Fault
 from twinplate.core.fill.engines import ENGINES
@@ -25,13 +26,19 @@ from twinplate.core.media.shot import Footage, Shot
 from twinplate.core.motion.tracks import Tracks
 from twinplate.core.roto.keys import Key
 from twinplate.core.segment.clusters import Clusters
+from twinplate.core.shapes.formats.files import holds_shapes
 
 Given = TypeVar("Given")
 
 
-def imported_mask(path: str | Path, shot: Shot, eye: str | None = None, layer: str | None = None) -> ImportedMask:
+def imported_mask(
+    path: str | Path, shot: Shot, eye: str | None = None, layer: str | None = None
+) -> ImportedMask | DrawnMask:
+    """Pictures stay in their files. Shapes are copied, and can then be edited."""
     valid(eye, Literal["left", "right", "both"] | None, "The eye of a mask")
     valid(layer, str | None, "The layer of a mask")
+    if holds_shapes(path):
+        return imported_shapes(path, shot, eye, layer)
     files = find_masks(path, shot, eye, layer)
     return ImportedMask(name=layer or naming.short_name(files[0].path), files=files)
 

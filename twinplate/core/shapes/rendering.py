@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import cv2
@@ -176,8 +178,12 @@ def matte_of(shape: Placed, frame: Box) -> Matte | None:
 
 def composited(paint: Matte | None, shapes: Iterable[Placed], frame: Box) -> Matte | None:
     """Paint with shapes laid over it in their order."""
-    matte = paint
-    for shape in shapes:
-        own = matte_of(shape, frame)
-        matte = (matte and matte.less(own)) if shape.style.holdout else Matte.union([matte, own])
-    return matte
+    layers = [(matte, shape.style.holdout) for shape in shapes if (matte := matte_of(shape, frame))]
+    if not layers:
+        return paint
+    box = reduce(operator.or_, (matte.box for matte in (paint, *(one for one, _ in layers)) if matte))
+    alpha = coverage(paint, box)
+    for matte, holdout in layers:
+        under = alpha[matte.box.within(box)]
+        under[:] = np.minimum(under, 255 - matte.alpha) if holdout else np.maximum(under, matte.alpha)
+    return Matte.trimmed(alpha, *box.origin)

@@ -1,0 +1,1 @@
+"""Shapes and motion in the files of other tools: Nuke and Silhouette."""

@@ -1,0 +1,1 @@
+"""From mattes to Bézier shapes with few keys. Positions here are complex numbers: x + yj."""
