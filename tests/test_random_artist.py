@@ -13,7 +13,7 @@ from twinplate.widgets.fields import Choice, Number
 
 # These ask a question, leave the project or need the model. Other tests have them.
 LEFT_OUT = {"open_shot", "open_project", "demo", "save", "save_as", "export", "quit", "commands", "sam", "model"}
-LEFT_OUT |= {"import_mask", "send_out", "bring_in", "farm"}
+LEFT_OUT |= {"import_mask", "send_out", "bring_in", "farm", "take_motion"}
 
 
 def test_two_thousand_random_actions_can_be_undone_and_saved(artist, tmp_path):
@@ -25,7 +25,13 @@ def test_two_thousand_random_actions_can_be_undone_and_saved(artist, tmp_path):
     artist.open_shot(tmp_path / "shot")
     window, start, rng = artist.window, artist.project, random.Random(1)
     names = sorted(ACTIONS.keys() - LEFT_OUT)
-    forms = window.masks.form, window.settings.form, window.display.stereo, window.stabilise_panel.form
+    forms = (
+        window.masks.form,
+        window.shapes.form,
+        window.settings.form,
+        window.display.stereo,
+        window.stabilise_panel.form,
+    )
     fields = [field for form in forms for field in form.fields.values()] + list(window.workspace.fields.values())
 
     def command():

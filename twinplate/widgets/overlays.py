@@ -1,4 +1,4 @@
-"""What is drawn over the picture: tracks, cluster markers and shapes. Painters here work in the picture's pixels."""
+"""What is drawn over the picture: tracks and cluster markers. Painters here work in the picture's pixels."""
 
 from __future__ import annotations
 
@@ -12,9 +12,8 @@ from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf
 from pyqtgraph.Qt.internals import PrimitiveArray
 
 from twinplate.core.motion.tracks import groups
-from twinplate.core.roto import splines
 from twinplate.core.segment.clusters import Clusters
-from twinplate.widgets.style import TEXT, cluster_colour, translucent
+from twinplate.widgets.style import cluster_colour, translucent
 
 TRAIL_FRAMES = 3
 MARKER_RADIUS = 9
@@ -108,21 +107,6 @@ def draw_markers(
             painter.setPen(QColor(colour))
             painter.drawText(centre + QPointF(_MARKER_ROOM + shadow, 4 + shadow), names[number])
     painter.restore()
-
-
-def draw_knots(painter: QPainter, knots: np.ndarray, colour: QColor, *, closed: bool = True) -> None:
-    """A Bézier shape with its points and handles."""
-    curve = splines.outline(knots)
-    lines = [QLineF(*knot[1], *knot[side]) for knot in knots.tolist() for side in (0, 2)]
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setPen(pen(colour, 1.5))
-    painter.drawPolyline(polygon(np.vstack([curve, curve[:1]]) if closed else curve[: 1 - splines.STEPS]))
-    painter.setPen(pen(translucent(TEXT, 160)))
-    painter.drawLines(*lines)
-    for places, size in ((knots[:, ::2].reshape(-1, 2), 4), (knots[:, 1], 7)):
-        for shade, width in ((QColor("black"), size + 2), (QColor("white"), size)):
-            painter.setPen(pen(shade, width))
-            painter.drawPoints(polygon(places))
 
 
 def draw_badges(painter: QPainter, corner: QPointF, badges: list[tuple[str, QColor]]) -> None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from twinplate.core.document.drawn_mask import DrawnMask
@@ -13,16 +15,28 @@ from twinplate.core.document.model import AnyMask, Project
 from twinplate.core.extent import ViewFrame, view_frames
 from twinplate.core.media.shot import Shot
 from twinplate.core.motion.poses import Motion
+from twinplate.core.shapes.editing import soft_weights
 
 Arrangement = Literal["pair", "crossed", "left", "right", "anaglyph", "difference"]
 Mode = Literal[
     "original", "overlay", "matte", "result", "wipe", "change", "sources", "confidence", "disparity", "stabilised"
 ]
 Glasses = Literal["dubois", "colour", "grey"]
-ToolName = Literal[
-    "select", "split", "merge", "gather", "point", "brush", "eraser", "rectangle", "lasso", "pen", "adjust", "clone"
-]
+ShapeToolName = Literal["pen", "wire", "ellipse", "box", "adjust"]
+ToolName = Literal["select", "split", "merge", "gather", "point", "brush", "eraser", "rectangle", "lasso", "clone"]
 EditRange = Literal["frame", "range", "all"]
+
+
+class Selection(NamedTuple):
+    """Shapes of one mask, by their places in it."""
+
+    mask: str | None = None
+    shapes: frozenset[int] = frozenset()
+    points: frozenset[tuple[int, int]] = frozenset()
+    """Each as a shape and a knot. With none, the shapes are selected whole."""
+
+
+NOTHING = Selection()
 
 
 @dataclass(frozen=True)
@@ -36,7 +50,7 @@ class View:
     """1 forwards, -1 backwards."""
     bounce: bool = False
 
-    tool: ToolName = "select"
+    tool: ToolName | ShapeToolName = "select"
     radius: float = 16.0
     alt: bool = False
     """Whether the next click or drag counts as one with Alt, which many window managers take for themselves."""
@@ -47,6 +61,14 @@ class View:
     hovered: int | None = None
     mask: str | None = None
     """The current one's id."""
+    selection: Selection = NOTHING
+    softness: int = 0
+    """Pixels along an outline over which a move of the selected points fades out."""
+    magnetic: bool = False
+    """Whether a point snaps to an edge when it is put down."""
+    onion: bool = False
+    tolerance: float = 0.0
+    """For tracing, in pixels. With 0 it suits the mask."""
 
     arrangement: Arrangement = "pair"
     glasses: Glasses = "dubois"
@@ -131,6 +153,37 @@ class State(QObject):
     def drawn_mask(self) -> DrawnMask | None:
         """The current mask, if it is one that can be drawn on."""
         return self.project.drawn_mask(self.view.mask)
+
+    def select(self, shapes: Iterable[int] = (), points: Iterable[tuple[int, int]] = ()) -> None:
+        """Whole shapes of the current mask, or some of their points, or nothing."""
+        points = frozenset(points)
+        self.change(selection=Selection(self.view.mask, frozenset(shapes) | {shape for shape, _ in points}, points))
+
+    @property
+    def selection(self) -> dict[int, np.ndarray]:
+        """For each selected shape that the current mask still has, in order, whether each point is selected."""
+        chosen = self.view.selection
+        mask = self.drawn_mask
+        if not mask or mask.id != chosen.mask:
+            return {}
+        flags = {
+            index: np.full(len(mask.splines[index].poses[0].knots), not chosen.points)
+            for index in sorted(chosen.shapes)
+            if index < len(mask.splines)
+        }
+        for index, knot in chosen.points:
+            if index in flags and knot < len(flags[index]):
+                flags[index][knot] = True
+        return flags
+
+    def weights(self, shapes: Mapping[int, np.ndarray]) -> dict[int, np.ndarray]:
+        """Given the knots of selected shapes, how much each of their points takes of a move."""
+        splines = mask.splines if (mask := self.drawn_mask) else ()
+        chosen = self.selection
+        return {
+            index: soft_weights(knots, chosen[index], self.view.softness, closed=splines[index].style.closed)
+            for index, knots in shapes.items()
+        }
 
     @property
     def mask_row(self) -> int:

@@ -28,6 +28,7 @@ class JobKind(Enum):
     FIND_EDGES = auto()
     FIND_OBJECT = auto()
     LOCK = auto()
+    SHAPES = auto()
     STABILISE = auto()
     TRACK = auto()
 

@@ -24,7 +24,6 @@ from twinplate.core.effects.figures import area_of
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte
 from twinplate.core.jobs.cache import Cache
-from twinplate.core.roto import splines
 from twinplate.core.roto.keys import Key
 from twinplate.core.roto.strokes import Stroke
 from twinplate.widgets.results import Results
@@ -139,7 +138,7 @@ class Masking:
         covered = np.bincount(clusters.labels[under], minlength=len(sizes))
         return int(np.argmax(covered**2 / np.maximum(sizes, 1))) if len(under) else None
 
-    def _draw(self, name: str, at: ViewFrame, edit: Callable[[DrawnMask], DrawnMask], before: DrawnMask | None) -> None:
+    def draw(self, name: str, at: ViewFrame, edit: Callable[[DrawnMask], DrawnMask], before: DrawnMask | None) -> None:
         """Edit a mask, or a new one. Its first mark attaches it to the selected cluster, or to its own."""
         before = before or self._blank()
         if (mask := edit(before)) is before:
@@ -153,7 +152,7 @@ class Masking:
             mask = replace(mask, lifetime=lifetime, eyes=mask.eyes if mask.is_in_view(at.view) else "each")
         self.put(name, mask)
 
-    def _scope(self, at: ViewFrame) -> Scope:
+    def scope(self, at: ViewFrame) -> Scope:
         frames = self._state.shot.frames
         view = self._state.view
         spans = {"frame": None, "range": view.span if at.frame in view.span else None, "all": frames}
@@ -172,20 +171,20 @@ class Masking:
         disparity = None
         if len(shot.views) == 2 and at.view == hero and parent.eyes == "both":
             disparity = shift_to_other_eye(mark.grown(SURFACE_MARGIN, shot.box) or mark, at, shot)
-        frames = self._scope(at).span or [at.frame]
+        frames = self.scope(at).span or [at.frame]
         touch_up = TouchUp(Key.of(*at, mark), stroke.erase, (frames[0], frames[-1]), disparity)
         name = f"{'Erase' if stroke.erase else 'Paint'} {effect.effect}"
         self.put(name, replace(effect, on=True, touch_ups=(*effect.touch_ups, touch_up)))
 
     def paint(self, at: ViewFrame, stroke: Stroke) -> None:
         def edit(mask: DrawnMask) -> DrawnMask:
-            scope = self._scope(at) if mask.keys else Scope(at, self._state.shot.frames)
+            scope = self.scope(at) if mask.keys else Scope(at, self._state.shot.frames)
             return reshaping.painted(mask, scope, partial(self._paint_at, mask), stroke, self._state.shot.box)
 
         if isinstance(effect := self._state.mask, EffectMask):
             self._touch_up(effect, at, stroke)
         else:
-            self._draw("Erase" if stroke.erase else "Paint", at, edit, self._state.drawn_mask)
+            self.draw("Erase" if stroke.erase else "Paint", at, edit, self._state.drawn_mask)
 
     def _is_of(self, mask: DrawnMask, at: ViewFrame, matte: Matte) -> bool:
         """Whether a mask follows the object that a matte covers."""
@@ -206,26 +205,11 @@ class Masking:
                 mask = replace(mask, method=method, grow=halo(self._state.shot.box) if is_bare else mask.grow)
             return mask.with_key(Key.of(*at, matte))
 
-        self._draw("Point at an object", at, edit, current)
-
-    def add_spline(self, at: ViewFrame, knots: np.ndarray) -> None:
-        self._draw("Draw shape", at, lambda mask: reshaping.with_spline(mask, at, knots), self._state.drawn_mask)
-
-    def pose(self, at: ViewFrame, index: int, knots: np.ndarray) -> None:
-        if mask := self._state.drawn_mask:
-            self.put("Adjust shape", reshaping.posed(mask, self._scope(at), index, knots))
-
-    def add_knot(self, index: int, place: int) -> None:
-        if mask := self._state.drawn_mask:
-            self.put("Add point", reshaping.reknotted(mask, index, partial(splines.with_knot, place=place)))
-
-    def remove_knot(self, index: int, knot: int) -> None:
-        if mask := self._state.drawn_mask:
-            self.put("Remove point", reshaping.reknotted(mask, index, lambda knots: np.delete(knots, knot, 0)))
+        self.draw("Point at an object", at, edit, current)
 
     def move(self, at: ViewFrame, by: np.ndarray) -> None:
         if mask := self._state.drawn_mask:
-            self.put("Move mask", reshaping.moved(mask, self._scope(at), partial(self._paint_at, mask), by))
+            self.put("Move mask", reshaping.moved(mask, self.scope(at), partial(self._paint_at, mask), by))
 
     def delete_key(self) -> None:
         if isinstance(effect := self._state.mask, EffectMask):

@@ -27,7 +27,7 @@ from twinplate.core.media.still.channels import WhichLayer
 from twinplate.core.pipeline.scene import Scene
 from twinplate.widgets.dialogs.export import ExportChoice, ExportDialog
 from twinplate.widgets.dialogs.open_shot import OpenDialog
-from twinplate.widgets.dialogs.path_field import ask_for_footage
+from twinplate.widgets.dialogs.path_field import ask_for_footage, ask_for_mask
 from twinplate.widgets.dialogs.questions import ask
 
 PROJECT_FILTER = f"Twinplate projects (*{SUFFIX})"
@@ -158,7 +158,7 @@ class ProjectFiles:
         return True
 
     def import_mask(self, masking: Masking) -> None:
-        if not (path := ask_for_footage(self._window, "Import a mask")):
+        if not (path := ask_for_mask(self._window)):
             return
         eye = None
         layer = None
@@ -185,18 +185,18 @@ class ProjectFiles:
     def _export(self, choice: ExportChoice) -> None:
         self._last_export = choice
         shot = self._state.shot
+        frames = parse_frames(choice.frames, shot.frames)
         clusters = self._state.project.clusters
         selected = self._state.view.cluster
         if (motion := choice.files.get("motion")) and clusters and selected is not None:
             write_motion(clusters, selected, shot, Path(motion).expanduser())
         if shapes := choice.files.get("shapes"):
-            write_shapes(self._state.project, shot, Path(shapes).expanduser())
+            write_shapes(self._state.project, shot, shapes, frames)
         if not choice.outputs:
             self._end_export(self._state.project, choice)
             return
         self._document.edit("Choose outputs", replace(self._state.project, outputs=choice.outputs))
         scene = Scene(self._state.project)
-        frames = parse_frames(choice.frames, shot.frames)
         self._jobs.start(
             JobKind.EXPORT,
             "Exporting",

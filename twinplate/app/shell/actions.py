@@ -8,6 +8,7 @@ from typing import Any
 
 from twinplate.app.controllers.background_jobs import JobKind
 from twinplate.app.shell.editor import Editor
+from twinplate.core.roto.splines import Timing
 from twinplate.widgets.tools.brushes import LARGEST_BRUSH
 
 
@@ -49,6 +50,18 @@ def _painted(e: Editor) -> bool:
 
 def _keyed(e: Editor) -> bool:
     return _open(e) and e.state.mask is not None and bool(e.state.mask.marks)
+
+
+def _shaped(e: Editor) -> bool:
+    return _open(e) and e.state.drawn_mask is not None and bool(e.state.drawn_mask.splines)
+
+
+def _selected(e: Editor) -> bool:
+    return _open(e) and bool(e.state.selection)
+
+
+def _traceable(e: Editor) -> bool:
+    return _open(e) and e.state.subject is not None and not e.state.subject.is_blank
 
 
 @dataclass(frozen=True)
@@ -95,6 +108,20 @@ def _panel(title: str) -> Action:
     return Action(f"{title} panel", "", "", lambda e: e.panel_wanted.emit(title))
 
 
+def _nudges(name: str, words: str, modifier: str, step: float) -> dict[str, Action]:
+    def nudge(way: str, x: float, y: float) -> Action:
+        return Action(
+            f"Nudge {way.lower()}{words}", f"{modifier}+{way}", "", lambda e: e.shaping.nudge(x, y), _selected
+        )
+
+    ways = {"Left": (-step, 0), "Right": (step, 0), "Up": (0, -step), "Down": (0, step)}
+    return {f"{name}_{way.lower()}": nudge(way, *by) for way, by in ways.items()}
+
+
+def _timing(timing: Timing, title: str) -> Action:
+    return Action(title, "", "", lambda e: e.shaping.retime(e.state.view.frame, timing), _shaped)
+
+
 def _resize(e: Editor, by: float) -> None:
     e.state.change(radius=min(max(e.state.view.radius * by, 1), LARGEST_BRUSH))
 
@@ -103,7 +130,7 @@ def _here(e: Editor) -> range:
     return range(e.state.view.frame, e.state.view.frame + 1)
 
 
-PANELS = ("Masks", "Clusters", "Fill", "Stabilise", "Display", "Jobs")
+PANELS = ("Masks", "Clusters", "Shapes", "Fill", "Stabilise", "Display", "Jobs")
 MODES = {
     "original": "Original",
     "overlay": "Overlay",
@@ -140,6 +167,17 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         "redo": Action("Redo", "Ctrl+Shift+Z; Ctrl+Y", "redo", lambda e: e.document.history.redo(),
                        lambda e: e.document.history.canRedo()),
     }, {
+        "select_shapes": Action("Select all shapes", "Ctrl+A", "", lambda e: e.shaping.select_all(), _shaped),
+        "copy": Action("Copy shapes", "Ctrl+C", "", lambda e: e.shaping.copy(), _selected),
+        "paste": Action("Paste shapes with their keys", "Ctrl+V", "", lambda e: e.shaping.paste()),
+        "paste_here": Action("Paste on this frame", "Ctrl+Shift+V", "", lambda e: e.shaping.paste_here()),
+        "duplicate_shapes": Action("Duplicate shapes", "Ctrl+Shift+D", "", lambda e: e.shaping.duplicate(), _selected),
+        "delete_shapes": Action("Delete the selected points or shapes", "Backspace", "vector-polyline-remove",
+                                lambda e: e.shaping.delete(), _selected),
+    }, {
+        **_nudges("nudge", "", "Ctrl", 1),
+        **_nudges("creep", " by a tenth", "Shift", 0.1),
+    }, {
         "cancel": Action("Cancel", "Esc", "close-circle-outline", lambda e: e.cancel(), _always),
         "commands": Action("Commands and keys...", "Ctrl+K", "magnify",
                            lambda e: e.command_list_wanted.emit(), _always),
@@ -166,10 +204,6 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         **_tool("eraser", "Eraser", "E", "eraser", "Paint over what should stay. Ctrl-drag sets the size."),
         **_tool("rectangle", "Rectangle", "R", "selection", "Drag a box over what should go. Alt erases."),
         **_tool("lasso", "Lasso", "P", "lasso", "Draw round what should go. Alt erases."),
-        **_tool("pen", "Bézier shape", "Z", "fountain-pen-tip",
-                "Click for a corner, or drag for a curve. Click the first point to close the shape."),
-        **_tool("adjust", "Adjust", "X", "vector-bezier",
-                "Drag points, handles, a shape or the whole mask. Alt breaks a tangent. Ctrl adds or removes a point."),
         "finish": Action("Close the shape, or start a new object", "Return; Enter", "",
                          lambda e: e.viewer.tool.finish()),
         "alt": _switch("Hold Alt for the next click or drag", "\\", "apple-keyboard-option", "alt"),
@@ -199,9 +233,42 @@ MENUS: dict[str, list[dict[str, Action]]] = {
                       checked=lambda e: _open(e) and e.auto_masking.follower == "sam"),
         "model": Action("Choose the SAM model...", "", "", lambda e: e.auto_masking.choose_model()),
     }, {
-        "delete_key": Action("Delete this frame's key", "Del", "key-remove", lambda e: e.masking.delete_key(),
+        "delete_key": Action("Delete this frame's key", "Del", "key-remove", lambda e: e.shaping.delete_key(),
                              _keyed),
         "delete_mask": Action("Delete the mask", "", "delete-outline", lambda e: e.masking.delete(), _masked),
+    }],
+    "S&hape": [{
+        **_tool("pen", "Bézier shape", "Z", "fountain-pen-tip",
+                "Click for a corner, or drag for a curve. Click the first point to close the shape."),
+        **_tool("wire", "Open spline", "Shift+Z", "vector-curve",
+                "Click or drag along a wire or a hair. Click the last point again to end it."),
+        **_tool("ellipse", "Ellipse", "I", "vector-ellipse", "Drag it out. Shift makes a circle; Alt centres it."),
+        **_tool("box", "Rectangular shape", "Shift+R", "vector-rectangle",
+                "Drag it out. Shift makes a square; Alt centres it."),
+        **_tool("adjust", "Adjust", "X", "vector-bezier",
+                "Drag points, shapes or their box. Ctrl adds or removes a point, pulls a feather, skews and pins."),
+    }, {
+        "trace": Action("Trace the mask into shapes", "Ctrl+B", "vector-polygon", lambda e: e.shaping.trace(),
+                        _traceable),
+        "take_motion": Action("Take a motion from a file...", "", "", lambda e: e.shaping.take_motion(), _painted),
+        "magnetic": _switch("Points snap to edges", "", "magnet", "magnetic"),
+        "snap": Action("Snap the selection to edges", "Shift+G", "magnet-on", lambda e: e.shaping.snap(), _selected),
+        "follow_edges": Action("Follow those edges between keys", "Ctrl+G", "ray-start-end",
+                               lambda e: e.shaping.follow_edges(), _selected),
+    }, {
+        "smooth": Action("Smooth the points", "Shift+W", "chart-bell-curve", lambda e: e.shaping.smooth(), _selected),
+        "cusp": Action("Make the points corners", "Shift+V", "angle-acute", lambda e: e.shaping.cusp(), _selected),
+        "feather_out": Action("Feather the points outwards", "Ctrl+]", "", lambda e: e.shaping.feather(1), _selected),
+        "feather_in": Action("Feather the points inwards", "Ctrl+[", "", lambda e: e.shaping.feather(-1), _selected),
+        "to_top": Action("Bring the shapes to the top", "", "", lambda e: e.shaping.restack(top=True), _selected),
+        "to_bottom": Action("Send the shapes to the bottom", "", "", lambda e: e.shaping.restack(top=False), _selected),
+    }, {
+        "set_key": Action("Key the shapes on this frame", "Shift+K", "key-plus", lambda e: e.shaping.set_key(),
+                          _selected),
+        "timing_linear": _timing("linear", "Linear to the next key"),
+        "timing_ease": _timing("ease", "Ease to the next key"),
+        "timing_hold": _timing("hold", "Hold until the next key"),
+        "onion": _switch("Show onion skins of the nearest keys", "Shift+N", "layers-triple-outline", "onion"),
     }],
     "F&ill": [{
         "fill": Action("Fill", "Ctrl+R", "auto-fix", lambda e: e.start_fill(), _masked),

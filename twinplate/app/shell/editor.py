@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import get_args
 
 from PyQt6.QtCore import QObject, QTimer, pyqtSignal
 from PyQt6.QtWidgets import QWidget
@@ -17,12 +18,13 @@ from twinplate.app.controllers.masking import Masking
 from twinplate.app.controllers.playback import Playback
 from twinplate.app.controllers.project_files import ProjectFiles
 from twinplate.app.controllers.reviewing import Reviewing
+from twinplate.app.controllers.shaping import Shaping
 from twinplate.app.controllers.stabilising import Stabilising
 from twinplate.app.controllers.worker_pool import WorkerPool
 from twinplate.app.shell.preferences import Preferences
 from twinplate.core.jobs.scheduler import Scheduler
 from twinplate.widgets.results import Results
-from twinplate.widgets.state import View
+from twinplate.widgets.state import ShapeToolName, View
 from twinplate.widgets.viewer.frame_cache import FrameCache
 from twinplate.widgets.viewer.viewer import Viewer
 
@@ -54,6 +56,7 @@ class Editor(QObject):
         self.clustering = Clustering(self.document, self.jobs)
         self.masking = Masking(self.document, self.results, scheduler.cache, self.preferences)
         self.auto_masking = AutoMasking(window, self.document, self.jobs, self.masking, self.preferences)
+        self.shaping = Shaping(window, self.state, self.jobs, self.masking)
         self.clean_frames = CleanFrames(window, self.document, self.jobs, self.said.emit)
         self.reviewing = Reviewing(self.document, self.results, self.jobs, scheduler.cache)
         self.stabilising = Stabilising(self.document, self.results, self.jobs)
@@ -71,10 +74,10 @@ class Editor(QObject):
         intents.gathered.connect(self.clustering.move_tracks)
         intents.painted.connect(self.masking.paint)
         intents.pointed.connect(self.auto_masking.point)
-        intents.drawn.connect(self.masking.add_spline)
-        intents.posed.connect(self.masking.pose)
-        intents.knot_added.connect(self.masking.add_knot)
-        intents.knot_removed.connect(self.masking.remove_knot)
+        intents.drawn.connect(self.shaping.draw)
+        intents.posed.connect(self.shaping.pose)
+        intents.knot_added.connect(self.shaping.add_knot)
+        intents.knot_removed.connect(self.shaping.remove_knot)
         intents.moved.connect(self.masking.move)
         intents.cloned.connect(self.clean_frames.clone)
 
@@ -127,6 +130,10 @@ class Editor(QObject):
         tool = self.state.view.tool
         if tool == before.tool:
             return
+        if tool in get_args(ShapeToolName):
+            self.panel_wanted.emit("Shapes")
+        else:
+            self.state.select()
         if tool in PICKING_TOOLS:
             self.state.change(tracks=True, overlays=True)
         elif tool == "clone" and self.state.project.masks:

@@ -25,6 +25,7 @@ from twinplate.widgets.panels.display import DisplayPanel
 from twinplate.widgets.panels.fill import FillPanel
 from twinplate.widgets.panels.jobs import JobsPanel
 from twinplate.widgets.panels.masks import MaskPanel
+from twinplate.widgets.panels.shapes import ShapePanel
 from twinplate.widgets.panels.stabilise import StabilisePanel
 from twinplate.widgets.state import View
 from twinplate.widgets.timeline.timeline import Timeline
@@ -47,13 +48,16 @@ class Window(QMainWindow):
         self.masks = MaskPanel(
             state, self.menus.pick("new_mask dense import_mask duplicate derive effects attach delete_key delete_mask")
         )
+        self.shapes = ShapePanel(
+            state, self.menus.pick("trace smooth cusp magnetic snap follow_edges onion set_key delete_shapes")
+        )
         self.clusters = ClusterPanel(state)
         self.settings = FillPanel(state, self.menus.pick("send_out bring_in clone drop_painted"))
         self.stabilise_panel = StabilisePanel(state, editor.results, self.menus.pick("stabilise mask_logo"))
         self.display = DisplayPanel(state)
         self.jobs_panel = JobsPanel()
-        panels = self.masks, self.clusters, self.settings, self.stabilise_panel, self.display, self.jobs_panel
-        docked = dict(zip(PANELS, panels, strict=True))
+        panels = self.masks, self.clusters, self.shapes, self.settings, self.stabilise_panel, self.display
+        docked = dict(zip(PANELS, (*panels, self.jobs_panel), strict=True))
         self.workspace = Workspace(self, editor, self.menus, self.banner, self.timeline, docked)
         self._show_status_soon = Delay(self, STATUS_DELAY_MS, self.show_status)
         self._connect_panels()
@@ -75,6 +79,9 @@ class Window(QMainWindow):
         self.clusters.affinity_chosen.connect(lambda affinity: change("Change affinity", affinity=affinity))
         self.clusters.fitted.connect(self.timeline.plot)
         self.masks.changed.connect(editor.auto_masking.change_mask)
+        self.shapes.changed.connect(editor.shaping.change)
+        self.timeline.key_dragged.connect(editor.shaping.move_keys)
+        self.timeline.key_menu.addActions(self.menus.pick("timing_linear timing_ease timing_hold delete_key"))
         self.masks.switched.connect(editor.masking.switch_effect)
         self.settings.form.changed.connect(lambda name, new: change(name, fill=replace(state.project.fill, **new)))
         self.display.look.changed.connect(lambda name, new: change(name, look=replace(state.project.look, **new)))

@@ -8,7 +8,7 @@ import struct
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -21,6 +21,7 @@ from twinplate.core.files import as_on_disk, as_text, atomic, reporting, sweep
 from twinplate.core.media.clip import LONGEST_SIDE
 from twinplate.core.roto.keys import Key
 
+Part = TypeVar("Part")
 SUFFIX = ".twinplate"
 VERSION = 3
 MOST_ARRAY_BYTES = 500_000_000
@@ -90,6 +91,19 @@ class _Unpacker:
         return np.frombuffer(data, array.dtype).reshape(array.shape)
 
 
+def packed(value: object) -> bytes:
+    """Any part of a project, as JSON."""
+    return msgspec.json.encode(value, enc_hook=_packed)
+
+
+def unpacked(data: bytes, kind: type[Part]) -> Part:
+    """Raises a `ValueError` if it is not of that kind."""
+    try:
+        return msgspec.json.decode(data, type=kind, dec_hook=_Unpacker(len(data)))
+    except (msgspec.DecodeError, zlib.error) as error:
+        raise ValueError(error) from error
+
+
 def _png_chunks(png: bytes) -> Iterator[tuple[bytes, bytes]]:
     """The type and the data of each."""
     place = len(_PNG_SIGNATURE)
@@ -129,7 +143,7 @@ def with_paths(project: Project, change: Callable[[str], str]) -> Project:
 
 
 def encode(project: Project) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(_File("twinplate", VERSION, project), enc_hook=_packed)) + b"\n"
+    return msgspec.json.format(packed(_File("twinplate", VERSION, project))) + b"\n"
 
 
 def _write(project: Project, path: Path) -> None:

@@ -25,6 +25,7 @@ from twinplate.core.export.targets import targets_of
 from twinplate.core.media.layouts import Layout
 from twinplate.core.media.movie_writer.encoders import CONTAINERS, ENCODERS
 from twinplate.core.media.naming import parse_frames
+from twinplate.core.shapes.formats.files import check_takes_shapes
 from twinplate.widgets.dialogs.path_field import PathField
 from twinplate.widgets.state import State
 from twinplate.widgets.style import label
@@ -83,7 +84,7 @@ class ExportDialog(QDialog):
         )
         self._add_row(form, "motion", title.replace("&", "&&"), str(folder / "motion.nk"), False)
         self.rows["motion"][0].setEnabled(selected is not None)
-        self._add_row(form, "shapes", "Shapes (Nuke .py, Silhouette .fxs)", str(folder / "shapes.py"), False)
+        self._add_row(form, "shapes", "Shapes (Nuke .nk, Silhouette .fxs)", str(folder / "shapes.nk"), False)
         self.rows["shapes"][0].setEnabled(any(mask.splines for mask in state.project.masks_of(DrawnMask)))
         form.addRow(
             "",
@@ -164,6 +165,8 @@ class ExportDialog(QDialog):
             if not (paths and all(paths.values())):
                 raise Fault("Tick what to export, and give each a place.")
             outputs = tuple(self._output(what, paths[what]) for what in _ROWS if what in paths)
+            if "shapes" in paths:
+                check_takes_shapes(paths["shapes"])
             frames = parse_frames(self.frames.text(), self._state.shot.frames)
             targets_of(replace(self._state.project, outputs=outputs), self._state.shot, frames)
         except Fault as fault:

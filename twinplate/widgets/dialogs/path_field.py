@@ -10,13 +10,24 @@ from twinplate.core.media.naming import MOVIE_SUFFIXES, STILL_SUFFIXES
 from twinplate.widgets.style import icon
 
 _SUFFIXES = sorted(STILL_SUFFIXES | MOVIE_SUFFIXES)
-FOOTAGE_FILTER = f"Footage ({' '.join(f'*{s} *{s.upper()}' for s in _SUFFIXES)});;All files (*)"
+_SHAPES = [".nk", ".fxs"]
+
+
+def _ask(parent: QWidget, title: str, start: str, kind: str, suffixes: list[str]) -> str:
+    kinds = f"{kind} ({' '.join(f'*{s} *{s.upper()}' for s in suffixes)});;All files (*)"
+    return QFileDialog.getOpenFileName(parent, title, start, kinds, options=QFileDialog.Option.HideNameFilterDetails)[0]
 
 
 def ask_for_footage(parent: QWidget, title: str, start: str = "") -> str:
-    return QFileDialog.getOpenFileName(
-        parent, title, start, FOOTAGE_FILTER, options=QFileDialog.Option.HideNameFilterDetails
-    )[0]
+    return _ask(parent, title, start, "Footage", _SUFFIXES)
+
+
+def ask_for_mask(parent: QWidget) -> str:
+    return _ask(parent, "Import a mask", "", "Mattes and shapes", _SUFFIXES + _SHAPES)
+
+
+def ask_for_motion(parent: QWidget) -> str:
+    return _ask(parent, "Take the motion of a corner pin or a layer", "", "Nuke and Silhouette", _SHAPES)
 
 
 class PathField(QLineEdit):

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
-from PyQt6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
+from PyQt6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, pyqtSignal
 from PyQt6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap
-from PyQt6.QtWidgets import QToolTip, QWidget
+from PyQt6.QtWidgets import QMenu, QToolTip, QWidget
 
 from twinplate.core.document.model import AnyMask
+from twinplate.core.roto.keys import Key
+from twinplate.core.roto.splines import Pose
 from twinplate.widgets.delay import Delay
 from twinplate.widgets.overlays import pen, polygon
 from twinplate.widgets.results import Results
@@ -35,13 +38,23 @@ RIGHT_MARGIN = 22
 RULER_HEIGHT = 24
 ROW_HEIGHT = 18
 MOST_ROWS = 3
-_DRAWN = ("span", "mask", "tracks")
+_DRAWN = ("span", "mask", "tracks", "selection")
+_KEY_REACH = 6
+"""Pixels from a key in which it can be grabbed."""
 _CACHED = QColor("#7c8fa6")
 _DIAMOND = np.array([(-4.5, 0), (0, -4.5), (4.5, 0), (0, 4.5)])
+_KEY_SIGNS = {
+    "linear": _DIAMOND,
+    "ease": np.array([(4 * math.cos(turn), 4 * math.sin(turn)) for turn in np.linspace(0, math.tau, 13)]),
+    "hold": np.array([(-3.5, -3.5), (3.5, -3.5), (3.5, 3.5), (-3.5, 3.5)]),
+}
 _NOTCH = np.array([(-3.5, 0), (3.5, 0), (0, 6)])
 
 
 class Timeline(QWidget):
+    key_dragged = pyqtSignal(int, int, bool)
+    """From one frame to another, and whether it is to be copied."""
+
     def __init__(self, state: State, results: Results, cached: Callable[[range], list[bool]]) -> None:
         super().__init__()
         self._state = state
@@ -49,6 +62,9 @@ class Timeline(QWidget):
         self._cached = cached
         self._errors: tuple[np.ndarray, QColor] | None = None
         self._backing: QPixmap | None = None
+        self._grabbed: tuple[int, QPointF] | None = None
+        """The frame of the key that is being dragged, and where it was pressed."""
+        self.key_menu = QMenu(self)
         self.redraw_soon = Delay(self, 150, self._redraw)
         self.setMinimumWidth(300)
         self.setFixedHeight(RULER_HEIGHT + ROW_HEIGHT * (1 + MOST_ROWS) + 6)  # So a new mask moves no picture.
@@ -94,16 +110,48 @@ class Timeline(QWidget):
     def _bar(self, first: float, last: float, y: float, height: float) -> QRectF:
         return QRectF(self.x_of(first - 0.5), y, max((last - first + 1) * self._step, 1), height)
 
+    def _marks(self, mask: AnyMask) -> Sequence[Key | Pose]:
+        """The keys of a mask's selected shapes, or else all of its keys."""
+        drawn = self._state.drawn_mask
+        chosen = self._state.selection if mask is drawn else {}
+        return [pose for index in chosen for pose in drawn.splines[index].poses] if drawn and chosen else mask.marks
+
+    def _key_near(self, x: float) -> int | None:
+        frames = {mark.frame for mark in self._marks(mask)} if (mask := self._state.drawn_mask) else set()
+        near = (frame for frame in frames if abs(self.x_of(frame) - x) <= _KEY_REACH)
+        return min(near, key=lambda frame: abs(self.x_of(frame) - x), default=None)
+
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         assert event
+        key = None
         if 0 <= (row := int((event.position().y() - RULER_HEIGHT) // ROW_HEIGHT) - 1) < len(self._rows):
             self._state.change(mask=self._state.project.subjects[self._rows[row]].id)
-        if event.position().x() >= NAMES_WIDTH:
+            key = self._key_near(event.position().x())
+        if key is not None:
+            self._state.go_to(key)
+            if event.button() == Qt.MouseButton.RightButton:
+                self.key_menu.popup(event.globalPosition().toPoint())
+            else:
+                self._grabbed = key, event.position()
+        elif event.position().x() >= NAMES_WIDTH:
             self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
         assert event
-        self._state.go_to(self._frame_at(event.position().x()))
+        if self._grabbed:
+            key, start = self._grabbed
+            self._state.go_to(key + round((event.position().x() - start.x()) / self._step))
+        else:
+            self._state.go_to(self._frame_at(event.position().x()))
+
+    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
+        assert event
+        grabbed = self._grabbed
+        self._grabbed = None
+        self.update()
+        if grabbed and grabbed[0] != self._state.view.frame:
+            copying = Qt.KeyboardModifier.AltModifier | Qt.KeyboardModifier.ControlModifier
+            self.key_dragged.emit(grabbed[0], self._state.view.frame, bool(event.modifiers() & copying))
 
     def event(self, event: QEvent | None) -> bool:
         if isinstance(event, QHelpEvent) and (frame := self._frame_at(event.x())) in self._state.shot.frames:
@@ -161,12 +209,16 @@ class Timeline(QWidget):
         )
         self._draw_notches(painter, self._results.doubtful_mattes(mask), y + 2)
         drawn = self._state.project.drawn_mask(mask.id)
-        for mark in mask.marks:
+        looks = {
+            (mark.frame, mark.view, getattr(mark, "timing", "linear"), bool(getattr(mark, "png", True))): None
+            for mark in self._marks(mask)
+        }
+        for frame, view, timing, is_solid in looks:
             # The second eye's own keys are blue, and a blank key is hollow.
-            colour = KEY if drawn and mark.view == drawn.hero else STATE_COLOURS["locked"]
+            colour = KEY if drawn and view == drawn.hero else STATE_COLOURS["locked"]
             painter.setPen(pen(colour))
-            painter.setBrush(colour if getattr(mark, "png", True) else BACKDROP)
-            painter.drawPolygon(polygon(_DIAMOND + np.array((self.x_of(mark.frame), y + ROW_HEIGHT / 2))))
+            painter.setBrush(colour if is_solid else BACKDROP)
+            painter.drawPolygon(polygon(_KEY_SIGNS[timing] + np.array((self.x_of(frame), y + ROW_HEIGHT / 2))))
 
     def _draw_errors(self, painter: QPainter, errors: np.ndarray, colour: QColor) -> None:
         x = self.x_of(self._state.shot.frames[0]) + self._step * np.arange(len(errors))
@@ -231,5 +283,8 @@ class Timeline(QWidget):
             tag.moveCenter(QPointF(x, 9))
             painter.fillRect(QRectF(x - 0.5, 10, 1.5, self.height() - 14), ACCENT)
             painter.fillRect(tag, ACCENT)
+            if self._grabbed:
+                painter.setBrush(ACCENT)
+                painter.drawPolygon(polygon(_DIAMOND + np.array((x, self._grabbed[1].y()))))
             painter.setPen(BACKDROP)
             painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, number)

@@ -21,10 +21,10 @@ class Intents(QObject):
     gathered = pyqtSignal(ViewFrame, Stroke)
     painted = pyqtSignal(ViewFrame, Stroke)
     pointed = pyqtSignal(ViewFrame, Prompt)
-    drawn = pyqtSignal(ViewFrame, np.ndarray)
-    """The knots of a new shape."""
-    posed = pyqtSignal(ViewFrame, int, np.ndarray)
-    """A shape, and where its knots are now."""
+    drawn = pyqtSignal(ViewFrame, np.ndarray, bool)
+    """The knots of a new shape, and whether it is closed."""
+    posed = pyqtSignal(ViewFrame, object, bool)
+    """By shape, where its knots are now; and whether the selected points may snap to an edge."""
     knot_added = pyqtSignal(int, int)
     """A shape, and a place on its outline."""
     knot_removed = pyqtSignal(int, int)
@@ -70,6 +70,7 @@ class Canvas(NamedTuple):
     at: ViewFrame
     picture: QImage
     pointer: Pointer | None
+    zoom: float
 
 
 class Tool:
@@ -100,6 +101,9 @@ class Tool:
 
     def forget(self) -> None:
         """An edit is being undone."""
+
+    def compose(self, canvas: Canvas) -> None:
+        """Draw what stays as it is until the project or the view changes."""
 
     def draw(self, canvas: Canvas) -> None:
         pass

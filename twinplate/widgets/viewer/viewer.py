@@ -17,10 +17,11 @@ from twinplate.widgets import overlays
 from twinplate.widgets.results import Results
 from twinplate.widgets.state import State, View
 from twinplate.widgets.style import STATE_COLOURS, TEXT
+from twinplate.widgets.tools.adjusting import Adjusting
 from twinplate.widgets.tools.brushes import Brush, CloneBrush
 from twinplate.widgets.tools.picking import Picking
 from twinplate.widgets.tools.pointing import Pointing
-from twinplate.widgets.tools.shaping import Adjusting, Pen
+from twinplate.widgets.tools.shaping import Pen, Primitive
 from twinplate.widgets.tools.tool import Canvas, Intents, Pointer, Tool
 from twinplate.widgets.viewer.frame_cache import FrameCache
 from twinplate.widgets.viewer.pane import Camera, Pane, image_of
@@ -30,6 +31,7 @@ READ_AHEAD = 8
 MOST_TRAILS = 3000
 """While playing, more tracks than this are drawn as points alone."""
 TOOLS: dict[str, type[Tool]] = {"point": Pointing, "pen": Pen, "adjust": Adjusting, "clone": CloneBrush}
+TOOLS |= {"wire": Pen, "ellipse": Primitive, "box": Primitive}
 TOOLS |= dict.fromkeys(("select", "split", "merge", "gather"), Picking)
 TOOLS |= dict.fromkeys(("brush", "eraser", "rectangle", "lasso"), Brush)
 
@@ -221,6 +223,8 @@ class Viewer(QWidget):
             trails = not view.playing or len(clusters.tracks.points) < MOST_TRAILS * len(state.shot.frames)
             overlays.draw_tracks(painter, shown, state.shot.views.index(eye), frame, bright, trails=trails)
             overlays.draw_markers(painter, self.markers(pane), dict(clusters.names), view.cluster, view.hovered)
+        if view.overlays:
+            self.tool.compose(Canvas(painter, content.eye.at, image_of(pictures[0]), None, pane.zoom))
         self._draw_badges(pane, painter, content)
 
     def badges(self, pane: Pane) -> list[tuple[str, QColor]]:
@@ -252,7 +256,7 @@ class Viewer(QWidget):
     def _paint(self, pane: Pane, painter: QPainter) -> None:
         if shown := self._shown.get(pane):
             pointer = self._pointer[1] if self._pointer and self._pointer[0] is pane else None
-            self.tool.draw(Canvas(painter, shown.content.eye.at, image_of(shown.pictures[0]), pointer))
+            self.tool.draw(Canvas(painter, shown.content.eye.at, image_of(shown.pictures[0]), pointer, pane.zoom))
 
     def _pointer_at(self, pane: Pane, event: QMouseEvent) -> Pointer:
         def place(position: QPointF) -> np.ndarray:
