@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         export_motion,
         export_shapes,
         load_project,
+        mattes,
         open_shot,
         patch,
         remove,
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     )
 
 __all__ = ["Fault", "Output", "Project", "Runner", "Shot", "Tracks", "background", "clean", "cluster", "compare"]
-__all__ += ["download_model", "export_motion", "export_shapes"]
+__all__ += ["download_model", "export_motion", "export_shapes", "mattes"]
 __all__ += ["load_project", "open_shot", "patch", "remove", "render", "roto", "save_project", "stabilise", "track"]
 
 

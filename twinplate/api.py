@@ -19,12 +19,14 @@ from twinplate.core.document.drawn_mask import DrawnMask, Method
 from twinplate.core.document.edits import clean_frame, fill_settings, imported_mask, valid
 from twinplate.core.document.masks import Role
 from twinplate.core.document.model import AnyMask, Deliverable, Output, Project
+from twinplate.core.document.shape_files import files_by_view, on_motion_from, shapes_as_key
 from twinplate.core.document.stickers import sticker_from
 from twinplate.core.document.storage import load_project, save_project
 from twinplate.core.document.surfaces import Patching
 from twinplate.core.document.surfacing import patch_between
 from twinplate.core.errors import Fault, notices
 from twinplate.core.export.corner_pin import check_suffix, write_motion, write_surface_motion
+from twinplate.core.export.mattes import write_mattes
 from twinplate.core.export.render import render as render_scene
 from twinplate.core.export.shapes import write_shapes
 from twinplate.core.export.targets import refuse_to_replace_sources, targets_of
@@ -50,8 +52,10 @@ from twinplate.core.pipeline.rotoscoping import follow_keys
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.shake_report import Report
 from twinplate.core.pipeline.surface_tracking import loss_of_hold, track_surface
+from twinplate.core.pipeline.tracing import Fidelity
 from twinplate.core.roto.sam import hub
 from twinplate.core.segment.clusters import Affinity
+from twinplate.core.shapes.formats.files import holds_shapes
 from twinplate.core.stabilise.settings import Stabilisation
 from twinplate.core.surfaces.settings import Matching
 
@@ -168,14 +172,11 @@ def _imported(
     layer: str | None,
     role: Role = "remove",
     **fields: Any,
-) -> ImportedMask:
+) -> ImportedMask | DrawnMask:
     """Its id is its role, so that a second run finds the first one's results."""
     place = arrays.write_masks(mask, shot, scratch / role) if isinstance(mask, np.ndarray) else os.fspath(mask)
-    return valid(
-        replace(imported_mask(place, shot, eye, layer), id=role, role=role, **fields),
-        ImportedMask,
-        "A setting of the mask",
-    )
+    valid(MoverMask(name="", **fields), MoverMask, "A setting of the mask")  # Any kind has the same settings.
+    return replace(imported_mask(place, shot, eye, layer), id=role, role=role, **fields)
 
 
 def clean(
@@ -368,9 +369,10 @@ def compare(
             return quality.scores(job, wanted, made)
 
 
-def _key_matte(key: Place | np.ndarray, shot: Shot, layer: str | None) -> Matte | None:
+def _key_matte(key: Place | np.ndarray, frame: int, shot: Shot, layer: str | None) -> Matte | None:
     if not isinstance(key, np.ndarray):
-        return read_mask_still(Path(key), shot, layer)
+        path = Path(key)
+        return shapes_as_key(path, frame, shot, layer) if holds_shapes(path) else read_mask_still(path, shot, layer)
     if key.shape != shot.box.shape:
         raise Fault(f"A key has the shape {key.shape}, but the frames have {shot.box.shape}.")
     return Matte.trimmed(alpha_of(arrays.storable(key)[..., None]))
@@ -391,7 +393,7 @@ def roto(
     if valid(method, Method, "The method") == "sam":
         hub.require(os.fspath(model))
     with _opened(shot) as (opened, scratch):
-        mattes = {frame: _key_matte(key, opened, mask_layer) for frame, key in keys.items()}
+        mattes = {frame: _key_matte(key, frame, opened, mask_layer) for frame, key in keys.items()}
         if not any(mattes.values()):
             raise Fault("Every key is black, so there is nothing to follow. White marks the object.")
         chosen = _frames(frames, opened)
@@ -400,9 +402,44 @@ def roto(
         scene = Scene(Project(opened.footage, outputs=(output,), sam_model=os.fspath(model)), opened)
         with runner.job(scene) as job:
             mask = replace(follow_keys(job, scene, mattes, method), id="roto")
-            scene = Scene(scene.project.with_mask(mask), opened)
             files = [Path(key) for key in keys.values() if not isinstance(key, np.ndarray)]
-            render_scene(scene.job(job.scheduler, runner.progress), scene, chosen, files)
+            write_mattes(_SameWorkers(job).job, scene, mask, chosen, files, Fidelity())
+        return None if out else arrays.read_frames(output.path, opened.views)[..., 0]
+
+
+def mattes(
+    shot: Shot | Place | np.ndarray,
+    mask: Place | np.ndarray,
+    out: Place | Output | None = None,
+    *,
+    mask_eye: str | None = None,
+    mask_layer: str | None = None,
+    invert: bool = False,
+    grow: int = 0,
+    feather: int = 0,
+    follow: Place | None = None,
+    tolerance: float | None = None,
+    points: int = Fidelity().points,
+    frames: Frames = None,
+    runner: Runner | None = None,
+) -> np.ndarray | None:
+    """Convert a mask. Either end may be pictures, or shapes in a .nk or .fxs file. With no `out`, mattes are returned.
+
+    Pictures are traced into shapes of at most so many `points`, with as few keys as keep them within `tolerance`
+    pixels. `follow` is a file with a corner pin or a layer, whose motion the shapes of `mask` are to ride on.
+    """
+    fidelity = valid(Fidelity(tolerance, points), Fidelity, "A setting of the tracer")
+    with _opened(shot) as (opened, scratch):
+        given = _imported(mask, opened, scratch, mask_eye, mask_layer, invert=invert, grow=grow, feather=feather)
+        inputs: list[Path] = []
+        if isinstance(given, DrawnMask) and not isinstance(mask, np.ndarray):
+            inputs += files_by_view(os.fspath(mask), opened).values()
+        if follow:
+            given = on_motion_from(Path(follow), given, opened)
+            inputs.append(Path(follow))
+        output = replace(_output(out or arrays.pattern_in(scratch / "out")), what="matte")
+        scene = Scene(Project(opened.footage, outputs=(output,)), opened)
+        write_mattes((runner or Runner()).job, scene, given, _frames(frames, opened), inputs, fidelity)
         return None if out else arrays.read_frames(output.path, opened.views)[..., 0]
 
 
@@ -444,10 +481,11 @@ def render(
         render_scene(job, scene, chosen)
 
 
-def export_shapes(project: Project | Place, out: Place) -> None:
-    """Write a project's Bézier shapes as a Python script for Nuke (.py) or for Silhouette (.fxs)."""
+def export_shapes(project: Project | Place, out: Place, *, frames: Frames = None) -> None:
+    """Write a project's Bézier shapes for Nuke, as a node (.nk) or a Python script (.py), or for Silhouette (.fxs)."""
     project = project if isinstance(project, Project) else load_project(Path(project))
-    write_shapes(project, Shot(project.footage), Path(out))
+    shot = Shot(project.footage)
+    write_shapes(project, shot, os.fspath(out), _frames(frames, shot))
 
 
 def download_model(model: str = hub.DEFAULT_MODEL) -> None:

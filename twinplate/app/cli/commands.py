@@ -16,6 +16,7 @@ from twinplate.app.cli.options import (
     eye_options,
     farm_option,
     files_by_frame,
+    finish_options,
     mask_eye_option,
     mask_layer_option,
     places_by_frame,
@@ -148,11 +149,7 @@ def info(shot: Shot, as_json: bool) -> None:
 @click.option("-o", "--out", required=True, metavar="OUT")
 @mask_eye_option
 @mask_layer_option("--mask-layer", "--mask")
-@click.option("--invert", is_flag=True, help="Black means remove.")
-@click.option(
-    "--grow", default=0, type=click.IntRange(-500, 500), metavar="PIXELS", help="Grow the mask, or shrink it."
-)
-@click.option("--feather", default=0, type=click.IntRange(0, 500), metavar="PIXELS", help="Add a soft edge outside it.")
+@finish_options
 @click.option("--keep", metavar="MASKS", help="What is in front: it stays, and is never copied.")
 @click.option("--avoid", metavar="MASKS", help="What is never copied.")
 @mask_layer_option("--keep-layer", "--keep")
@@ -379,6 +376,30 @@ def roto(shot: Shot, keys: dict[int, str], out: str, out_layout: Any, codec: Any
 
 
 @main.command()
+@takes_shot
+@click.option("--mask", required=True, metavar="MASKS", help="Pictures, or shapes in a .nk or .fxs file.")
+@click.option("-o", "--out", required=True, metavar="OUT", help="Pictures, or a .nk, .fxs or .py file of shapes.")
+@mask_eye_option
+@mask_layer_option("--mask-layer", "--mask")
+@finish_options
+@click.option("--hard", is_flag=True, help="No soft edges, in pictures.")
+@click.option("--follow", metavar="FILE", help="A corner pin or a layer, whose motion the shapes are to ride on.")
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(0.1, 100),
+    metavar="PIXELS",
+    help="How far a traced shape may stray between its keys.  [default: about 1, less for thin things]",
+)
+@click.option("--points", type=click.IntRange(4, 200), default=60, show_default=True, help="The most in a shape.")
+@writes_frames
+def mattes(shot: Shot, mask: str, out: str, out_layout: Any, codec: Any, hard: bool, **options: Any) -> None:
+    """Trace mattes into shapes, draw shapes as mattes, or convert either."""
+    from twinplate import api
+
+    api.mattes(shot, mask, api.Output(out, "matte", out_layout, codec, hard), **options)
+
+
+@main.command()
 @click.argument("project", type=click.Path(path_type=Path))
 @click.option("-o", "--out", "plate", metavar="OUT", help="The clean plate.")
 @click.option("--matte", metavar="OUT", help="The masks alone; no fill is run for them.")
@@ -389,7 +410,7 @@ def roto(shot: Shot, keys: dict[int, str], out: str, out_layout: Any, codec: Any
 @click.option("--stabilised", metavar="OUT", help="The clean plate, without its shake.")
 @click.option("--preview", metavar="FILE", help="A small animated .gif or .webp.")
 @click.option("--motion", metavar="NAME=FILE", multiple=True, help="A cluster's or a surface's motion, as .nk or .csv.")
-@click.option("--shapes", metavar="FILE", help="The Bézier shapes, for Nuke (.py) or Silhouette (.fxs).")
+@click.option("--shapes", metavar="FILE", help="The Bézier shapes, for Nuke (.nk, .py) or Silhouette (.fxs).")
 @click.option("--hard", is_flag=True, help="Mattes without soft edges.")
 @click.option("--separate", is_flag=True, help="A matte for each mask: files of their own, or the layers of an EXR.")
 @click.option("--footage", metavar="PATH", help="Where the footage is now, if it has moved.")
@@ -427,6 +448,6 @@ def render(
         name, _, file = text.partition("=")
         api.export_motion(opened, name, file)
     if shapes:
-        api.export_shapes(opened, shapes)
+        api.export_shapes(opened, shapes, frames=frames)
     if outputs or not (motion or shapes):
         api.render(opened, *outputs, frames=frames, runner=runner)

@@ -44,7 +44,7 @@ def mask_layer_option(name: str, of: str) -> Callable[[Command], Command]:
     return click.option(
         name,
         metavar="NAMES",
-        help=f"Which layers, channels or Cryptomatte objects of {of} to use, with commas between.",
+        help=f"Which layers, channels, shapes or Cryptomatte objects of {of} to use, with commas between.",
     )
 
 
@@ -64,6 +64,19 @@ def eye_options(command: Command) -> Command:
             "--slip", default=0, metavar="N", help="Pair frame f of the left eye with frame f + N of the right."
         ),
         shot_layer_option,
+    )
+
+
+def finish_options(command: Command) -> Command:
+    return _with(
+        command,
+        click.option("--invert", is_flag=True, help="Black marks the object, and not white."),
+        click.option(
+            "--grow", default=0, type=click.IntRange(-500, 500), metavar="PIXELS", help="Grow the mask, or shrink it."
+        ),
+        click.option(
+            "--feather", default=0, type=click.IntRange(0, 500), metavar="PIXELS", help="Add a soft edge outside it."
+        ),
     )
 
 

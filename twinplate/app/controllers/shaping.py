@@ -189,18 +189,14 @@ class Shaping:
 
     def take_motion(self) -> None:
         """From a file: for the selected shapes, or else for the mask."""
-        if not (path := ask_for_motion(self._window)):
-            return
         shot = self._state.shot
-        motion = imported_motion(path, shot)
-        if not (mask := self._state.drawn_mask):
+        if not ((mask := self._state.drawn_mask) and (path := ask_for_motion(self._window))):
             return
         if self._state.selection:
-            motion = shape_edits.at_depth_of(motion, mask.motion, shot.frames)
-            self._change_shapes("Take motion", partial(replace, motion=motion))
+            self._change_shapes("Take motion", partial(replace, motion=imported_motion(path, shot, mask.motion)))
         else:
             mask = anchored(mask, "hand", None, shot)
-            motion = shape_edits.at_depth_of(motion, mask.motion, shot.frames)
+            motion = imported_motion(path, shot, mask.motion)
             self._masking.put("Take motion", replace(mask, anchor="cluster", follows=short_name(path), motion=motion))
 
     def retime(self, frame: int, timing: Timing) -> None:

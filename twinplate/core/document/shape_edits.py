@@ -14,7 +14,6 @@ from twinplate.core.document.storage import packed, unpacked
 from twinplate.core.errors import Fault
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, transform
-from twinplate.core.motion.poses import Motion
 from twinplate.core.roto.keys import Key
 from twinplate.core.roto.propagation import Carried, carried_matte
 from twinplate.core.roto.splines import Pose, Spline, Timing
@@ -56,15 +55,6 @@ def retimed(spline: Spline, frame: int, timing: Timing) -> Spline:
     return replace(
         spline, poses=tuple(replace(one, timing=timing) if one.frame == start else one for one in spline.poses)
     )
-
-
-def at_depth_of(motion: Motion, other: Motion, frames: range) -> Motion:
-    """A motion that has one eye, with the disparity of another."""
-    if len(motion.poses) > 1:
-        return motion
-    left = np.array([motion.pose(0, frame) for frame in frames])
-    across = np.array([other.between((0, frame), (1, frame)) for frame in frames])
-    return Motion(frames[0], np.array([left, across @ left]))
 
 
 class Copied(Struct, frozen=True, forbid_unknown_fields=True):

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
 from twinplate.core.document.drawn_mask import DrawnMask
+from twinplate.core.document.masks import Mask
 from twinplate.core.errors import Fault, notices
+from twinplate.core.extent import ViewFrame
+from twinplate.core.geometry import Matte
 from twinplate.core.media import naming
 from twinplate.core.media.masks.eyes import eye_of_lone_mask
 from twinplate.core.media.patterns import for_view, has_view
@@ -61,5 +65,23 @@ def imported_shapes(path: str | Path, shot: Shot, eye: str | None, names: str | 
     return DrawnMask(name=names or naming.short_name(str(path)), hero=shot.views[0]).with_marks((), tuple(posed))
 
 
-def imported_motion(path: str | Path, shot: Shot) -> Motion:
-    return files.read_motion(Path(naming.absolute(path)), stage_of(shot))
+def shapes_as_key(path: Path, frame: int, shot: Shot, names: str | None) -> Matte | None:
+    """A file's matte in one frame of the first eye."""
+    return imported_shapes(path, shot, "both", names).matte(ViewFrame(shot.views[0], frame), shot.box, None)
+
+
+def imported_motion(path: str | Path, shot: Shot, depth: Motion | None = None) -> Motion:
+    """If the file has one eye, the other lies as far from it as in the motion `depth`."""
+    motion = files.read_motion(Path(naming.absolute(path)), stage_of(shot))
+    if len(motion.poses) > 1 or not depth:
+        return motion
+    across = np.array([depth.between((0, frame), (1, frame)) for frame in shot.frames])
+    return Motion(motion.first, np.array([motion.poses[0], across @ motion.poses[0]]))
+
+
+def on_motion_from(path: Path, mask: Mask, shot: Shot) -> DrawnMask:
+    """With all of its shapes riding on a file's motion, in place of their own."""
+    if not isinstance(mask, DrawnMask):
+        raise Fault(f"Only shapes can follow {path}, and {mask.name} is pictures. Trace it into a .nk file first.")
+    riders = tuple(replace(shape, motion=None) for shape in mask.splines)
+    return replace(mask, splines=riders, motion=imported_motion(path, shot))
