@@ -36,6 +36,8 @@ class BystanderSearch(NamedTuple):
     """In the subject's sizes. Only so near to it, or to its casts, is a bystander's outline worked out."""
     match_noise: float = 3.0
     """In levels. A motion that explains a pixel better by so much counts one log odd."""
+    least_gain: float = 0.3
+    """In those odds: how much better its own motion must explain a bystander."""
     changed_odds: float = 0.7
     """For a pixel that has changed, and so is either the subject's or the bystander's."""
     unchanged_odds: float = -2.5
@@ -134,7 +136,7 @@ def bystanders(inputs: Subjects, subject: str, at: ViewFrame, setting: Setting, 
         if min(np.hypot(*velocity), np.hypot(*velocity - pace)) < TUNING.least_speed:
             continue
         gain = (otherwise - mismatch) / TUNING.match_noise
-        if gain[core].mean() < 0:
+        if gain[core].mean() < TUNING.least_gain:
             continue
         odds = gain.clip(-TUNING.sure_odds, TUNING.sure_odds) + prior + TUNING.sure_odds * core
         in_doubt = (distance < TUNING.nearby) & (distance_to(piece) < TUNING.nearby * setting.size)

@@ -152,6 +152,12 @@ def ground_step(inputs: Subjects, subject: str, at: ViewFrame) -> np.ndarray:
     return refined(whole_frame, flow, underfoot(probes, own.box).weighted(from_frame < from_subject + TUNING.tolerance))
 
 
+def measure_ahead(inputs: Subjects, subject: str, at: ViewFrame) -> None:
+    """Measure the ground's step from a picture that has the subject."""
+    if inputs.extent.has(at.later(1)) and expected(inputs, subject, at):
+        ground_step(inputs, subject, at)
+
+
 def ground_maps(inputs: Subjects, subject: str, at: ViewFrame, way: int) -> Iterator[tuple[ViewFrame, np.ndarray]]:
     """Each frame from this one to an end of the shot, with the ground's homography into it."""
     matrix = np.eye(3)

@@ -6,15 +6,19 @@ from typing import get_args
 
 from twinplate.core.effects.bystanders import bystanders
 from twinplate.core.effects.edges import whole_subject
-from twinplate.core.effects.ground import pace_of
+from twinplate.core.effects.ground import measure_ahead, pace_of
 from twinplate.core.effects.names import Effect
 from twinplate.core.effects.outlines import reflection_outline, shadow_outline
+from twinplate.core.effects.search import fit_ahead, look_ahead
 from twinplate.core.effects.setting import setting_of
 from twinplate.core.effects.spray import spray_outline
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte
 from twinplate.core.jobs.stages import stage
+
+PREPARATIONS = {"Measuring the ground": measure_ahead, "Comparing frames": look_ahead, "Finding shadows": fit_ahead}
+"""What many pictures' mattes share, in order, so that workers can make it side by side."""
 
 
 @stage

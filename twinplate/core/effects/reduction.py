@@ -13,12 +13,13 @@ from twinplate.core.media.pixels import Tone, to_float, to_rgb
 LONGEST_SEARCHED_SIDE = 800
 
 
-def _step(frame: Box) -> int:
+def step_of(frame: Box) -> int:
+    """How many of the footage's pixels make one."""
     return math.ceil(max(frame.size) / LONGEST_SEARCHED_SIDE)
 
 
 def reduced_frame(frame: Box) -> Box:
-    width, height = (math.ceil(side / _step(frame)) for side in frame.size)
+    width, height = (math.ceil(side / step_of(frame)) for side in frame.size)
     return Box.of((width, height))
 
 
@@ -27,15 +28,15 @@ def reduced_picture(pixels: np.ndarray, tone: Tone) -> np.ndarray:
     frame = Box.of(pixels.shape[1::-1])
     small = reduced_frame(frame)
     rgb = to_rgb(pixels) if pixels.dtype == np.uint8 else to_float(to_rgb(pixels))
-    below = -frame.y1 % _step(frame)
-    beside = -frame.x1 % _step(frame)
+    below = -frame.y1 % step_of(frame)
+    beside = -frame.x1 % step_of(frame)
     padded = cv2.copyMakeBorder(rgb, 0, below, 0, beside, cv2.BORDER_REPLICATE)
     return tone.apply(cv2.resize(padded, small.size, interpolation=cv2.INTER_AREA))
 
 
 def reduced(matte: Matte, frame: Box) -> Matte | None:
     """Solid where it covers half of a pixel."""
-    step = _step(frame)
+    step = step_of(frame)
     x0, y0 = (edge // step for edge in matte.box.origin)
     x1, y1 = (math.ceil(edge / step) for edge in matte.box.end)
     alpha = matte.over(Box(step * x0, step * y0, step * x1, step * y1))
@@ -45,7 +46,7 @@ def reduced(matte: Matte, frame: Box) -> Matte | None:
 
 def enlarged(matte: Matte, frame: Box) -> Matte | None:
     """A solid matte at the footage's size, with its stairs smoothed."""
-    step = _step(frame)
+    step = step_of(frame)
     box = matte.box.grown(1) & reduced_frame(frame)
     alpha = cv2.resize(matte.over(box), None, fx=step, fy=step) > 127
     large = Matte(Box(*(step * edge for edge in box)), alpha * np.uint8(255))

@@ -182,6 +182,18 @@ def _predicted(inputs: Subjects, subject: str, at: ViewFrame) -> Matte | None:
     return Matte.trimmed(covered * np.uint8(255), *box.origin)
 
 
+def look_ahead(inputs: Subjects, subject: str, at: ViewFrame) -> None:
+    """Take the first look at a picture, if a fit will want it."""
+    if (at.frame - inputs.extent.first) % TUNING.sample_every == 0:
+        _first_look(inputs, subject, at)
+
+
+def fit_ahead(inputs: Subjects, subject: str, at: ViewFrame) -> None:
+    """Fit the shadow of a run that is centred on this picture, if one is."""
+    if (at.frame - inputs.extent.first) % TUNING.run == 0:
+        _fit(inputs, subject, at, "shadow", None)
+
+
 def second_look(inputs: Subjects, subject: str, at: ViewFrame, own: Matte) -> Background:
     size = size_of(own.box)
     predicted = _predicted(inputs, subject, at)

@@ -21,6 +21,7 @@ from twinplate.core.media.pixels import Tone
 from twinplate.core.pipeline import footage, mattes
 from twinplate.core.pipeline.painted_frames import clean_frame, painted
 from twinplate.core.pipeline.patches import with_patches
+from twinplate.core.pipeline.relighting import with_casts_relit
 from twinplate.core.pipeline.scene import Scene
 
 
@@ -104,7 +105,8 @@ def engine_of(work: Work) -> Engine:
 
 @task
 def _fill(work: Work, at: ViewFrame) -> Patch | None:
-    return ProjectPlates(work).filled_by(engine_of(work), at, _passes(work))
+    patch = ProjectPlates(work).filled_by(engine_of(work), at, _passes(work))
+    return with_casts_relit(work, at, patch) if patch and not clean_frame(work, at) else patch
 
 
 @task

@@ -47,8 +47,13 @@ def objects_matte(work: Work, at: ViewFrame) -> Matte | None:
     return objects and objects.less(union(work, at, "keep"))
 
 
+def off_ground(work: Work, at: ViewFrame) -> Matte | None:
+    """Where a picture shows an object, its edges, or something in front."""
+    return Matte.union([_union_of(work, _objects_and_edges(work), at), union(work, at, "keep")])
+
+
 @task
 def effects_matte(work: Work, at: ViewFrame, mask_id: str | None) -> Matte | None:
     """What one cast adds to the hole, or with None all of them, beyond the objects and their edges."""
     casts = _union_of(work, [mask_id] if mask_id else _casts(work), at)
-    return casts and casts.less(Matte.union([_union_of(work, _objects_and_edges(work), at), union(work, at, "keep")]))
+    return casts and casts.less(off_ground(work, at))

@@ -11,8 +11,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from twinplate.core.document.drawn_mask import DrawnMask
+from twinplate.core.document.effect_masks import EffectMask
 from twinplate.core.document.masks import Mask
 from twinplate.core.document.model import Project
+from twinplate.core.effects.mattes import PREPARATIONS
 from twinplate.core.errors import notices
 from twinplate.core.extent import ViewFrame, view_frames
 from twinplate.core.fill.engines import ENGINES
@@ -23,7 +25,7 @@ from twinplate.core.pipeline.fills import ProjectPlates, engine_of, lock_on
 from twinplate.core.pipeline.following import take_step, trail_steps
 from twinplate.core.pipeline.footage import picture
 from twinplate.core.pipeline.forecast import forecast
-from twinplate.core.pipeline.mattes import hole
+from twinplate.core.pipeline.mattes import MaskedSubjects, hole
 from twinplate.core.pipeline.scene import Scene
 
 BATCH_PIXELS = 200 * 1920 * 1080
@@ -62,6 +64,16 @@ def _read_ahead(work: Work, at: ViewFrame) -> None:
         picture(work, at)
 
 
+def _prepare_effects(work: Work, at: ViewFrame, title: str, subjects: tuple[str, ...]) -> None:
+    for subject in subjects:
+        PREPARATIONS[title](MaskedSubjects(work), subject, at)
+
+
+def _effect_steps(project: Project) -> list[Step]:
+    subjects = tuple(sorted({mask.parent for mask in project.masks_of(EffectMask) if mask.on}))
+    return [Step(title, _prepare_effects, (title, subjects)) for title in PREPARATIONS if subjects]
+
+
 def _prepare(work: Work, at: ViewFrame, index: int) -> None:
     if not lock_on(work, at):
         engine_of(work).preparations[index].run(ProjectPlates(work), at)
@@ -93,7 +105,7 @@ def _prepare_fills(job: Job, scene: Scene, frames: Sequence[int], words: str) ->
         job.run(step.title + words, step.function, [(at, *step.args) for at in pictures])
 
     *early, last = steps_before_fill(scene.project)
-    for step in early:
+    for step in (*_effect_steps(scene.project), *early):
         run(step)
     expected = forecast(job, scene, frames)  # By now it is cheap, and the longest step is still to come.
     if expected and expected.share >= NOTABLE_INVENTION:
