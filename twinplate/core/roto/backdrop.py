@@ -43,6 +43,8 @@ class Backdrop(NamedTuple):
     """Another frame shows background only so many of the object's sizes from where that is then, as limbs swing."""
     unsure_travel: float = 0.15
     """And by this share of the way there, as its pace changes."""
+    far_enough: float = 0.8
+    """Once the object has come so many of its sizes, frames that are farther still are not worth aligning."""
     bins_per_unit: float = 3
     """Of the log of 1 + a departure, in a histogram of them."""
     bins: int = 7
@@ -154,7 +156,7 @@ def glimpses(subject: Subject, others: Neighbours, pace: np.ndarray | tuple[floa
     return found
 
 
-def departure(subject: Subject, glimpse: Glimpse) -> np.ndarray:
+def _departure(subject: Subject, glimpse: Glimpse) -> np.ndarray:
     """How far each pixel lies outside the range of a glimpse's near it, over what is usual. Infinite if unknown."""
     sampled = np.s_[:: TUNING.light_step, :: TUNING.light_step]
     ground = (subject.ground & glimpse.known)[sampled]
@@ -170,24 +172,36 @@ def departure(subject: Subject, glimpse: Glimpse) -> np.ndarray:
     return np.where(glimpse.known, levels / usual, np.inf)
 
 
-def least_departures(
+class Departures(NamedTuple):
+    """Of each pixel, from several glimpses. Infinite where none shows it."""
+
+    least: np.ndarray
+    usual: np.ndarray
+
+    @classmethod
+    def of(cls, departures: Sequence[np.ndarray], shape: tuple[int, ...]) -> Departures:
+        ranked = np.sort([*departures, np.full(shape, np.inf, np.float32)], axis=0)
+        [median] = np.take_along_axis(ranked, np.isfinite(ranked).sum(axis=0, keepdims=True) // 2, axis=0)
+        return cls(ranked[0], median)
+
+
+def departures(
     subject: Subject, shape: np.ndarray, seen: Sequence[tuple[Glimpse, np.ndarray]]
-) -> tuple[np.ndarray, np.ndarray]:
-    """From any of these glimpses, and from any in which the object has left that pixel. Infinite if there is none.
+) -> tuple[Departures, Departures]:
+    """From all these glimpses, and from those in which an object of this boolean shape has left that pixel.
 
     Each comes with the object's velocity over the ground towards it, as (2,) pixels of the crop a frame.
     """
     depth = signed_distance(shape)
-    from_any = np.full(shape.shape, np.inf, np.float32)
-    from_clear = from_any
+    from_all = []
+    from_clear = []
     for glimpse, velocity in seen:
         travel = glimpse.distance * velocity
         depth_then = cv2.warpAffine(depth, translation(*travel)[:-1], subject.crop.size, borderValue=-1e4)
         clear = -depth_then > TUNING.clearance * shape.sum() ** 0.5 + TUNING.unsure_travel * np.hypot(*travel)
-        one = departure(subject, glimpse)
-        from_any = np.minimum(from_any, one)
-        from_clear = np.minimum(from_clear, np.where(clear, one, np.inf))
-    return from_any, from_clear
+        from_all.append(_departure(subject, glimpse))
+        from_clear.append(np.where(clear, from_all[-1], np.inf))
+    return Departures.of(from_all, shape.shape), Departures.of(from_clear, shape.shape)
 
 
 def _odds_of(departures: np.ndarray, shape: np.ndarray) -> np.ndarray:
@@ -202,19 +216,33 @@ def _odds_of(departures: np.ndarray, shape: np.ndarray) -> np.ndarray:
     return known * odds.clip(-TUNING.surest, TUNING.surest).astype(np.float32)[binned]
 
 
-def by_change(
+def _needed(side: Neighbours, sizes_a_frame: float) -> Neighbours:
+    """The nearest two, and more while a slow object has not yet left its place."""
+    too_near = sum(distance * sizes_a_frame < TUNING.far_enough for distance, _ in side)
+    return side[: max(too_near + 1, 2)]
+
+
+def departures_around(
     subject: Subject, shape: np.ndarray, around: tuple[Neighbours, Neighbours], velocity: np.ndarray, pace: np.ndarray
-) -> np.ndarray:
-    """The log odds that each pixel lies on an object of roughly this boolean shape, from the frames behind and ahead.
+) -> tuple[Departures, Departures]:
+    """The `departures` from the frames behind and ahead, for an object of roughly this boolean shape.
 
     The object's `velocity` and the ground's `pace` are (2,) pixels of the footage a frame, towards those ahead.
     """
     over_ground = (velocity - pace) / subject.crop.scale
+    sizes_a_frame = np.hypot(*over_ground) / max(shape.sum() ** 0.5, 1)
     seen = [
         (glimpse, way * over_ground)
         for side, way in zip(around, (-1, 1), strict=True)
-        for glimpse in (glimpses(subject, side, way * pace) if side else ())
+        for glimpse in glimpses(subject, _needed(side, sizes_a_frame), way * pace)
     ]
-    by_any, by_clear = (_odds_of(least, shape) for least in least_departures(subject, shape, seen))
-    # A flat object matches itself, so only a match with what is clear of it speaks against a pixel.
-    return np.where(by_any > 0, np.maximum(by_any, by_clear), by_clear)
+    return departures(subject, shape, seen)
+
+
+def by_change(shape: np.ndarray, from_all: Departures, from_clear: Departures) -> np.ndarray:
+    """The log odds that each pixel lies on an object of roughly this boolean shape."""
+    by_any, by_clear, by_most = (_odds_of(field, shape) for field in (from_all.least, *from_clear))
+    # A flat object matches itself, and so does a foot that is planted.
+    # So only a match with most of what should be clear of the object speaks against a pixel.
+    in_favour = np.maximum(by_any, by_clear)
+    return np.where(in_favour > 0, in_favour, np.minimum(by_most, 0))

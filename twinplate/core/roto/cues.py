@@ -254,6 +254,13 @@ def graph_cut(odds: np.ndarray, rgb: np.ndarray) -> np.ndarray:
     return graph.get_grid_segments(nodes)
 
 
+def pieces_of(shape: np.ndarray, gap: float) -> tuple[np.ndarray, np.ndarray]:
+    """The number of each pixel's piece, 0 off the shape, and each one's area. Parts within twice `gap` are one piece."""
+    joined = signed_distance(shape) > -gap if gap else shape
+    count, pieces = cv2.connectedComponents(joined.view(np.uint8))
+    return pieces * shape, np.bincount(pieces[shape], minlength=count)
+
+
 def touching(shape: np.ndarray, anchor: np.ndarray) -> np.ndarray:
     """The pieces of a boolean shape that reach another."""
     count, pieces = cv2.connectedComponents(shape.view(np.uint8))

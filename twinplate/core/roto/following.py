@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from twinplate.core.geometry import Box, Matte, Y, signed_distance, translation
 from twinplate.core.motion.flow import shift_under
-from twinplate.core.roto import appearance, backdrop, hiding, searching
+from twinplate.core.roto import appearance, backdrop, hiding, rivals, searching
 from twinplate.core.roto.backdrop import Neighbours, Subject
 from twinplate.core.roto.crops import Belief, Crop, Plate, between
 from twinplate.core.roto.cues import TwoWayFlow, graph_cut, sizes_outside, touching
+from twinplate.core.roto.open_ground import openness
 from twinplate.core.roto.searching import Look
 from twinplate.core.roto.trail import (
     Start,
@@ -31,7 +32,7 @@ from twinplate.core.roto.trail import (
 class EdgeFollowing(NamedTuple):
     """Pixels are those of a crop. A size is the root of the object's area."""
 
-    distances: tuple[int, ...] = (4, 10)
+    distances: tuple[int, ...] = (4, 10, 25)
     """Of the frames on each side that show the background: a foot has moved by the first, and a body by the second."""
     appearance_weight: float = 0.55
     """Of the object's look: the least, since its surroundings may share its colours."""
@@ -45,6 +46,10 @@ class EdgeFollowing(NamedTuple):
     """What is left of that where it does not look like the object, since shadows and other walkers differ too."""
     unchanged_weight: float = 1.2
     """Of matching the background."""
+    open_ground_cost: float = 8
+    """Of being plain ground. It must outweigh all that has been learnt, and the key too."""
+    rival_cost: float = 3
+    """Of having lain on something else that moves."""
     least_trust: float = 0.2
     """The last shape counts this much even where the flow has failed."""
     last_shape_softness: float = 2
@@ -60,6 +65,9 @@ class EdgeFollowing(NamedTuple):
     """While an object has less than this share of its recent area, the rest is still expected, as behind a post."""
     hidden_area: float = 0.5
     """With less than this share of what should be in the frame, it is hidden."""
+
+    usual_area_rate: float = 0.04
+    """The share of the way that the usual area goes towards each frame's."""
 
     reliable_trust: float = 0.5
     """Before a frame is decided, only pixels whose flow is trusted more than this are learnt from."""
@@ -95,7 +103,8 @@ def _step(trail: Trail, before: Plate, after: Plate) -> _Step:
     if shape.any():
         box = last_crop.bounds(shape)
         look = Look.of(before.rgb(last_crop.box, last_crop.size), shape)
-        landing = searching.leapt_to(look, after, expected=box.moved(*np.rint(trail.velocity).astype(int).tolist()))
+        speed = float(np.hypot(*trail.velocity)) if trail.age else np.inf
+        landing = searching.leapt_to(look, after, box.moved(*np.rint(trail.velocity).astype(int).tolist()), speed)
         if landing and not (landing & after.box).empty:
             crop = Crop.around(landing & after.box, after.box)
             leap = between(landing, box)
@@ -135,13 +144,19 @@ def _in_view(trail: Trail, start: Start, before: Plate, after: Plate, around: tu
     expected = (carried > 0) | whole_shape if trail.whole.age else carried > 0
     outside = sizes_outside(expected, expected.sum() ** 0.5)
 
+    rival = flow.carried((trail.rivals.over(last_crop) > 0).astype(np.float32))
+
     # Compare with the background, and learn a little from what is already known of this picture.
     ground = outside > TUNING.ground_outside
     pace = _typical(velocities, ground, otherwise=np.zeros(2))
-    by_change = backdrop.by_change(Subject(after, crop, rgb, ground), carried > 0, around, velocity, pace)
+    from_all, from_clear = backdrop.departures_around(
+        Subject(after, crop, rgb, ground), carried > 0, around, velocity, pace
+    )
+    by_change = backdrop.by_change(carried > 0, from_all, from_clear)
+    open_ground = openness(rgb, carried > 0, ground, from_all)
     features = appearance.features(rgb, expected)
     reliable = flow.trust > TUNING.reliable_trust
-    on = reliable & (depth > TUNING.reliable_depth) & (by_change > TUNING.doubted_odds)
+    on = reliable & (depth > TUNING.reliable_depth) & (by_change > TUNING.doubted_odds) & (open_ground < 1 / 2)
     backgrounds = reliable & (depth < -TUNING.reliable_depth), outside > TUNING.far_outside
     fresh = [fresh_examples(trail, features, on, off) for off in backgrounds]
     network = appearance.retrained(trail.network, np.vstack([known_examples(trail, start), *fresh]))
@@ -154,23 +169,35 @@ def _in_view(trail: Trail, start: Start, before: Plate, after: Plate, around: tu
         TUNING.appearance_weight * by_look
         + TUNING.last_shape_weight * _from_last_shape(carried, depth, flow.trust)
         + TUNING.motion_weight * flow.by_motion(last_odds > 0)
-        + _weighed_change(by_change, by_look)
+        + _weighed_change(by_change, by_look) * (1 - rival)
+        - TUNING.rival_cost * (TUNING.least_trust + flow.trust) * rival
         + by_key
+        - TUNING.open_ground_cost * open_ground
         - outside / TUNING.straying
     )
     shape = touching(graph_cut(odds, rgb), outside < TUNING.attached)
+    own = rivals.own_piece(shape, rgb, trail.usual_area / crop.scale**2, rivals.palette(start.rgb, start.depth > 0))
+    known_rivals = rival > 1 / 2
+    if own is not None:
+        known_rivals |= shape & ~own
+        shape = own
     seen = Belief.settled(crop, shape, odds)
 
     # Learn from the result, unless the object is hidden or gone.
-    if shape.sum() <= TUNING.hidden_area * trail.whole.fading * whole_shape.sum():
+    if own is None and shape.sum() <= TUNING.hidden_area * trail.whole.fading * whole_shape.sum():
         return replace(trail.coasted(translation(*-trail.velocity) if leap is None else leap), seen=seen, hidden=True)
     area = float(shape.sum()) * crop.scale**2
-    if area >= TUNING.whole_area * whole.area:
+    if own is not None:
+        whole = Whole(seen, np.eye(3), area)
+    elif area >= TUNING.whole_area * whole.area:
         whole = Whole(seen, np.eye(3), max(area, whole.area))
     velocity = _typical(velocities, shape, otherwise=velocity)
     if trail.age and leap is None:
         velocity = (velocity + trail.velocity) / 2
-    return Trail(seen, whole, velocity, to_key, network, remembered(trail, features, shape, odds), trail.age + 1)
+    usual_area = trail.usual_area + TUNING.usual_area_rate * (area - trail.usual_area)
+    others = Belief.settled(crop, rivals.around(shape, whole_shape, from_all, open_ground, known_rivals), odds * 0)
+    examples = remembered(trail, features, shape, odds)
+    return Trail(seen, whole, velocity, to_key, network, examples, usual_area, others, trail.age + 1)
 
 
 def advanced(

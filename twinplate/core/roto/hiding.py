@@ -45,6 +45,10 @@ class Hiding(NamedTuple):
     """Pixels whose flow is trusted more than this tell the object's velocity."""
     telling_area: float = 0.15
     """If they make up this share of it."""
+    least_area: float = 0.03
+    """A smaller share of it is a scrap of something else."""
+    patience: int = 48
+    """Frames. After so long, whatever turns up is more likely someone else."""
     out_area: float = 0.75
     """Once this share of it shows, it has come out."""
 
@@ -83,10 +87,12 @@ def _recognised(trail: Trail, start: Start, plate: Plate) -> Trail | None:
 
 def awaited(trail: Trail, start: Start, before: Plate, after: Plate) -> Trail:
     """The trail of a hidden object, carried to the next picture. It coasts, and learns nothing."""
+    if trail.whole.age > TUNING.patience:
+        return replace(trail, seen=Belief.nothing())
     last = trail
     trail = trail.coasted(translation(*-trail.velocity))
     if (box := trail.whole.box & after.box).empty:
-        return _recognised(last, start, after) or replace(last, seen=Belief.nothing())
+        return _recognised(last, start, after) or replace(last.coasted(np.eye(3)), seen=Belief.nothing())
     crop = Crop.around(box, after.box)
     rgb = after.rgb(crop.box, crop.size)
     whole = trail.whole.over(crop)
@@ -108,6 +114,7 @@ def awaited(trail: Trail, start: Start, before: Plate, after: Plate) -> Trail:
         - outside / TUNING.straying
     )
     shape = touching(graph_cut(odds, rgb), outside < TUNING.attached)
+    shape &= shape.sum() * crop.scale**2 > TUNING.least_area * trail.whole.area
 
     tracked = shape & (trust > TUNING.reliable_trust)
     if tracked.sum() > TUNING.telling_area * whole.sum():

@@ -11,7 +11,7 @@ from twinplate.core.geometry import Box, Matte, dilated, signed_distance
 from twinplate.core.roto import appearance
 from twinplate.core.roto.backdrop import Subject
 from twinplate.core.roto.crops import Belief, Crop, Plate
-from twinplate.core.roto.cues import graph_cut, touching
+from twinplate.core.roto.cues import graph_cut, pieces_of
 from twinplate.core.roto.seeding import dots
 from twinplate.core.roto.standing_out import Signs, Surroundings, signs
 from twinplate.core.roto.strokes import Prompt
@@ -33,46 +33,41 @@ class Weight(NamedTuple):
 class Pointing(NamedTuple):
     """Weights and costs are in log odds. Pixels are those of a crop, and levels are 8-bit."""
 
-    distances: tuple[int, ...] = (1, 3, 7, 15)
+    distances: tuple[int, ...] = (1, 3, 7, 15, 31)
     """Of the frames that are compared on each side. Each is about twice as far as the last, which foretells it."""
 
-    own_motion_weight: float = 1.0
+    own_motion_weight: float = 1.6
     """Of matching better by its own motion than by the ground's."""
     own_motion_range: tuple[float, float] = (-1, 1.5)
     """Beyond these, a sharp edge would count for more than the object around it."""
-    least_change_weight: float = 1.8
+    least_change_weight: float = 1.6
     """Of differing from all other frames: the surest sign."""
-    usual_change_weight: float = 1.0
-    """Of differing from most."""
-    clear_change_weight: float = 1.0
-    """Of differing from the frames in which the object has left that place."""
+    usual_change_weight: float = 1.1
+    """Of differing from most. That counts twice where the object has left the place in some, as it is then no wake."""
     unchanged_cost: float = 1.0
-    """Of matching those."""
+    """Of matching the frames in which the object has left that place."""
     unchanged: float = 1 / 3
     """The change at which that cost has fallen to 1 / e."""
     enclosure_weight: float = 1.0
     """Of being closed off from the ground by an edge."""
     enclosure: float = 15
     """Levels that make such an edge."""
-    midway: float = 0.35
+    open_ground_cost: float = 6
+    """Of being plain ground, as between the legs."""
+    midway: float = 0.55
     """The signs say nothing at this share of the way from the background's mean to the object's."""
-    plainness: float = 1.0
-    """What a pixel with none of those signs has against it."""
 
     colour_kinds: int = 48
     """Pixels are sorted into so many kinds by colour, and each kind is judged by where it is found."""
-    changed_colour_kinds: int = 64
-    """And by colour and change together, which tells a dark coat from a dark doorway."""
     motion_kinds: int = 12
     """And by motion and depth, of which a crop has few."""
-    colour_weight: Weight = Weight(0.3, 0.3)
-    changed_colour_weight: Weight = Weight(0.9, 0.6)
-    motion_weight: Weight = Weight(0.45, 0.25)
-    """Low, since a flow smears over the object's edge."""
+    colour_weight: Weight = Weight(0.95, 0.65)
+    unseen_colour_weight: Weight = Weight(1, 0)
+    """More, where no frame shows what lies behind a slow object, and colour is all there is."""
+    motion_weight: Weight = Weight(0.7, 0.15)
+    """A limb may well move otherwise than the body does."""
     lightness_weight: float = 2
     """Against the other features of `appearance`. Within one picture, shading changes little."""
-    change_scale: float = 2
-    """Brings a change to the range of those features."""
     kind_samples: int = 3000
     """Pixels that the kinds are found from."""
     kind_rounds: int = 6
@@ -91,14 +86,14 @@ class Pointing(NamedTuple):
     """The share of each kind that is left to the object all the same."""
     belief_blur: int = 5
     """Pixels over which odds are averaged between rounds."""
-    benefit_of_doubt: float = 0.5
-    """A limb that is missed costs more than some background that is taken."""
+    belief_gain: float = 0.5
+    """They are softened by this too. The weights are twice what a fit gives, or the cut would lose thin limbs."""
 
     rim: float = 0.1
     """Of a box's shorter side. Nobody draws a box tightly, so this much of it is likely to be background."""
-    rim_cost: float = 2.5
+    rim_cost: float = 4.7
     """At the very edge of the box."""
-    centre_weight: float = 1.0
+    centre_weight: float = 4
     """For each such side by which a pixel lies within the box."""
     first_clearance: int = 6
     """Pixels around what a first look finds, which a second does not take for the ground."""
@@ -131,18 +126,9 @@ def _kinds(values: np.ndarray, count: int) -> np.ndarray:
     return ((centres**2).sum(axis=1) - 2 * flat @ centres.T).argmin(axis=1).reshape(values.shape[:-1])
 
 
-def _sortings(rgb: np.ndarray, seen: Signs) -> list[tuple[np.ndarray, Weight]]:
-    """Each way of sorting the pixels into kinds, with its weight."""
+def _colour_kinds(rgb: np.ndarray) -> np.ndarray:
     lab = appearance.colours(rgb) * np.array((TUNING.lightness_weight, 1, 1), np.float32)
-    near = appearance.smoothed(lab, appearance.TUNING.near_blur)
-    changes = TUNING.change_scale * np.dstack([seen.least_change, seen.usual_change]).clip(0, 2)
-    sortings = [
-        (_kinds(np.dstack([lab, near]), TUNING.colour_kinds), TUNING.colour_weight),
-        (_kinds(np.dstack([lab, changes]), TUNING.changed_colour_kinds), TUNING.changed_colour_weight),
-    ]
-    if seen.flows:
-        sortings.append((_kinds(np.dstack(seen.flows), TUNING.motion_kinds), TUNING.motion_weight))
-    return sortings
+    return _kinds(np.dstack([lab, appearance.smoothed(lab, appearance.TUNING.near_blur)]), TUNING.colour_kinds)
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:
@@ -169,9 +155,8 @@ def _by_signs(seen: Signs) -> np.ndarray:
     return (
         TUNING.own_motion_weight * seen.own_motion.clip(*TUNING.own_motion_range)
         + TUNING.least_change_weight * np.tanh(seen.least_change)
-        + TUNING.usual_change_weight * np.tanh(seen.usual_change)
+        + TUNING.usual_change_weight * np.tanh(seen.usual_change) * (1 + np.isfinite(seen.clear_change))
         + TUNING.enclosure_weight * np.tanh(seen.enclosure / TUNING.enclosure)
-        + TUNING.clear_change_weight * np.nan_to_num(np.tanh(seen.clear_change))
         - TUNING.unchanged_cost * np.nan_to_num(np.exp(-seen.clear_change / TUNING.unchanged))
     )
 
@@ -179,15 +164,22 @@ def _by_signs(seen: Signs) -> np.ndarray:
 def _odds(rgb: np.ndarray, seen: Signs, by_place: np.ndarray, on: np.ndarray, off: np.ndarray) -> np.ndarray:
     """From first weights for the object and its background. Each round's odds give the next one's weights."""
     by_signs = _by_signs(seen)
-    sortings = _sortings(rgb, seen)
+    colours = _colour_kinds(rgb)
+    motions = [_kinds(np.dstack(seen.flows), TUNING.motion_kinds)] if seen.flows else []
     for share in TUNING.background_shares:
         own, plain = ((by_signs * side).sum() / (side.sum() + 1e-6) for side in (on, off))
-        odds = by_place + by_signs - float(plain + TUNING.midway * (own - plain)) - TUNING.plainness
-        for kinds, weight in sortings:
-            odds += weight.of(_by_kind(kinds, on, off, share))
-        on = appearance.probability(cv2.blur(odds, (TUNING.belief_blur, TUNING.belief_blur)))
+        by_colour = _by_kind(colours, on, off, share)
+        odds = (
+            by_place
+            + (by_signs - float(plain + TUNING.midway * (own - plain)))
+            - TUNING.open_ground_cost * seen.openness
+            + TUNING.colour_weight.of(by_colour)
+            + TUNING.unseen_colour_weight.of(by_colour) * np.isnan(seen.clear_change)
+            + sum(TUNING.motion_weight.of(_by_kind(kinds, on, off, share)) for kinds in motions)
+        )
+        on = appearance.probability(TUNING.belief_gain * cv2.blur(odds, (TUNING.belief_blur, TUNING.belief_blur)))
         off = 1 - on
-    return odds + TUNING.benefit_of_doubt
+    return odds
 
 
 def _clicks(crop: Crop, points: tuple[tuple[float, float], ...]) -> np.ndarray:
@@ -200,11 +192,10 @@ def _cut(crop: Crop, rgb: np.ndarray, odds: np.ndarray, prompt: Prompt, least_pi
     off = _clicks(crop, prompt.off)
     odds = np.select([off, on], [np.float32(-OBEYED), np.float32(OBEYED)], odds)
     shape = graph_cut(odds, rgb)
-    joined = signed_distance(shape) > -max(TUNING.gap * shape.sum() ** 0.5, 1)
-    count, pieces = cv2.connectedComponents(joined.view(np.uint8))
-    areas = np.bincount(pieces[shape], minlength=count)
-    large = areas > least_piece * areas.max()
-    return Belief.settled(crop, shape & (large[pieces] | touching(joined, on)), odds)
+    pieces, areas = pieces_of(shape, gap=max(TUNING.gap * shape.sum() ** 0.5, 1))
+    kept = areas > least_piece * areas.max()
+    kept[pieces[on & shape]] = True
+    return Belief.settled(crop, kept[pieces], odds)
 
 
 def _in_box(plate: Plate, box: Box, prompt: Prompt, around: Surroundings) -> Belief:
@@ -217,12 +208,12 @@ def _in_box(plate: Plate, box: Box, prompt: Prompt, around: Surroundings) -> Bel
     by_depth = TUNING.rim_cost * (depth / TUNING.rim - 1).clip(-1, 0) + TUNING.centre_weight * depth.clip(0, 0.5)
     by_place = np.where(inside, by_depth, -OBEYED)
 
-    def look(ground: np.ndarray, shape: np.ndarray | None) -> np.ndarray:
+    def look(ground: np.ndarray, shape: np.ndarray) -> np.ndarray:
         seen = signs(Subject(plate, crop, rgb, ground), around, shape)
         return _odds(rgb, seen, by_place, on=(depth / TUNING.core).clip(0, 1), off=~inside)
 
     # A first look tells how the object moves, and so which frames show what lies behind it.
-    rough = graph_cut(look(~inside, None), rgb)
+    rough = graph_cut(look(~inside, inside), rgb)
     odds = look(~dilated(rough, TUNING.first_clearance), rough)
     return _cut(crop, rgb, odds, prompt, TUNING.least_piece if prompt.box else 1)
 

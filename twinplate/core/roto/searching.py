@@ -31,12 +31,18 @@ class Search(NamedTuple):
     """Pixels of the reduced picture. A flow finds an object that is so near to where it was expected."""
     gain: float = 0.65
     """Another place or size must cut the misfit to this share, or the object would jump to its like."""
+    swerve: float = 0.3
+    """Of that side. An object seldom lands farther than this, plus its speed, from where it was expected."""
+    swerving_misfit: float = 0.35
+    """Added to the misfit of what lies well beyond that, which is then either a jolt of the camera or someone else."""
     good: float = 0.2
     """Where it was expected, a misfit below this needs no search."""
     worst: float = 0.55
     """A best misfit above this is chance."""
     unmistakable: float = 0.2
     """An object that was lost must fit better than this."""
+    unmistakable_grain: float = 10
+    """With little allowance for being plain, since one black coat is like another."""
 
 
 TUNING = Search()
@@ -56,7 +62,19 @@ class Look(NamedTuple):
         return cls(rgb[box.slices], shape[box.slices])
 
 
-def _misfits(picture: np.ndarray, in_frame: np.ndarray, look: np.ndarray, shape: np.ndarray) -> np.ndarray:
+class Trial(NamedTuple):
+    """Of a look at one zoom."""
+
+    misfits: np.ndarray
+    """For each place of its first corner."""
+    searched: Crop
+    size: Size
+    """The look's, in that crop."""
+
+
+def _misfits(
+    picture: np.ndarray, in_frame: np.ndarray, look: np.ndarray, shape: np.ndarray, grain: float
+) -> np.ndarray:
     """For each place of a `look` within a larger picture. All are float32, and the picture is 0 beyond the frame."""
 
     def sums(field: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -70,12 +88,11 @@ def _misfits(picture: np.ndarray, in_frame: np.ndarray, look: np.ndarray, shape:
     own_means = [sums(in_frame, shape * channel) / area for channel in cv2.split(look)]
     means = [sums(channel, shape) / area for channel in cv2.split(picture)]
     variances = own_power + power - sum(mean**2 for mean in own_means + means)
-    misfits = shown * error / (variances.clip(0) + TUNING.grain) + TUNING.beyond_frame * (1 - shown)
+    misfits = shown * error / (variances.clip(0) + grain) + TUNING.beyond_frame * (1 - shown)
     return np.where(shown > TUNING.least_in_frame, misfits, np.inf)
 
 
-def _misfits_by_zoom(look: Look, plate: Plate, expected: Box) -> Iterator[tuple[np.ndarray, Crop, Size]]:
-    """Each with the crop that was searched, and the look's size in that."""
+def _misfits_by_zoom(look: Look, plate: Plate, expected: Box, grain: float = TUNING.grain) -> Iterator[Trial]:
     size = np.prod(expected.size) ** 0.5
     scale = max(size / TUNING.side, 1)
     searched = Crop.reduced(expected.grown(round(TUNING.reach * size)), scale)
@@ -85,10 +102,10 @@ def _misfits_by_zoom(look: Look, plate: Plate, expected: Box) -> Iterator[tuple[
         zoomed = Crop.reduced(expected, scale / zoom).size
         rgb, shape = (cv2.resize(field.astype(np.float32), zoomed, interpolation=cv2.INTER_AREA) for field in look)
         if np.less_equal(zoomed, searched.size).all():
-            yield _misfits(picture, in_frame, rgb, shape**2), searched, zoomed
+            yield Trial(_misfits(picture, in_frame, rgb, shape**2, grain), searched, zoomed)
 
 
-def _best(trials: Iterable[tuple[np.ndarray, Crop, Size]], to_beat: float) -> Box | None:
+def _best(trials: Iterable[Trial], to_beat: float) -> Box | None:
     best = None
     for misfits, searched, size in trials:
         least, _, place, _ = cv2.minMaxLoc(misfits)
@@ -98,11 +115,22 @@ def _best(trials: Iterable[tuple[np.ndarray, Crop, Size]], to_beat: float) -> Bo
     return best
 
 
-def leapt_to(look: Look, plate: Plate, expected: Box) -> Box | None:
-    """Where an object that was seen a frame ago is now, if that is plainly not where it was expected."""
-    trials = _misfits_by_zoom(look, plate, expected)
+def _with_swerving(trial: Trial, expected: Box, speed: float) -> Trial:
+    misfits, searched, size = trial
+    rows, columns = np.indices(misfits.shape, np.float32)
+    pixels_off = searched.scale * np.hypot(rows - rows.mean(), columns - columns.mean())
+    likely = TUNING.swerve * np.prod(expected.size) ** 0.5 + speed
+    return Trial(misfits + TUNING.swerving_misfit * np.tanh(pixels_off / np.float32(likely)) ** 2, searched, size)
+
+
+def leapt_to(look: Look, plate: Plate, expected: Box, speed: float) -> Box | None:
+    """Where an object that was seen a frame ago is now, if that is plainly not where it was expected.
+
+    Its `speed` is in pixels a frame, and infinite if it is not known.
+    """
+    trials = (_with_swerving(trial, expected, speed) for trial in _misfits_by_zoom(look, plate, expected))
     unzoomed = next(trials)
-    misfits, *_ = unzoomed
+    misfits = unzoomed.misfits
     row, column = np.array(misfits.shape) // 2
     nearby = Box.of((1, 1), column, row).grown(TUNING.expected_reach) & Box.of(misfits.shape[::-1])
     as_expected = misfits[nearby.slices].min()
@@ -113,4 +141,4 @@ def leapt_to(look: Look, plate: Plate, expected: Box) -> Box | None:
 
 def recognised(look: Look, plate: Plate, expected: Box) -> Box | None:
     """Where an object that has been lost is, if there is no mistaking it."""
-    return _best(_misfits_by_zoom(look, plate, expected), TUNING.unmistakable)
+    return _best(_misfits_by_zoom(look, plate, expected, TUNING.unmistakable_grain), TUNING.unmistakable)

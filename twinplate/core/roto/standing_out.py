@@ -14,6 +14,7 @@ from twinplate.core.roto import backdrop
 from twinplate.core.roto.backdrop import Glimpse, Neighbours, Subject
 from twinplate.core.roto.crops import Plate
 from twinplate.core.roto.cues import read
+from twinplate.core.roto.open_ground import openness
 
 
 class StandingOut(NamedTuple):
@@ -50,7 +51,9 @@ class Signs(NamedTuple):
     usual_change: np.ndarray
     """And from the median one. A flat object has that even where it still covers itself, but so has its wake."""
     clear_change: np.ndarray
-    """And from the most alike of those in which the object has left that pixel. NaN if there is none."""
+    """And from the median one of those in which the object has left that pixel. NaN if there is none."""
+    openness: np.ndarray
+    """From 0 to 1: whether it is plain ground."""
     enclosure: np.ndarray
     """Levels by which a place is lighter, darker or more coloured than every way out from it to the ground."""
 
@@ -72,13 +75,6 @@ def _motion(rgb: np.ndarray, nearest: Sequence[Glimpse]) -> tuple[list[np.ndarra
     return [np.arcsinh(flow) for flow in flows], np.log(as_ground / as_itself)
 
 
-def _changes(subject: Subject, farther: Sequence[Glimpse]) -> list[np.ndarray]:
-    departures = [backdrop.departure(subject, one) for one in farther]
-    ranked = np.sort([*departures, np.full(subject.ground.shape, np.inf, np.float32)], axis=0)
-    [median] = np.take_along_axis(ranked, np.isfinite(ranked).sum(axis=0, keepdims=True) // 2, axis=0)
-    return [np.log1p(np.nan_to_num(change, posinf=TUNING.unknown_change)) for change in (ranked[0], median)]
-
-
 def _enclosure(rgb: np.ndarray, outside: np.ndarray) -> np.ndarray:
     """By flooding from outside, at half size: once under each channel, and once under its negative."""
     lab = cv2.cvtColor(cv2.blur(rgb, (3, 3)), cv2.COLOR_RGB2LAB)[::2, ::2]
@@ -96,11 +92,19 @@ def signs(subject: Subject, around: Surroundings, shape: np.ndarray | None = Non
     sides = [found for side in (around.earlier, around.later) if (found := backdrop.glimpses(subject, side))]
     eyes = [one for eye in around.other_eyes for one in backdrop.glimpses(subject, [(1, eye)])]
     flows, own_motion = _motion(rgb, [side[0] for side in sides] + eyes)
-    least_change, usual_change = _changes(subject, [one for side in sides for one in side[1:] or side])
-    from_clear = np.full(ground.shape, np.inf, np.float32)
-    if shape is not None and shape.any():
-        velocities = [np.sinh(np.median(flow[shape], axis=0)) for flow in flows]
-        seen = [(one, velocity) for side, velocity in zip(sides, velocities, strict=False) for one in side[1:]]
-        _, from_clear = backdrop.least_departures(subject, shape, seen)
-    clear_change = np.where(np.isfinite(from_clear), np.log1p(from_clear), np.nan)
-    return Signs(flows, own_motion, least_change, usual_change, clear_change, _enclosure(rgb, ground & crop.rim))
+    if shape is None or not shape.any():
+        shape = np.ones_like(ground)
+    velocities = [np.sinh(np.median(flow[shape], axis=0)) for flow in flows]
+    farther = [(one, velocity) for side, velocity in zip(sides, velocities, strict=False) for one in side[1:] or side]
+    from_all, from_clear = backdrop.departures(subject, shape, farther)
+    least, usual = (np.log1p(np.nan_to_num(field, posinf=TUNING.unknown_change)) for field in from_all)
+    clear = np.log1p(np.nan_to_num(from_clear.usual, posinf=np.nan))
+    return Signs(
+        flows,
+        own_motion,
+        least,
+        usual,
+        clear,
+        openness(rgb, shape, ground, from_all),
+        _enclosure(rgb, ground & crop.rim),
+    )

@@ -104,13 +104,18 @@ class Trail(Struct, frozen=True, eq=False):
     network: Network
     examples: list[np.ndarray]
     """From each of a few earlier frames."""
+    usual_area: float
+    """In the frame's pixels. It changes slowly, and so remembers the object's own when another has joined it."""
+    rivals: Belief
+    """Where other things move."""
     age: int = 0
     hidden: bool = False
     """Whether most of it is behind something, or all of it beyond the frame."""
 
     def coasted(self, to_last: np.ndarray) -> Trail:
         """A frame on, with nothing learnt, given the 3x3 map from that frame to this."""
-        return replace(self, whole=self.whole.moved(to_last), to_key=self.to_key @ to_last, age=self.age + 1)
+        whole = self.whole.moved(to_last)
+        return replace(self, whole=whole, to_key=self.to_key @ to_last, rivals=Belief.nothing(), age=self.age + 1)
 
 
 def start_of(plate: Plate, matte: Matte) -> Start:
@@ -127,7 +132,7 @@ def placed(start: Start, network: Network, from_key: np.ndarray) -> Trail:
     belief = start.belief.carried(from_key)
     area = float((start.depth > 0).sum()) * belief.crop.scale**2
     to_key = np.linalg.inv(belief.crop.to_frame)
-    return Trail(belief, Whole(belief, np.eye(3), area), np.zeros(2), to_key, network, examples=[])
+    return Trail(belief, Whole(belief, np.eye(3), area), np.zeros(2), to_key, network, [], area, Belief.nothing())
 
 
 def begun(start: Start, training_steps: int = appearance.TUNING.first_steps) -> Trail:
