@@ -1,7 +1,5 @@
 """What the commands do, for scripts: on paths, or on numpy arrays. `docs/api.md` is the manual."""
 
-from __future__ import annotations
-
 import math
 import os
 import tempfile

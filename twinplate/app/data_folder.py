@@ -1,7 +1,5 @@
 """Where the window keeps preferences, autosaves and the demo shot."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

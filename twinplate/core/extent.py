@@ -1,7 +1,5 @@
 """Which pictures a shot has, and the name of one of them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

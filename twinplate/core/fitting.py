@@ -1,7 +1,5 @@
 """Least squares that a few wild observations cannot drag."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -3,8 +3,6 @@
 Pixel centres lie on whole numbers, x runs right and y down, and a size is (width, height).
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable
@@ -97,10 +95,10 @@ class Box(NamedTuple):
         return self.moved(-other.x0, -other.y0).slices
 
     def __and__(self, other: Box) -> Box:
-        return Box(*map(max, self.origin, other.origin), *map(min, self.end, other.end))
+        return Box(*map(max, self.origin, other.origin, strict=True), *map(min, self.end, other.end, strict=True))
 
     def __or__(self, other: Box) -> Box:
-        return Box(*map(min, self.origin, other.origin), *map(max, self.end, other.end))
+        return Box(*map(min, self.origin, other.origin, strict=True), *map(max, self.end, other.end, strict=True))
 
 
 def reframe(array: np.ndarray, box: Box, onto: Box, outside: float = 0) -> np.ndarray:

@@ -4,17 +4,15 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
-
-Function = TypeVar("Function", bound=Callable[..., object])
 
 _waiting: dict[str, list[Any]] = {}
 _lock = threading.Lock()
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile a module-level function on first use, and keep the result on disk.
 
     Kernels are serial, since the scheduler fills the cores. One may call only kernels of its own

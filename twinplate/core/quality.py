@@ -1,7 +1,5 @@
 """How close a result is to the truth inside a mask: PSNR, and the thesis's MSSIM and MSSIM3D (7.1.3)."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

@@ -4,8 +4,6 @@ The scene is flat pictures standing in space, in metres, with y up and z away fr
 knows the truth about every pixel.
 """
 
-from __future__ import annotations
-
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, reduce

@@ -3,8 +3,6 @@
 The numbers here are the drawings themselves, and no result is tuned by them.
 """
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import cv2

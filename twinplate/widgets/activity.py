@@ -1,7 +1,5 @@
 """A piece of background work, as the artist sees it."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Doing something a little later, and once, however often it is asked for."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from PyQt6.QtCore import QObject, QTimer

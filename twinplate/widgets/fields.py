@@ -1,7 +1,5 @@
 """Controls that show a value and say when the artist has chosen another. Showing one is never taken for choosing it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 

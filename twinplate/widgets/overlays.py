@@ -1,7 +1,5 @@
 """What is drawn over the picture: tracks and cluster markers. Painters here work in the picture's pixels."""
 
-from __future__ import annotations
-
 from collections.abc import Set
 from functools import lru_cache
 

@@ -1,7 +1,5 @@
 """What the background work has made so far, and how far each piece of it can be trusted."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 

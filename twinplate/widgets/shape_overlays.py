@@ -1,7 +1,5 @@
 """How Bézier shapes are drawn over the picture. Painters here work in the picture's pixels."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the widgets show. They read it, and change the project only by emitting intents."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple

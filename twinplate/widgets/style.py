@@ -1,7 +1,5 @@
 """Colours, icons and labels that the widgets share."""
 
-from __future__ import annotations
-
 import qtawesome
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor, QIcon

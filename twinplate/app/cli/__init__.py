@@ -13,7 +13,7 @@ def main() -> None:
         interrupted = True
         raise KeyboardInterrupt
 
-    def unraisable(report: "sys.UnraisableHookArgs") -> None:
+    def unraisable(report: sys.UnraisableHookArgs) -> None:
         """Python drops what a finaliser raises, and every import runs some. So the interrupt is made again."""
         if interrupted:
             import threading
@@ -29,7 +29,7 @@ def main() -> None:
         from twinplate.app.cli import commands
 
         commands.main()
-    except (KeyboardInterrupt, Exception):  # A library that is stopped while it loads raises an error of its own.
+    except KeyboardInterrupt, Exception:  # A library that is stopped while it loads raises an error of its own.
         if not interrupted:
             raise
         sys.exit("\nAborted!")

@@ -1,7 +1,5 @@
 """The `twinplate` command. Each subcommand loads what it needs, and only the window loads Qt."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

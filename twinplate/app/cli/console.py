@@ -1,7 +1,5 @@
 """Progress bars, notices and errors on a terminal."""
 
-from __future__ import annotations
-
 import io
 import logging
 import sys

@@ -1,7 +1,5 @@
 """The whole job on the demo shot without a window: the one gesture that the README asks for, and a score."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple

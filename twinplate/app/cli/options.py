@@ -1,7 +1,5 @@
 """Options that several commands share. Nothing heavy is imported here, so that --help is quick."""
 
-from __future__ import annotations
-
 import functools
 import os
 import re

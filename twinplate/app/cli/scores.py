@@ -1,7 +1,5 @@
 """The scores of `twinplate compare`, as a table, as JSON and as a plot."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Masks that the artist need not paint: from a cluster, or from pointing at an object."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any

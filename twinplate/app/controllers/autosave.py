@@ -1,7 +1,5 @@
 """A copy of unsaved work, kept up to date, that outlives a crash."""
 
-from __future__ import annotations
-
 import os
 import uuid
 from concurrent.futures import Future, ThreadPoolExecutor

@@ -1,7 +1,5 @@
 """Long actions, such as tracking and export, each waited for by a thread so that the window stays live."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Hashable
 from enum import Enum, auto
@@ -11,7 +9,6 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from twinplate.core.errors import Cancelled
 from twinplate.core.jobs.scheduler import Job, Scheduler
-from twinplate.core.jobs.tasks import Value
 from twinplate.core.pipeline.scene import Scene
 from twinplate.widgets.activity import Activity
 
@@ -61,7 +58,7 @@ class BackgroundJobs(QObject):
     def __contains__(self, identity: Hashable) -> bool:
         return any(one.identity == identity and not one.job.cancelled for one in self.running)
 
-    def start(
+    def start[Value](
         self,
         identity: Hashable,
         title: str,

@@ -1,7 +1,5 @@
 """Clean frames: sending one out to be painted, taking it back each time that it is saved, and cloning on it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """From the artist's intents to edits of the clusters."""
 
-from __future__ import annotations
-
 from msgspec.structs import replace
 
 from twinplate.app.controllers.background_jobs import BackgroundJobs, JobKind

@@ -1,7 +1,5 @@
 """The open project, its undo stack and its file."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Keeping mattes and the fill up to date in the background. The planner says in what order."""
 
-from __future__ import annotations
-
 import threading
 import time
 from concurrent.futures import Future

@@ -1,7 +1,5 @@
 """From the artist's intents to edits of the masks."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable
 from functools import partial

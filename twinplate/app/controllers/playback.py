@@ -1,7 +1,5 @@
 """Playing the shot at its own rate, without skipping a frame."""
 
-from __future__ import annotations
-
 import time
 from collections import deque
 from collections.abc import Callable

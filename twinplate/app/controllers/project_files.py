@@ -1,7 +1,5 @@
 """Opening, saving, recovering and exporting, with the questions that they ask."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 

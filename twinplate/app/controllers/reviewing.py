@@ -1,7 +1,5 @@
 """Checking a result: going to what is least sure, holding a motion still, and locking what is approved."""
 
-from __future__ import annotations
-
 from twinplate.app.controllers.background_jobs import BackgroundJobs, JobKind
 from twinplate.app.controllers.document import Document
 from twinplate.core.document.locks import lock

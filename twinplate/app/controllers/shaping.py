@@ -1,7 +1,5 @@
 """From the artist's intents to edits of the current mask's shapes and keys."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Collection
 from functools import partial

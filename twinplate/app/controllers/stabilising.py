@@ -1,7 +1,5 @@
 """Editing how a shot is stabilised, and keeping the preview's corrections up to date."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from msgspec.structs import replace

@@ -1,7 +1,5 @@
 """Where the window's work runs: on this machine's workers, which are got ready at once, or on a farm."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 

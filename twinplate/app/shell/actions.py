@@ -1,7 +1,5 @@
 """The one table of everything that the window can do. Menus, tool bars, keys and tool tips are made from it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

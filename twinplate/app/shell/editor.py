@@ -1,7 +1,5 @@
 """The open document with its controllers and its viewer: all that an action can reach."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import get_args
 

@@ -1,7 +1,5 @@
 """Where the artist is in the job, and what to do next."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from twinplate.app.shell.actions import ACTIONS

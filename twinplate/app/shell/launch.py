@@ -1,7 +1,5 @@
 """Starting Qt."""
 
-from __future__ import annotations
-
 import signal
 import sys
 from importlib.resources import files

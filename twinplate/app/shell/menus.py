@@ -1,7 +1,5 @@
 """Menus and tool bars, made from the action table."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from PyQt6.QtCore import QObject, QSize, Qt, pyqtSignal

@@ -1,7 +1,5 @@
 """What the window remembers from one day to the next: its layout, its keys, and recent projects."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from PyQt6.QtCore import QSettings

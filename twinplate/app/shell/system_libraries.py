@@ -1,7 +1,5 @@
 """On Linux, Qt needs libraries that pip cannot install, and aborts without a useful word if one is missing."""
 
-from __future__ import annotations
-
 import ctypes
 import os
 import sys

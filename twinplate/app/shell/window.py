@@ -1,7 +1,5 @@
 """The main window, which puts menus and panels around the editor, and shows what it has to say."""
 
-from __future__ import annotations
-
 import logging
 import traceback
 

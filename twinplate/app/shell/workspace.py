@@ -1,7 +1,5 @@
 """Where everything lies in the main window."""
 
-from __future__ import annotations
-
 from PyQt6.QtCore import QByteArray, Qt
 from PyQt6.QtWidgets import (
     QDockWidget,

@@ -1,7 +1,5 @@
 """Giving a mask its motion and its depth."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

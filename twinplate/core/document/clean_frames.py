@@ -1,7 +1,5 @@
 """Reading the pictures that the artist has painted clean."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

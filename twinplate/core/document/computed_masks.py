@@ -1,7 +1,5 @@
 """The kinds of mask that are not drawn."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from typing import Self
 

@@ -1,9 +1,7 @@
 """A drawn mask: its painted keys, its shapes, and the motion that carries them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from msgspec import Meta, field
@@ -25,14 +23,13 @@ Anchor = Literal["cluster", "surface", "background", "screen", "hand"]
 """What a mask moves with. Keys blend into each other, but on the screen each holds until the next."""
 Depth = Literal["own", "surface"]
 Method = Literal["affine", "auto", "sam"]
-Mark = TypeVar("Mark", Key, Pose)
 
 
 def picture_of(mark: Key | Pose) -> ViewFrame:
     return ViewFrame(mark.view, mark.frame)
 
 
-def put(marks: Sequence[Mark], new: Mark) -> tuple[Mark, ...]:
+def put[Mark: (Key, Pose)](marks: Sequence[Mark], new: Mark) -> tuple[Mark, ...]:
     """Keys or poses in order, with one more in place of any for the same picture."""
     by_picture = {(mark.frame, mark.view): mark for mark in marks}
     by_picture[new.frame, new.view] = new
@@ -104,12 +101,12 @@ class DrawnMask(Mask, frozen=True, kw_only=True, tag="painted"):
         """The 3x3 map from one picture to another."""
         return self.pose(end) @ np.linalg.inv(self.pose(start))
 
-    def _usable(self, marks: Sequence[Mark], view: str) -> dict[int, Mark]:
+    def _usable[Mark: (Key, Pose)](self, marks: Sequence[Mark], view: str) -> dict[int, Mark]:
         """By frame, an eye's own and those that the hero eye lends it."""
         lent = {mark.frame: mark for mark in marks if self.eyes != "each" and mark.view == self.hero}
         return lent | {mark.frame: mark for mark in marks if mark.view == view}
 
-    def _nearest(self, marks: Sequence[Mark], at: ViewFrame) -> list[tuple[Mark, float]]:
+    def _nearest[Mark: (Key, Pose)](self, marks: Sequence[Mark], at: ViewFrame) -> list[tuple[Mark, float]]:
         """The one on each side of a picture, with its share."""
         usable = self._usable(marks, at.view)
         before = max((frame for frame in usable if frame <= at.frame), default=None)
@@ -180,7 +177,7 @@ class DrawnMask(Mask, frozen=True, kw_only=True, tag="painted"):
     def without_key(self, at: ViewFrame) -> DrawnMask:
         """A shape keeps its only pose, or it would be lost."""
 
-        def others(marks: tuple[Mark, ...]) -> tuple[Mark, ...]:
+        def others[Mark: (Key, Pose)](marks: tuple[Mark, ...]) -> tuple[Mark, ...]:
             return tuple(mark for mark in marks if picture_of(mark) != at)
 
         shapes = tuple(replace(one, poses=others(one.poses) or one.poses) for one in self.splines)

@@ -1,11 +1,9 @@
 """Changes to a project that the window, the command line and scripts all make."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -27,8 +25,6 @@ from twinplate.core.motion.tracks import Tracks
 from twinplate.core.roto.keys import Key
 from twinplate.core.segment.clusters import Clusters
 from twinplate.core.shapes.formats.files import holds_shapes
-
-Given = TypeVar("Given")
 
 
 def imported_mask(
@@ -54,7 +50,7 @@ def clean_frame(frame: int, path: str, shot: Shot, view: str | None = None) -> C
     return painted
 
 
-def valid(value: Given, kind: Any, what: str) -> Given:
+def valid[Given](value: Given, kind: Any, what: str) -> Given:
     """What a script gave, or a `Fault` if it is not of this kind."""
     try:
         msgspec.convert(msgspec.to_builtins(value), kind)

@@ -1,7 +1,5 @@
 """What an object changes beyond its mask, as children of that mask."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from typing import Annotated, get_args
 

@@ -1,7 +1,5 @@
 """Edits that keep a mask and its effects in step."""
 
-from __future__ import annotations
-
 from msgspec.structs import replace
 
 from twinplate.core.document.effect_masks import effects_of

@@ -1,7 +1,5 @@
 """Fills that the artist has approved, which no later edit or release changes."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from msgspec import ValidationError

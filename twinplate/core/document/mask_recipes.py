@@ -4,8 +4,6 @@ A matte is made in two steps. Its *recipe* gives the raw matte, and may need the
 is quick and needs neither. Each holds only what that one picture depends on, so an edit elsewhere leaves it equal.
 """
 
-from __future__ import annotations
-
 from typing import Protocol
 
 from msgspec import Struct

@@ -1,7 +1,5 @@
 """What every kind of mask has and does, and how their roles combine."""
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Callable, Hashable, Sequence
 from typing import Annotated, Literal, Self

@@ -1,8 +1,6 @@
 """Everything that the artist decided. It never changes: an edit makes a new one."""
 
-from __future__ import annotations
-
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -27,7 +25,6 @@ OutputLayout = Layout | Literal["anaglyph"]
 
 
 AnyMask = DrawnMask | ImportedMask | MoverMask | DerivedMask | EffectMask
-Kind = TypeVar("Kind", bound=Mask)
 
 
 class Clone(Struct, frozen=True, forbid_unknown_fields=True):
@@ -133,7 +130,7 @@ class Project(Struct, frozen=True, forbid_unknown_fields=True):
     def mask(self, mask_id: str | None) -> AnyMask | None:
         return next((mask for mask in self.masks if mask.id == mask_id), None)
 
-    def masks_of(self, kind: type[Kind]) -> list[Kind]:
+    def masks_of[Kind: Mask](self, kind: type[Kind]) -> list[Kind]:
         return [mask for mask in self.masks if isinstance(mask, kind)]
 
     def drawn_mask(self, mask_id: str | None) -> DrawnMask | None:

@@ -3,8 +3,6 @@
 They are work, and no cache. They lie in a folder beside the project, and go wherever it is saved.
 """
 
-from __future__ import annotations
-
 import re
 import shutil
 import uuid

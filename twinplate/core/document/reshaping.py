@@ -1,7 +1,5 @@
 """Edits to a mask's paint and shapes, in one frame or in many."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Edits to whole shapes and to the timing of keys. Shapes are named by their places in their mask."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 
 import numpy as np

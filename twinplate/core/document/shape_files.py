@@ -1,7 +1,5 @@
 """Masks and motion from the files of other tools."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Reading the images that are stuck on surfaces."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

@@ -1,14 +1,12 @@
 """The project file: one versioned JSON document, with paths relative to itself."""
 
-from __future__ import annotations
-
 import math
 import os
 import struct
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -21,7 +19,6 @@ from twinplate.core.files import as_on_disk, as_text, atomic, reporting, sweep
 from twinplate.core.media.clip import LONGEST_SIDE
 from twinplate.core.roto.keys import Key
 
-Part = TypeVar("Part")
 SUFFIX = ".twinplate"
 VERSION = 3
 MOST_ARRAY_BYTES = 500_000_000
@@ -96,7 +93,7 @@ def packed(value: object) -> bytes:
     return msgspec.json.encode(value, enc_hook=_packed)
 
 
-def unpacked(data: bytes, kind: type[Part]) -> Part:
+def unpacked[Part](data: bytes, kind: type[Part]) -> Part:
     """Raises a `ValueError` if it is not of that kind."""
     try:
         return msgspec.json.decode(data, type=kind, dec_hook=_Unpacker(len(data)))

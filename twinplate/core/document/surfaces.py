@@ -1,7 +1,5 @@
 """A flat surface that a mask rides on, and the patch that it lays there."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """Edits that put masks on surfaces, and that correct those."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import cv2
@@ -59,7 +57,8 @@ def _surface_under(mask: DrawnMask, shot: Shot, corners: Corners | None = None) 
     hull = _hull(matte).astype(float)
     if not corners:
         quad = _drawn_quad(mask, at)
-        corners = Corners.of(at, rectangle(np.ptp(hull, axis=0)) + hull.min(axis=0) if quad is None else quad)
+        width, height = np.ptp(hull, axis=0)
+        corners = Corners.of(at, rectangle((width, height)) + hull.min(axis=0) if quad is None else quad)
     size = size_of(corners.array)
     outline = transform(np.linalg.inv(pinned(size, corners.array)), hull)
     return Surface(mask.id, size, _points(outline), (corners,))

@@ -1,7 +1,5 @@
 """What other frames show of the ground around a subject, and how this frame differs from that."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple

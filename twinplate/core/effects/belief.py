@@ -1,7 +1,5 @@
 """Whether a fitted cast is real. Some cast always fits best, even beside an object that has no shadow."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Other things that move near a subject. They are none of its effects, and those in front of it must be held out."""
 
-from __future__ import annotations
-
 import itertools
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ Evidence alone would take in whatever else moves nearby. A shadow or a reflectio
 keeps its place beside it from frame to frame.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Whether a pixel has the colours of one set of pixels or of another."""
 
-from __future__ import annotations
-
 import numpy as np
 
 LEVELS = 16
@@ -17,7 +15,7 @@ def _histogram(colours: np.ndarray) -> np.ndarray:
     counts = np.bincount(_bins(colours), minlength=LEVELS**3).astype(np.float32).reshape((LEVELS,) * 3)
     for axis in range(3):
         counts = counts + 0.3 * (np.roll(counts, 1, axis) + np.roll(counts, -1, axis))
-    return counts.ravel() / max(counts.sum(), 1) + 1e-4
+    return counts.ravel() / max(float(counts.sum()), 1) + 1e-4
 
 
 def colour_odds(rgb: np.ndarray, own: np.ndarray, other: np.ndarray) -> np.ndarray:

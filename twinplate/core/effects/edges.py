@@ -1,7 +1,5 @@
 """What a mask has missed of its object: blur, hair, a limb, or all of it for a frame."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

@@ -1,7 +1,5 @@
 """Where a subject stands in each picture, also where its mask drops out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

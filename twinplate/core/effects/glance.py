@@ -1,7 +1,5 @@
 """A first guess at a shadow, from one silhouette and a few pictures. It serves until the subject has been followed."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

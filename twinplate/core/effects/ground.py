@@ -4,8 +4,6 @@ Ground is often plain, with a few long lines, while a shadow's edge is strong. S
 edges, and not at all where it keeps pace with the subject.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Each effect's matte in one picture."""
 
-from __future__ import annotations
-
 from typing import get_args
 
 from twinplate.core.effects.bystanders import bystanders

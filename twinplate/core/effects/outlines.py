@@ -1,7 +1,5 @@
 """The outline of a shadow or a reflection: its cast, and the evidence that joins that."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

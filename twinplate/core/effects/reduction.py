@@ -1,7 +1,5 @@
 """Between the footage's size and the one at which effects are sought."""
 
-from __future__ import annotations
-
 import math
 
 import cv2

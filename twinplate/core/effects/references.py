@@ -1,7 +1,5 @@
 """Choosing the frames that show the ground without the subject, and laying each over this one."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple

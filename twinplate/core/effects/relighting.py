@@ -4,8 +4,6 @@ A fill has the right light but borrowed texture, and the shot has the right text
 light changes slowly the shot is relit. At a hard edge, which that would leave as a line, the fill stays.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

@@ -4,8 +4,6 @@ A first look at a few frames finds which casts explain the evidence. A second lo
 casts out of the frames that it is compared with, so that a slow shadow does not pass for the ground.
 """
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Literal, NamedTuple, get_args
 

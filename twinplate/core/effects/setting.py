@@ -1,7 +1,5 @@
 """A subject in one picture, with the background around it and the casts that it should have there."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Small operations on boolean pictures."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

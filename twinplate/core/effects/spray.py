@@ -1,7 +1,5 @@
 """Dust, smoke and spray: what has paled the ground behind a subject, and not the ground ahead of it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

@@ -1,7 +1,5 @@
 """All that the search for effects is told about a shot. Its pictures and mattes are reduced alike."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """Making one frame of a deliverable."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import NamedTuple
 

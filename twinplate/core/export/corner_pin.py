@@ -1,7 +1,5 @@
 """A cluster's or a surface's motion for other tools: four corners in every frame, as CSV or as a Nuke CornerPin2D."""
 
-from __future__ import annotations
-
 import csv
 import io
 from pathlib import Path

@@ -1,7 +1,5 @@
 """One mask, written as pictures or as shapes, whichever it was."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path

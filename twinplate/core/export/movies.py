@@ -1,7 +1,5 @@
 """Writing a deliverable as a movie or an animated preview."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -5,8 +5,6 @@ back, each with its own colour. The least carries as little as possible of the p
 translucent black, and still looks like a shadow on other ground.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from twinplate.core.media.pixels import colour_of, from_float, to_float

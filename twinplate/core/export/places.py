@@ -1,7 +1,5 @@
 """From the path that the user gave for an output to a path for each of its views."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The job that writes a project's outputs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A project's Bézier shapes for other tools, as one stack that gives the project's matte."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path

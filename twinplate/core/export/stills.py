@@ -1,7 +1,5 @@
 """Writing one frame of a deliverable as a still."""
 
-from __future__ import annotations
-
 import shutil
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """From what the user asked for to the files that will be written."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Which frames on disk are already what a render would write, so that a second run writes only the rest."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from pathlib import Path
 

@@ -4,8 +4,6 @@ An engine sees the active picture alone, in that picture's own coordinates. In p
 sees a neighbour held, so that motion carries on across it. A hole in a bar or a blank frame takes the colour there.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """A box of the frame at a whole fraction of its size, so that analysis costs the same at any resolution."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 from msgspec import Struct

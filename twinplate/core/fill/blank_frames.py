@@ -1,7 +1,5 @@
 """Black frames and flashes: pictures that show nothing, in a shot that does."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 

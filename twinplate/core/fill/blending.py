@@ -1,7 +1,5 @@
 """Mixing float32 pictures by one weight for each pixel, which numpy does slowly for want of a long last axis."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

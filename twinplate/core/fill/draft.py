@@ -1,7 +1,5 @@
 """A stand-in for a fill, from the picture alone and in a few hundredths of a second."""
 
-from __future__ import annotations
-
 import math
 
 import cv2

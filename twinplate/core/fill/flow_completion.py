@@ -1,7 +1,5 @@
 """Motion under a hole, completed from the pixels around it."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ A thousandth of such a lamp, left by a filter's tail or a seam's correction, wou
 below black. So where there are any, pictures are blended as logarithms, in which every error is a ratio.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

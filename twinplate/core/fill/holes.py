@@ -1,7 +1,5 @@
 """What every engine does with a hole: parting it, and cutting out its surroundings."""
 
-from __future__ import annotations
-
 import cv2
 
 from twinplate.core.errors import NothingToCopy

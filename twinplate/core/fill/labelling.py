@@ -1,7 +1,5 @@
 """Choosing a source for each pixel so that the seams between sources do not show (alpha-expansion)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

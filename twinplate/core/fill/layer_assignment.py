@@ -1,7 +1,5 @@
 """Which layer each pixel of a picture belongs to."""
 
-from __future__ import annotations
-
 import itertools
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Sudden changes of light, as from a flash or a quick fade, which motion and gains cannot be measured across."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Making pixels from elsewhere look as if this camera had taken them in this frame: colour, sharpness, grain."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

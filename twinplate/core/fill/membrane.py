@@ -1,7 +1,5 @@
 """Spreading known values smoothly into the unknown: the membrane behind motion completion and relighting."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

@@ -1,7 +1,5 @@
 """Inventing from a picture's dominant offsets: shifted copies of it, stitched together (He and Sun, 2012)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """All that a fill is told about a shot."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 

@@ -1,7 +1,5 @@
 """The order of work for engines that feed on their own results."""
 
-from __future__ import annotations
-
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.plates import Plates
 from twinplate.core.fill.sources import lends_fill

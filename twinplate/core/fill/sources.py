@@ -3,8 +3,6 @@
 A fill may *look* at all that is not hidden, to measure motion and light. It may *copy* less: `unusable` says what.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

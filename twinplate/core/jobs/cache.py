@@ -4,8 +4,6 @@ A file holds a MessagePack header and then raw arrays, which are mapped and not 
 crop of a cached frame costs only the crop. Nothing in a file can run code.
 """
 
-from __future__ import annotations
-
 import mmap
 import os
 import re
@@ -121,7 +119,7 @@ class Cache:
         path = self.path("values", _hash(pieces))
         try:
             _mapped(path).close()
-        except (OSError, ValueError):
+        except OSError, ValueError:
             _write(pieces, path)
         return path.name
 

@@ -1,7 +1,5 @@
 """Running tasks on Dask distributed, from the extra `farm`. Its workers share the footage, the cache and the output."""
 
-from __future__ import annotations
-
 import logging
 import platform
 import threading

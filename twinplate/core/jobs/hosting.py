@@ -1,13 +1,8 @@
 """Calls that all run in one worker of a pool, so that what they load, such as a model, is loaded once."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 from multiprocessing.context import BaseContext
-from typing import TypeVar
-
-Value = TypeVar("Value")
 
 
 class Host:
@@ -21,7 +16,7 @@ class Host:
         self._turn = context.Lock()
         self._asking, self._serving = context.Pipe()
 
-    def call(self, function: Callable[..., Value], *args: object) -> Value:
+    def call[Value](self, function: Callable[..., Value], *args: object) -> Value:
         if self._claim.acquire(block=False):
             threading.Thread(target=self._serve, daemon=True).start()
         with self._turn:
@@ -49,6 +44,6 @@ def join(host: Host) -> None:
     _host = host
 
 
-def hosted(function: Callable[..., Value], *args: object) -> Value:
+def hosted[Value](function: Callable[..., Value], *args: object) -> Value:
     """Call a function in the pool's host. Where workers are threads or a farm's, that is this process."""
     return _host.call(function, *args) if _host else function(*args)

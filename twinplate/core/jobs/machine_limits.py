@@ -1,7 +1,5 @@
 """How much of the machine this process may really use, which in a container or on a farm is not all of it."""
 
-from __future__ import annotations
-
 import math
 import os
 from contextlib import suppress

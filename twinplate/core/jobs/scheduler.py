@@ -4,8 +4,6 @@ Holding the rest back is what lets the frame on screen jump the queue. Any call 
 time, because a task computes whatever it needs and cannot find.
 """
 
-from __future__ import annotations
-
 import heapq
 import itertools
 import threading
@@ -24,7 +22,6 @@ from twinplate.core.jobs import workers
 from twinplate.core.jobs.cache import Cache, most_bytes
 from twinplate.core.jobs.farm import Farm
 from twinplate.core.jobs.machine_limits import usable_workers
-from twinplate.core.jobs.tasks import Value
 
 Progress = Callable[[str, int, int], None]
 """Told the name of a stage, how many of its steps are done, and how many it has."""
@@ -59,14 +56,14 @@ class Job:
     def __exit__(self, *_: object) -> None:
         self.cancel()
 
-    def submit(self, function: Callable[..., Value], *args: object, rank: float = 0) -> Future[Value]:
+    def submit[Value](self, function: Callable[..., Value], *args: object, rank: float = 0) -> Future[Value]:
         """Run `function(work, *args)` in a worker. A lower rank goes first."""
         return self.scheduler._add(self, function, args, rank)
 
-    def result(self, function: Callable[..., Value], *args: object) -> Value:
+    def result[Value](self, function: Callable[..., Value], *args: object) -> Value:
         return self._wait(self.submit(function, *args))
 
-    def _wait(self, future: Future[Value]) -> Value:
+    def _wait[Value](self, future: Future[Value]) -> Value:
         """A cancelled call may never report, as on a farm that has lost its workers."""
         while not (future.done() or self.cancelled):
             wait([future], timeout=0.1)
@@ -74,7 +71,7 @@ class Job:
             raise Cancelled
         return future.result()
 
-    def map(
+    def map[Value](
         self, stage: str, function: Callable[..., Value], calls: Iterable[tuple[Any, ...]], rank: float = 0
     ) -> Iterator[Value]:
         """Yield the calls' results in order, running only a few ahead so that memory stays flat."""

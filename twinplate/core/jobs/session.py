@@ -4,14 +4,12 @@ Each result is stored with a trace: the calls that it made and the digest of eac
 calls still give those digests, so a result that comes out unchanged stops an edit from spreading.
 """
 
-from __future__ import annotations
-
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any
 
 from cachetools import LRUCache
 from filelock import FileLock
@@ -20,7 +18,7 @@ from msgspec import DecodeError, Raw, Struct, msgpack
 from twinplate.core.errors import CacheMiss, Cancelled, Fault
 from twinplate.core.files import atomic, reporting
 from twinplate.core.jobs.cache import Cache, digest
-from twinplate.core.jobs.tasks import TASKS, Call, Deferred, JobWork, Work, World
+from twinplate.core.jobs.tasks import TASKS, Call, Deferred, JobWork, Work
 from twinplate.core.jobs.version import code_version
 
 LOAD_ATTEMPTS = 5
@@ -50,7 +48,7 @@ class Trace(Struct, array_like=True):
     result: str
 
 
-class Session(Generic[World]):
+class Session[World]:
     """One process's answers about one unchanging world.
 
     `scope` keeps the traces of unrelated worlds apart. The job is cancelled once `flag` exists.

@@ -4,13 +4,11 @@ Such an algorithm states its inputs as a protocol, and marks as a *stage* each f
 keeping. The inputs decide how it is kept: in memory for a test or a notebook, or as a task in the pipeline.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import update_wrapper
-from typing import Any, ClassVar, Concatenate, Generic, Protocol
+from typing import Any, ClassVar, Concatenate, Protocol
 
-from twinplate.core.jobs.tasks import Arguments, Call, Task, Value, Work, positional
+from twinplate.core.jobs.tasks import Call, Task, Work, positional
 
 
 class Inputs(Protocol):
@@ -67,7 +65,7 @@ class _StageTask(Task[..., Any]):
         return [str, *super().argument_types]
 
 
-class Stage(Generic[Arguments, Value]):
+class Stage[**Arguments, Value]:
     def __init__(self, function: Callable[..., Value]) -> None:
         self.function = function
         self.task = _StageTask(function)
@@ -80,6 +78,6 @@ class Stage(Generic[Arguments, Value]):
         return self.function.__qualname__
 
 
-def stage(function: Callable[Concatenate[Any, Arguments], Value]) -> Stage[Arguments, Value]:
+def stage[**Arguments, Value](function: Callable[Concatenate[Any, Arguments], Value]) -> Stage[Arguments, Value]:
     """Keep the results of a function of some inputs. Its other arguments are as a task's."""
     return Stage(function)

@@ -4,22 +4,16 @@ A *fact* is a cheap function of the world. A *task* is never shown the world: it
 tasks, so all that it reads is traced.
 """
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, update_wrapper
 from types import GenericAlias
-from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Protocol, TypeVar, get_type_hints
+from typing import Any, Concatenate, NamedTuple, Protocol, get_type_hints
 
 from msgspec import msgpack
 
 from twinplate.core.jobs.cache import Cache
-
-World = TypeVar("World")
-Arguments = ParamSpec("Arguments")
-Value = TypeVar("Value")
 
 TASKS: dict[str, Task[..., Any]] = {}
 """By the names that traces know them under."""
@@ -31,7 +25,7 @@ class Call(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Deferred(Generic[Value]):
+class Deferred[Value]:
     """A fact that is too costly to read at once, such as a file. Only its stamp is traced."""
 
     stamp: object
@@ -66,7 +60,7 @@ class Work:
 
 
 @dataclass
-class JobWork(Work, Generic[World]):
+class JobWork[World](Work):
     """What a job's own function holds. Its result is never cached, so it may see the world and the cache."""
 
     world: World
@@ -88,7 +82,7 @@ def positional(function: Callable[..., object], args: tuple[Any, ...], kwargs: d
     return bound.args[1:]
 
 
-class Task(Generic[Arguments, Value]):
+class Task[**Arguments, Value]:
     """Its arguments, after the first, are small and hashable. Its annotations say how to read them back."""
 
     def __init__(self, function: Callable[..., Value], *, is_fact: bool = False) -> None:
@@ -131,11 +125,11 @@ class Task(Generic[Arguments, Value]):
         return msgpack.Decoder(GenericAlias(tuple, tuple(self.argument_types)))
 
 
-def task(function: Callable[Concatenate[Work, Arguments], Value]) -> Task[Arguments, Value]:
+def task[**Arguments, Value](function: Callable[Concatenate[Work, Arguments], Value]) -> Task[Arguments, Value]:
     """Cache a function of a `Work` on disk."""
     return Task(function)
 
 
-def fact(function: Callable[Concatenate[Any, Arguments], Value]) -> Task[Arguments, Value]:
+def fact[**Arguments, Value](function: Callable[Concatenate[Any, Arguments], Value]) -> Task[Arguments, Value]:
     """Mark a cheap function of the world. Tasks call it with their `Work`, and every job asks it afresh."""
     return Task(function, is_fact=True)

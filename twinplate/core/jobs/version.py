@@ -1,7 +1,5 @@
 """What, besides its inputs, decides a result's pixels."""
 
-from __future__ import annotations
-
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The executors that run tasks, and what happens inside them."""
 
-from __future__ import annotations
-
 import ctypes
 import logging
 import multiprocessing

@@ -4,8 +4,6 @@ A bar is a run of dark lines at the frame's edge, which ends in a straight, shar
 the shot. A dark scene has no such step. Lines are judged by their medians, which noise, logos and captions leave alone.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -80,7 +78,7 @@ def _top_bar(greys: np.ndarray) -> int:
 
 
 def _is_busy(bar: np.ndarray) -> bool:
-    return bar.size > 0 and (np.ptp(bar, axis=0) > TUNING.change).mean() > TUNING.busy_share
+    return bar.size > 0 and bool((np.ptp(bar, axis=0) > TUNING.change).mean() > TUNING.busy_share)
 
 
 def _active_rows(greys: np.ndarray) -> tuple[int, int]:

@@ -1,7 +1,5 @@
 """Shots and masks that scripts hold as numpy arrays, stored as lossless stills."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """From the footage's values to the screen's, through OpenColorIO. None of it reaches an exported plate."""
 
-from __future__ import annotations
-
 import os
 from functools import cache, lru_cache
 from typing import Any, NamedTuple

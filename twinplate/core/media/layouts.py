@@ -1,7 +1,5 @@
 """The ways in which two eyes share one frame."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 import cv2

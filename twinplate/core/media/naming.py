@@ -1,7 +1,5 @@
 """Sequences, eyes and ranges of frames as people name them."""
 
-from __future__ import annotations
-
 import os
 import re
 import unicodedata

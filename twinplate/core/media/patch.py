@@ -1,7 +1,5 @@
 """What a fill makes: new values under a matte, and a record of where each came from."""
 
-from __future__ import annotations
-
 from enum import IntEnum
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Paths with a place for the frame number or the eye. What exists on disk is a name, and never such a place."""
 
-from __future__ import annotations
-
 import os
 import re
 import unicodedata

@@ -3,8 +3,6 @@
 A picture is (height, width, channels) with 1 to 4 channels: grey or RGB, then any alpha.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

@@ -1,7 +1,5 @@
 """A shot: one or two named views of the same frames, whatever files they come from."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path

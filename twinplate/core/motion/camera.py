@@ -1,7 +1,5 @@
 """The dominant motion of each frame (thesis A.2.1), and track velocities with it taken out (3.2.2)."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

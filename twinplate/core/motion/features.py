@@ -1,7 +1,5 @@
 """SIFT features, which match across motions too large to track."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

@@ -1,7 +1,5 @@
 """Dense motion between two grey pictures. A flow says where each pixel of the first is in the second."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

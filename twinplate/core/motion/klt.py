@@ -1,7 +1,5 @@
 """Kanade-Lucas-Tomasi feature points. Pictures are 8-bit grey, and positions (N, 2) pixels."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

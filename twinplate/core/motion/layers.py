@@ -1,7 +1,5 @@
 """Clustering the tracks between two pictures into layers that each move as one plane (thesis 8.2)."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

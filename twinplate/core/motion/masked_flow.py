@@ -4,8 +4,6 @@ Coarse to fine, patches on a grid search for their match over the pixels that bo
 A smooth field is then fitted to them, each counting only in the directions in which it has texture.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

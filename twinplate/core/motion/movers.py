@@ -1,7 +1,5 @@
 """Finding what moves, by comparing a picture with a few distant ones (Ebdelli et al., section IV-B)."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

@@ -1,7 +1,5 @@
 """Corners matched between two pictures, of which parts are hidden."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

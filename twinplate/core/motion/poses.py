@@ -1,7 +1,5 @@
 """The motion of a group of tracks, through time and into the other eye (after thesis 7.1.1)."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Literal, NamedTuple
 

@@ -1,7 +1,5 @@
 """Whole frames at the size and depth at which they are tracked."""
 
-from __future__ import annotations
-
 import math
 
 import cv2

@@ -1,7 +1,5 @@
 """Tracks in .npz files."""
 
-from __future__ import annotations
-
 import zipfile
 import zlib
 from pathlib import Path

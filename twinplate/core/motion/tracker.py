@@ -1,7 +1,5 @@
 """Following features through one eye, a frame at a time (after thesis 3.2.1)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 

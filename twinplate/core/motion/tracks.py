@@ -1,7 +1,5 @@
 """Feature tracks, stored end to end so that their size grows with the shot and not with its square."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

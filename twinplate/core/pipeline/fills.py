@@ -1,7 +1,5 @@
 """A project as plates for the fill, and the task that gives each picture's patch."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

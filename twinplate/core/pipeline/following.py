@@ -3,8 +3,6 @@
 A *trail* runs from one key, a frame at a time, and reads no other. So a new key spoils only the frames up to the next.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The facts and tasks that read the footage."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial

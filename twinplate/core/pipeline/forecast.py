@@ -1,7 +1,5 @@
 """Saying, before the fill is done, how much of it will have to be invented."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The tasks that turn a project's masks into mattes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property, partial
 

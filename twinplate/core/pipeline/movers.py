@@ -1,7 +1,5 @@
 """The tasks that find whatever moves against the background."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

@@ -1,7 +1,5 @@
 """What is removed, divided into the objects themselves and what they cast."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from twinplate.core.document.effect_masks import EffectMask

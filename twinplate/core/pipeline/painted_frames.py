@@ -1,7 +1,5 @@
 """The project's clean frames, as fills and patches read them."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
 

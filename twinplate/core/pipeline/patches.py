@@ -1,7 +1,5 @@
 """The tasks that lay each patch on its surface."""
 
-from __future__ import annotations
-
 import math
 from functools import partial
 from pathlib import Path

@@ -4,8 +4,6 @@ Any task could be called at once, since it makes what it lacks. Taking steps in 
 waiting for each other.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple

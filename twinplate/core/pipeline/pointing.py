@@ -1,7 +1,5 @@
 """The matte of the object that the artist pointed at in one picture."""
 
-from __future__ import annotations
-
 from twinplate.core.document.drawn_mask import Method
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte

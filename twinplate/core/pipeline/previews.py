@@ -1,7 +1,5 @@
 """What workers do for the window. Each call returns digests, since the results themselves lie in the cache."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple

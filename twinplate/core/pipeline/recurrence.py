@@ -1,13 +1,9 @@
 """Tasks that each need the one for the frame before, without recursing through the whole shot."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
-from twinplate.core.jobs.tasks import Value
 
-
-def previous(result_at: Callable[[int], Value], start: int, frame: int) -> Value:
+def previous[Value](result_at: Callable[[int], Value], start: int, frame: int) -> Value:
     """The result for the frame before `frame` on the way from `start`, which may lie on either side.
 
     Frames are asked for at halving strides, so however many results are missing, the depth is logarithmic.

@@ -1,7 +1,5 @@
 """A finished fill, with the ground's own texture back under what the objects cast."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

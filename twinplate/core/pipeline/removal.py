@@ -1,7 +1,5 @@
 """From one gesture to a mask that follows its object."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """The jobs that make a moving mask: from keys alone, or from a cluster alone."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The world that facts see: a project with its footage open."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 from msgspec.structs import replace

@@ -1,7 +1,5 @@
 """The tasks that measure a shot for stabilising. Each takes a run of frames, so that a movie is decoded in order."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

@@ -1,7 +1,5 @@
 """The job that works out a shot's corrections, and says how much they help."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The job that keeps a shape's points on their edges between its keys."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from twinplate.core.document.drawn_mask import DrawnMask, put

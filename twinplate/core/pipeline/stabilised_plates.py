@@ -1,7 +1,5 @@
 """Filling what a steady frame lacks, at its borders and behind its logos."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

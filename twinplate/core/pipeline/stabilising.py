@@ -1,7 +1,5 @@
 """The tasks that give each frame its correction and its logos."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

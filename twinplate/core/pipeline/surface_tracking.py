@@ -1,7 +1,5 @@
 """The job that tracks a surface. Each stretch of frames is a task, so a new key redoes only what lies beside it."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """The job that turns any mask into Bézier shapes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Annotated
 

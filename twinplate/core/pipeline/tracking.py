@@ -1,7 +1,5 @@
 """The job that tracks a shot and clusters its tracks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from copy import deepcopy
 

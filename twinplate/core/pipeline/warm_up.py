@@ -1,7 +1,5 @@
 """Compiling the default engine's kernels, which happens once on a machine."""
 
-from __future__ import annotations
-
 import tempfile
 from contextlib import suppress
 from pathlib import Path

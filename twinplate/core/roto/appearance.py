@@ -3,8 +3,6 @@
 A small network is trained on the key's own pixels, and then a little on every frame. Nothing is learnt beforehand.
 """
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import NamedTuple
 

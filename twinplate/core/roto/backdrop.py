@@ -1,7 +1,5 @@
 """What other pictures show of the background around an object, and where a picture departs from that."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The part of a frame that holds an object, at a size that costs the same whatever the footage's."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

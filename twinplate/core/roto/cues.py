@@ -3,8 +3,6 @@
 Distances are in pixels of a crop, and a shape's depth is the signed distance from its edge: positive within it.
 """
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import NamedTuple
 
@@ -255,7 +253,7 @@ def graph_cut(odds: np.ndarray, rgb: np.ndarray) -> np.ndarray:
 
 
 def pieces_of(shape: np.ndarray, gap: float) -> tuple[np.ndarray, np.ndarray]:
-    """The number of each pixel's piece, 0 off the shape, and each one's area. Parts within twice `gap` are one piece."""
+    """Each pixel's piece by number, 0 off the shape, and each one's area. Parts within twice `gap` are one piece."""
     joined = signed_distance(shape) > -gap if gap else shape
     count, pieces = cv2.connectedComponents(joined.view(np.uint8))
     return pieces * shape, np.bincount(pieces[shape], minlength=count)

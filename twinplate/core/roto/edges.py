@@ -1,7 +1,5 @@
 """From coarse beliefs to a matte at full size, whose edge is as soft as the picture's."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Following an object's edges from one picture to the next, with no model."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

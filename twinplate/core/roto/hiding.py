@@ -1,7 +1,5 @@
 """Waiting for an object that has gone behind something or out of the frame, and finding whatever shows of it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Key frames of a mask."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 from msgspec import Struct

@@ -3,8 +3,6 @@
 A flow finds that a flat road moves with whatever is beside it, and so every cue that learns would keep it for good.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

@@ -1,7 +1,5 @@
 """Finding the object that an artist pointed at, with no model: by its colours, its motion and its depth."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

@@ -1,7 +1,5 @@
 """Carrying keys to another picture, and blending the two on either side of it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

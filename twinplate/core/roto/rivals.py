@@ -1,7 +1,5 @@
 """Other things that move near an object, and that it must not take for its own when they meet."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

@@ -1,7 +1,5 @@
 """Finding an object as a whole, where it has moved too far for a flow."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 

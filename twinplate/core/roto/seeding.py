@@ -1,7 +1,5 @@
 """From a cluster's sparse tracks to a dense shape: the step that the thesis (8.1) leaves open."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

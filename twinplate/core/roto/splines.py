@@ -4,8 +4,6 @@ A shape's *knots* are an array of (knots, 4, 2) positions: the handle that leads
 out, and where the point's feather ends. The feather's outline has the same handles, as it does in Nuke.
 """
 
-from __future__ import annotations
-
 from typing import Annotated, Literal
 
 import numpy as np

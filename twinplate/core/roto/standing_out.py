@@ -1,7 +1,5 @@
 """The ways in which an object stands out from its background, before anything is known of its shape."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What the painting tools do to a matte."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 import cv2

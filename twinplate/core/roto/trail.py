@@ -1,7 +1,5 @@
 """What is known of an object while it is followed with no model: its key, where it is, and what it looks like."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

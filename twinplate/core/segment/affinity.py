@@ -1,7 +1,5 @@
 """The `auto` affinity: a sparse graph that weighs motion models, speed, colour and depth."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

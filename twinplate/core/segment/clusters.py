@@ -1,7 +1,5 @@
 """The artist's cut through the tree. Splitting, merging and moving only relabel tracks."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from functools import cached_property
 from typing import Literal

@@ -1,7 +1,5 @@
 """Recursive normalised cuts, with the thesis's stopping rule (3.4.1 and 3.4.2)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

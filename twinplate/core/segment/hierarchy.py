@@ -5,8 +5,6 @@ Normalised cuts split those down to single leaves, the weakest link first. The t
 then built again from below, where rigidity can speak as well as affinity.
 """
 
-from __future__ import annotations
-
 import heapq
 import itertools
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The clicks of an artist who knows which tracks belong to an object. It drives the demo and measures trees."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Carrying the artist's clusters over to new tracks of the same shot."""
 
-from __future__ import annotations
-
 import numpy as np
 from msgspec.structs import replace
 

@@ -1,7 +1,5 @@
 """The two ways from tracks to clusters."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

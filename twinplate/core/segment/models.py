@@ -5,8 +5,6 @@ how well they explain it, and two tracks on one object rank the same ones best. 
 anywhere tell large motions apart, and triples of neighbours find small objects.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

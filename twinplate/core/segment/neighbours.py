@@ -1,7 +1,5 @@
 """Which pairs of tracks are compared at all. Each track meets a few dozen others, so the graph is sparse."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -5,8 +5,6 @@ summed up, for each pair of frames, by the moments of its epipolar equations. Mo
 a merge costs a few small eigenproblems however many tracks there are.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

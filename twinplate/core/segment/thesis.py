@@ -1,7 +1,5 @@
 """Chapter 3 of the thesis, from tracks to a tree."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

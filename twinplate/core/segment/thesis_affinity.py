@@ -1,7 +1,5 @@
 """The affinity between every two tracks, overlapping or not, in either eye (thesis 3.3)."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

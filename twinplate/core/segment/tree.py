@@ -1,7 +1,5 @@
 """The binary tree of clusters, built by min-max linkage (thesis 3.4.3)."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Ready-made shapes, and changes to a shape's knots. Arrays are as in `roto.splines`."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

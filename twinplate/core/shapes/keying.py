@@ -1,7 +1,5 @@
 """From a shape's knots in every frame to few keys that give them again."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable
 from typing import get_args

@@ -1,7 +1,5 @@
 """From shapes to mattes: crisp, feathered point by point, stroked, or blurred by their own motion."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """Finding the edge of the picture that a shape's points lie near, and keeping to it from frame to frame."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

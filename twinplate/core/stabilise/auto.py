@@ -1,7 +1,5 @@
 """The default method: undo each frame's distortion, then take the smoothest path that the crop allows."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

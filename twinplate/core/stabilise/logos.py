@@ -1,7 +1,5 @@
 """Finding graphics that stay on the screen while the picture moves behind them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ The path's unknowns are four runs with one entry for each frame: the real and th
 similarities' factors, and then those of their shifts.
 """
 
-from __future__ import annotations
-
 from itertools import product
 from typing import NamedTuple
 

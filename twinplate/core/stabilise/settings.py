@@ -1,7 +1,5 @@
 """What the artist chooses about stabilising."""
 
-from __future__ import annotations
-
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct

@@ -1,7 +1,5 @@
 """What a frame suffers besides a shift, a turn and a zoom: a rolling shutter's skew and wobble, and keystone."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

@@ -1,7 +1,5 @@
 """The camera's motion from each frame to the one before."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

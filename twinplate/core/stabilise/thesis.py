@@ -1,7 +1,5 @@
 """The stabiliser of the thesis (appendix A): a dominant vector for each frame and scan line, and an adaptive filter."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

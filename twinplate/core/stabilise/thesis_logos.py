@@ -1,7 +1,5 @@
 """The logo detection of the thesis (A.2.4), which watches a shot frame by frame."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 

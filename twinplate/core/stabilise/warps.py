@@ -1,7 +1,5 @@
 """The correction of a frame, and resampling a picture by it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

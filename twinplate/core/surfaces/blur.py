@@ -4,8 +4,6 @@ Covariances add as blurs follow each other, so one can also stand for the differ
 then negative in any direction in which the second is the sharper.
 """
 
-from __future__ import annotations
-
 import math
 
 import cv2

@@ -1,7 +1,5 @@
 """Weighted averages: over a pixel's neighbourhood, and over a whole picture."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

@@ -3,8 +3,6 @@
 On the plane, a surface is the rectangle from the origin to its size. Corners run anticlockwise from the bottom left.
 """
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

@@ -1,7 +1,5 @@
 """Reading one picture on the grid of another."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

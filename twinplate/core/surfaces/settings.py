@@ -1,7 +1,5 @@
 """What the artist chooses about how a patch sits in the shot."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 from msgspec import Meta, Struct

@@ -1,7 +1,5 @@
 """Every command in one list: to find by name, to run, and to give other keys."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from PyQt6.QtCore import Qt, QTimer, pyqtSignal

@@ -1,7 +1,5 @@
 """Choosing what to export, and where."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import NamedTuple, get_args
 

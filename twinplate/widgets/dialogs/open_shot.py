@@ -1,7 +1,5 @@
 """Choosing a shot and how its eyes are laid out, with a preview."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import get_args

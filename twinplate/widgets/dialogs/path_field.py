@@ -1,7 +1,5 @@
 """A path that can be typed or browsed for."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from PyQt6.QtWidgets import QFileDialog, QLineEdit, QWidget

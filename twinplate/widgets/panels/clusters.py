@@ -1,7 +1,5 @@
 """The tree of clusters, linked to the viewer, with a slider for how finely it is cut."""
 
-from __future__ import annotations
-
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Choosing how the viewer shows colour and depth, and how much it keeps in memory."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from PyQt6.QtWidgets import QVBoxLayout, QWidget

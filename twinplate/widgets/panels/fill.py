@@ -1,7 +1,5 @@
 """The fill's settings, what it expects to invent, and the frames that the artist has painted."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from PyQt6.QtCore import Qt

@@ -1,7 +1,5 @@
 """What is running, how long it will take, and buttons to pause and cancel it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from PyQt6.QtCore import Qt, pyqtSignal

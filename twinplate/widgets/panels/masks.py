@@ -1,7 +1,5 @@
 """The list of masks with their effects, and the settings of the current one."""
 
-from __future__ import annotations
-
 from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget

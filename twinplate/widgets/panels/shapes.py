@@ -1,7 +1,5 @@
 """The current mask's shapes, and the settings of those that are selected."""
 
-from __future__ import annotations
-
 from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget

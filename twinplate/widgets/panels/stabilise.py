@@ -1,7 +1,5 @@
 """The stabiliser's settings and measures, with a plot of the camera's path before and after."""
 
-from __future__ import annotations
-
 import numpy as np
 from PyQt6.QtCore import QLineF, QRectF, Qt
 from PyQt6.QtGui import QAction, QMouseEvent, QPainter, QPaintEvent

@@ -1,7 +1,5 @@
 """What the window shows before a shot is open."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The steps of the job, with those that are done ticked and the next one lit."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from PyQt6.QtCore import Qt

@@ -1,11 +1,8 @@
 """The timeline: real frame numbers, each mask's lifetime and keys, and how far each frame has got."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 from PyQt6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, pyqtSignal
@@ -32,7 +29,6 @@ from twinplate.widgets.style import (
     translucent,
 )
 
-Shown = TypeVar("Shown")
 NAMES_WIDTH = 96
 RIGHT_MARGIN = 22
 RULER_HEIGHT = 24
@@ -161,7 +157,7 @@ class Timeline(QWidget):
             return True
         return super().event(event)
 
-    def _runs(self, frames: range, values: Iterable[Shown]) -> Iterator[tuple[Shown, int, int]]:
+    def _runs[Shown](self, frames: range, values: Iterable[Shown]) -> Iterator[tuple[Shown, int, int]]:
         for value, run in itertools.groupby(zip(frames, values, strict=True), lambda pair: pair[1]):
             numbers = [frame for frame, _ in run]
             yield value, numbers[0], min(numbers[-1] + frames.step, frames.stop) - 1

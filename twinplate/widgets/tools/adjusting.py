@@ -1,7 +1,5 @@
 """Selecting shapes and their points, and dragging them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The tools that leave a stroke: brush, eraser, rectangle, lasso and clone."""
 
-from __future__ import annotations
-
 import numpy as np
 from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtGui import QBrush, QColor, QPainter, QTransform

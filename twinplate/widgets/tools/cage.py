@@ -1,7 +1,5 @@
 """The box around a selection, whose grips scale, turn, skew and corner-pin it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A drag in the viewer, from press to release, and how it looks meanwhile."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Literal
 

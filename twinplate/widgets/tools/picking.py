@@ -1,7 +1,5 @@
 """Selecting, splitting and merging clusters, and moving tracks between them."""
 
-from __future__ import annotations
-
 import numpy as np
 from PyQt6.QtCore import Qt
 

@@ -1,7 +1,5 @@
 """Pointing at an object, for it to be found."""
 
-from __future__ import annotations
-
 import numpy as np
 from PyQt6.QtGui import QColor
 

@@ -1,7 +1,5 @@
 """Drawing Bézier shapes: point by point, or as an ellipse or a rectangle."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from twinplate.core.extent import ViewFrame

@@ -1,7 +1,5 @@
 """Renderings, made ahead by a thread of their own and kept within a size."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterable, Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """One picture on the screen, and the pan and zoom that all panes share."""
 
-from __future__ import annotations
-
 import numpy as np
 from PyQt6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, pyqtSignal
 from PyQt6.QtGui import (

@@ -1,7 +1,5 @@
 """From the state of the window to the renderings that a pane needs, and the drawing of them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

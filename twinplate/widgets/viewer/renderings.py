@@ -1,7 +1,5 @@
 """The things that the viewer shows. Each is named by all that it depends on, and knows how to make itself."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

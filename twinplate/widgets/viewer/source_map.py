@@ -1,7 +1,5 @@
 """Where a fill came from and how sure it is, as colours."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from twinplate.core.media.patch import Origin, Patch

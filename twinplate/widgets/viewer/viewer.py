@@ -1,7 +1,5 @@
 """The viewer: a pane for each eye, with overlays, and the tool that works in it."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from typing import NamedTuple

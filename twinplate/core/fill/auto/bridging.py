@@ -4,8 +4,6 @@ Motion that shows only inside the hole has led the two astray in opposite direct
 lies between them, nearer to the one that took fewer steps.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

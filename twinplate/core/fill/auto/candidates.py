@@ -1,7 +1,5 @@
 """The box that is being filled, and what one source offers for it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ Chains are kept in hops of 1, 2, 4... frames from frames at multiples of that st
 reaches the end of the shot in a logarithmic number of hops, and an edit spoils only the hops across it.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

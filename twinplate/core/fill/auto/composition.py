@@ -1,7 +1,5 @@
 """One picture's fill: pull what can be seen, inherit what was invented elsewhere, and invent the rest."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A picture's finished fill: composed from its sources, smoothed by its neighbours, and given grain."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from twinplate.core.extent import ViewFrame

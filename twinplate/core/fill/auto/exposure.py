@@ -1,7 +1,5 @@
 """How the light changes from frame to frame around a hole."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -3,8 +3,6 @@
 A *ring* here is the flat indices of the known pixels just around the hole. Errors are squares, with white at 1.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple

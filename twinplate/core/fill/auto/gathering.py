@@ -1,7 +1,5 @@
 """The candidates that other frames and the other eye offer for a hole."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Measuring a picture's grain around its hole."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

@@ -4,8 +4,6 @@ Motion interpolated from a hole's edge bends a fence that a horse passes, and ta
 first for the source. A layer keeps its shape, and takes only pixels that move as it does.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

@@ -3,8 +3,6 @@
 Each pixel keeps the velocity that it had in plain view, so that a car drives on through the hole.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

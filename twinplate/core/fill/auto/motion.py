@@ -1,7 +1,5 @@
 """The motion around each picture's hole, into the next frames and the other eye."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import reduce
 from operator import or_

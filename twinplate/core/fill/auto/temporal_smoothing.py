@@ -1,7 +1,5 @@
 """Drawing a fill towards those of the next frames and the other eye, since each errs in its own way."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

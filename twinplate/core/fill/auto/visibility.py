@@ -1,7 +1,5 @@
 """Whether, when and where a hole's pixels come into view."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 from msgspec import Struct

@@ -1,7 +1,5 @@
 """Gathering the pictures around a hole into a volume, and filling it in the thesis's alternating order."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 from msgspec import Struct

@@ -4,8 +4,6 @@ Equation numbers are the thesis's. Values run from 0 to 255. A site is a picture
 volume and a position in that picture's crop. These kernels call each other, so they share a file.
 """
 
-from __future__ import annotations
-
 import heapq
 import math
 from collections.abc import Callable

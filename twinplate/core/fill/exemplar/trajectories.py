@@ -1,7 +1,5 @@
 """Repaired motion and disparity (6.1.3), and the boxes that follow a hole along them."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

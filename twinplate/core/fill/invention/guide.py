@@ -1,7 +1,5 @@
 """A first picture of what a hole holds: right in its structure, and without texture."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

@@ -3,8 +3,6 @@
 First comes a guide, which has the structure. Patches of the picture then follow it, and bring the texture.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

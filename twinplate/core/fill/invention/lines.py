@@ -4,8 +4,6 @@ Through each pixel, a ray in every direction meets the known picture at both end
 A ray counts by how well it runs along the picture there.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Giving a guide the texture of patches from the same picture (PatchMatch, coarse to fine)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -3,8 +3,6 @@
 A pattern shows as offsets by which the hole's surroundings match the picture. Copies by those offsets are blended.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -129,7 +127,7 @@ def repeated(whole: Gap, lines: Guide, check: Callable[[], None]) -> Guide:
         check()
         copy, copied_pattern, present = (reframe(a, picture, box.moved(x, y)) for a in (gap.values, pattern, gap.known))
         squares = np.mean([(copied_pattern - own_pattern) ** 2, copied_pattern**2 + own_pattern**2], axis=3)
-        error, power = cv2.split(_spread_coarsely(np.dstack(squares), present * surround[box.slices]))
+        error, power = cv2.split(_spread_coarsely(np.dstack(list(squares)), present * surround[box.slices]))
         local_miss = (error + 2 * TUNING.noise**2) / (power + 2 * TUNING.noise**2)
         merit = present * TUNING.even_miss / np.sqrt(local_miss * (1.01 - min(likeness, 1)))
         copy += _spread_coarsely(own.values - copy, (present & own.known).astype(np.float32))

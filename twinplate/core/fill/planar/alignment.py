@@ -1,7 +1,5 @@
 """Registering the frames of the sliding window to the one that is being filled."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

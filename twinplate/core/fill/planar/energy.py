@@ -1,7 +1,5 @@
 """The data terms of equation 4. Pictures are (sources, height, width, channels), from 0 to 1."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

@@ -1,7 +1,5 @@
 """The sliding window: register its frames, guess, choose a source for each pixel, and blend."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

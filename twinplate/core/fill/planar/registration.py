@@ -1,7 +1,5 @@
 """Region-based registration (section III-A.3): each large region of a source gets a homography of its own."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

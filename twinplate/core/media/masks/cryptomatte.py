@@ -1,7 +1,5 @@
 """Masks from Cryptomatte passes, in which each pixel lists the objects that cover it, and by how much."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 

@@ -1,7 +1,5 @@
 """Which eye a mask's name says that it is for. "Left" and "right" also name places and things."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Masks as people bring them, read so that white always means "remove"."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Which layers of a file are its mask."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

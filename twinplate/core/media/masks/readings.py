@@ -1,7 +1,5 @@
 """Where in its pixels a mask file keeps the mask, and reading it from there."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 

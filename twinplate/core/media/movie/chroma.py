@@ -1,7 +1,5 @@
 """Where the samples of a plane lie among the pixels, and carrying a plane from one such grid to another."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import av

@@ -1,7 +1,5 @@
 """Opening a movie and decoding its picture in order."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction

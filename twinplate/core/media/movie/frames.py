@@ -1,7 +1,5 @@
 """FFmpeg's video frames: their formats, their memory, and what travels with them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -80,10 +78,7 @@ def planar(frame: av.VideoFrame) -> av.VideoFrame:
 def planes_of(frame: av.VideoFrame, count: int | None = None) -> list[np.ndarray]:
     """Views of a planar frame's own memory, each (rows, columns) of uint8 or uint16."""
     dtype = np.uint16 if depth_of(frame.format) > 8 else np.uint8
-    return [
-        np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width]  # type: ignore[call-overload]
-        for plane in frame.planes[:count]
-    ]
+    return [np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width] for plane in frame.planes[:count]]
 
 
 def side_data(frame: av.VideoFrame, kind: SideData) -> list[int]:

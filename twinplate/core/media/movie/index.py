@@ -1,7 +1,5 @@
 """Finding a movie's frames, their times and its key frames, without decoding it if that can be avoided."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """How a movie's frames are turned and mirrored for showing, as Exif's orientations from 1 to 8."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from twinplate.core.geometry import Size

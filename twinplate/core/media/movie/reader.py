@@ -1,7 +1,5 @@
 """Reading movies, where seeking gives exactly the frame that decoding from the start would."""
 
-from __future__ import annotations
-
 import threading
 from bisect import bisect_right
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """How many bytes a movie's own structure says that it has. FFmpeg reads what is there, and does not tell."""
 
-from __future__ import annotations
-
 import struct
 from pathlib import Path
 from typing import BinaryIO

@@ -1,7 +1,5 @@
 """The tags by which a movie says how two eyes share its frame."""
 
-from __future__ import annotations
-
 import av
 from av.sidedata.sidedata import Type as SideData
 

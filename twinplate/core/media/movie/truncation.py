@@ -1,7 +1,5 @@
 """Telling whether a movie has lost its end, as an interrupted copy or recording has."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction

@@ -3,8 +3,6 @@
 The conversion is ours because swscale's 16-bit paths darken the picture by 0.4 % and clip super-whites.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import av

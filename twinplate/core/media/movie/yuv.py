@@ -1,7 +1,5 @@
 """Movie frames that stay in their own Y'CbCr planes, so that untouched samples are never converted."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import av

@@ -1,7 +1,5 @@
 """Choosing the container, codec and pixel format of a movie."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import NamedTuple

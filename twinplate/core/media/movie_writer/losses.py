@@ -1,7 +1,5 @@
 """Finding what an export lacks by reading it back, so that no list of what each container holds can fall behind."""
 
-from __future__ import annotations
-
 import av
 from av.container import InputContainer
 from av.sidedata.sidedata import Type as SideData

@@ -1,7 +1,5 @@
 """Carrying a movie's tags, timecode, reel name and chapters into an export."""
 
-from __future__ import annotations
-
 import re
 from fractions import Fraction
 from typing import Any

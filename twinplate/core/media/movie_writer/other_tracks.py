@@ -1,7 +1,5 @@
 """Carrying every track of a movie but its picture into an export, each in the best way that the container allows."""
 
-from __future__ import annotations
-
 import io
 import mimetypes
 from collections.abc import Iterator
@@ -68,7 +66,7 @@ def _can_copy(stream: Stream, first: av.Packet | None, muxer: str) -> bool:
             return True
         with av.open(io.BytesIO(memory.getvalue()), "r") as written:
             return [(one.type, codec_of(one)) for one in written.streams[:1]] == [(stream.type, codec_of(stream))]
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         return False
 
 

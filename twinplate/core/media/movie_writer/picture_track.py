@@ -1,7 +1,5 @@
 """Encoding pictures as a movie's track, in the form that their source had wherever the codec allows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from fractions import Fraction
 

@@ -1,7 +1,5 @@
 """Carrying what describes a whole picture track: its projection, HDR mastering data, colour profile and the like."""
 
-from __future__ import annotations
-
 import io
 import struct
 from collections.abc import Sequence
@@ -52,7 +50,7 @@ def _mastering_display(frame: av.VideoFrame) -> MasteringDisplay | None:
     *terms, has_primaries, has_luminance = side_data(frame, SideData.MASTERING_DISPLAY_METADATA) or (0, 0)
     if not (has_primaries and has_luminance):
         return None
-    *coordinates, darkest, brightest = map(Fraction, terms[::2], terms[1::2])
+    *coordinates, darkest, brightest = map(Fraction, terms[::2], terms[1::2], strict=True)
     red_x, red_y, *green_and_blue, white_x, white_y = (round(one * _CHROMATICITY_UNITS) for one in coordinates)
     luminances = [round(one * _LUMINANCE_UNITS) for one in (brightest, darkest)]
     return MasteringDisplay._make([*green_and_blue, red_x, red_y, white_x, white_y, *luminances])

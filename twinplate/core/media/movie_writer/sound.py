@@ -1,7 +1,5 @@
 """Carrying sound into an export, in step with the picture."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from fractions import Fraction
 from typing import cast

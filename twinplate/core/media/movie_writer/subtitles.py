@@ -1,7 +1,5 @@
 """Converting subtitles to the form that a new container has for text."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import av

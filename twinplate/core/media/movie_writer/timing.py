@@ -1,7 +1,5 @@
 """When each frame of an export is shown, and which part of the source's time it covers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A track on its way from a source into an export, and the ways for video and data."""
 
-from __future__ import annotations
-
 from fractions import Fraction
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """Writing movies that keep the timing of their source, and all that surrounds its picture."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain

@@ -1,7 +1,5 @@
 """The channels of a still: the layers that they form, which layer is the picture, and which hold data."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """DPX files (SMPTE 268M), whose header a changed frame keeps to the byte."""
 
-from __future__ import annotations
-
 import io
 import struct
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The segments of a JPEG file that come before its picture."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import NamedTuple

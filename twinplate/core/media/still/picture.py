@@ -1,7 +1,5 @@
 """Still images in memory, with every part, channel, window and attribute that their file had."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """The chunks of a PNG file that surround its pixels."""
 
-from __future__ import annotations
-
 import struct
 import zlib
 from collections.abc import Iterator

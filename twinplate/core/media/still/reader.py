@@ -1,7 +1,5 @@
 """Reading one still."""
 
-from __future__ import annotations
-
 from functools import partial
 from itertools import count, takewhile
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Stills as clips: a sequence of numbered files, one still, or the pages of one file."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace

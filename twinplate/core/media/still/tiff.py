@@ -1,7 +1,5 @@
 """The directories of tags in a TIFF file, which is also the form that Exif has."""
 
-from __future__ import annotations
-
 import io
 import struct
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Writing stills. One that goes back into the format that it came from changes in nothing but its pixels."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from pathlib import Path

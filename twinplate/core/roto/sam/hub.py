@@ -1,7 +1,5 @@
 """Whether the model can run here, and fetching it."""
 
-from __future__ import annotations
-
 import hashlib
 from functools import lru_cache
 from importlib.util import find_spec

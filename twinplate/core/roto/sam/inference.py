@@ -1,7 +1,5 @@
 """Running the model: on an accelerator while that has room, and otherwise on the CPU."""
 
-from __future__ import annotations
-
 import threading
 from functools import lru_cache
 from typing import Any

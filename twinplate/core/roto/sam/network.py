@@ -3,8 +3,6 @@
 It sees a crop that follows the object, which at 512 pixels is as sharp as the whole frame at 1024, and far quicker.
 """
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

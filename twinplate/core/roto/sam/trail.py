@@ -1,7 +1,5 @@
 """What the model is told and what it remembers between frames. That has a fixed size, however long the shot."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

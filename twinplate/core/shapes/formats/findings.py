@@ -1,7 +1,5 @@
 """What the readers share: their limits, and the way from a file's animation to a shape of our own."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple

@@ -1,9 +1,7 @@
 """Shapes as other tools keep them: keyed on the plane of a layer, whose transform carries them into the picture."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -60,10 +58,9 @@ class Layer(Struct, frozen=True, eq=False):
 
 Drawing = dict[str, list[Layer]]
 """By view, its layers from the bottom up."""
-Styled = TypeVar("Styled", Keyed, Spline)
 
 
-def flipped(shapes: Sequence[Styled]) -> list[Styled]:
+def flipped[Styled: (Keyed, Spline)](shapes: Sequence[Styled]) -> list[Styled]:
     """Those that added now hold out, and those that held out now add."""
     return [replace(shape, style=replace(shape.style, holdout=not shape.style.holdout)) for shape in shapes]
 

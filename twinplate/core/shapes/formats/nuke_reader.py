@@ -1,7 +1,5 @@
 """Reading the shapes of Nuke's Roto and RotoPaint nodes, as Nuke 7 and later save them, and its CornerPin2D."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The text of a Nuke script: nodes, braces, numbers and animation curves. Nothing in it is ever run."""
 
-from __future__ import annotations
-
 import itertools
 import re
 import struct

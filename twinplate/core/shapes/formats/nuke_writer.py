@@ -1,7 +1,5 @@
 """Writing shapes for Nuke: as Roto nodes that can be pasted, or as a Python script that makes them."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 

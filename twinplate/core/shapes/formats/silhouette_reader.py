@@ -1,7 +1,5 @@
 """Reading Silhouette's .fxs, which Mocha also writes."""
 
-from __future__ import annotations
-
 import re
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser

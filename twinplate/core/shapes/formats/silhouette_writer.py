@@ -4,8 +4,6 @@ What its format has no known place for goes into attributes of our own: `feather
 `shutterAngle` on a shape.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 

@@ -1,7 +1,5 @@
 """The outlines of a matte's pieces and holes, and which is which from one picture to another."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -3,8 +3,6 @@
 Dynamic programming shares the points out along the contour, and least squares then refines them with their handles.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple

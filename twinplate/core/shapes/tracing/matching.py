@@ -1,7 +1,5 @@
 """How far a line lies from a contour, and the transform that brings it nearest."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From one piece's contours to a shape: a tracked transform, and keys for what that leaves."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Images that are stuck on a surface."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 from msgspec import Struct

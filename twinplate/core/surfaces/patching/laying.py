@@ -1,7 +1,5 @@
 """Laying sheets and an inserted image on one picture, with that picture's light, blur and grain."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -4,8 +4,6 @@ The marking that is to go is the best witness, since it is known in both. Where 
 where it does not show it is hidden.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

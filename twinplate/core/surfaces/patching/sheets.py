@@ -3,8 +3,6 @@
 All colours here are a `Tone`'s working values, without any alpha.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What a few frames tell about a surface as a whole."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ Gauss-Newton steps, coarse to fine, find the pose together with the blur by whic
 place by place. Pixels that still differ by more than a small shift would explain lose their say.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

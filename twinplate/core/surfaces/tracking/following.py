@@ -4,8 +4,6 @@ Each frame is matched to the key's own picture, so errors do not add up. Only wh
 later picture stand in for it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

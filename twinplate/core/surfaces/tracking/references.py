@@ -1,7 +1,5 @@
 """What the tracker looks for, and a picture in which it looks."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

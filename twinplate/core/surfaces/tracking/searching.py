@@ -1,7 +1,5 @@
 """Finding a reference in a picture, from a guess that may be too far off to be refined."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

@@ -4,8 +4,6 @@ A fix counts as firmly as it was measured, in each direction. Where it is vague 
 surface keeps its pace, its shape changes slowly, and so does the difference between the eyes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
