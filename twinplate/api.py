@@ -30,6 +30,7 @@ from twinplate.core.export.shapes import write_shapes
 from twinplate.core.export.targets import refuse_to_replace_sources, targets_of
 from twinplate.core.extent import ViewFrame
 from twinplate.core.files import check_writable
+from twinplate.core.fill.invention import lama
 from twinplate.core.geometry import Matte
 from twinplate.core.jobs import workers
 from twinplate.core.jobs.cache import Cache
@@ -193,6 +194,7 @@ def clean(
     feather: int = 0,
     engine: str = "auto",
     iterations: int = 1,
+    inventor: Place = lama.OWN,
     sources: str | None = None,
     plates: Mapping[int, Place] | None = None,
     frames: Frames = None,
@@ -208,7 +210,7 @@ def clean(
         span = naming.parse_frames(sources, opened.frames) if sources else None
         painted = tuple(clean_frame(frame, os.fspath(file), opened) for frame, file in (plates or {}).items())
         fill = fill_settings(
-            engine, iterations=iterations, sources=(span[0], span[-1]) if span else None, clean_frames=painted
+            engine, inventor, iterations=iterations, sources=(span[0], span[-1]) if span else None, clean_frames=painted
         )
         scene = Scene(Project(opened.footage, fill, masks=tuple(masks)), opened)
         return _rendered(shot, scene, out, scratch, frames, runner)[0]
@@ -232,6 +234,7 @@ def remove(
     mask_layer: str | None = None,
     keep_layer: str | None = None,
     method: Follower | None = None,
+    inventor: Place = lama.OWN,
     model: Place = hub.DEFAULT_MODEL,
     frames: Frames = None,
     runner: Runner | None = None,
@@ -244,7 +247,7 @@ def remove(
         raise Fault("Say what to remove: with a mask, a box or a point.")
     runner = runner or Runner()
     with _opened(shot) as (opened, scratch):
-        project = Project(opened.footage, sam_model=os.fspath(model))
+        project = Project(opened.footage, fill_settings("auto", inventor), sam_model=os.fspath(model))
         removed: list[AnyMask] = [] if mask is None else [_imported(mask, opened, scratch, mask_eye, mask_layer)]
         if keep is not None:
             project = project.with_mask(_imported(keep, opened, scratch, mask_eye, keep_layer, "keep"))
@@ -266,6 +269,7 @@ def patch(
     *,
     plates: Mapping[int, Place] | None = None,
     insert: Place | None = None,
+    inventor: Place = lama.OWN,
     motion: Place | None = None,
     keep: Place | np.ndarray | None = None,
     mask_eye: str | None = None,
@@ -293,7 +297,7 @@ def patch(
         )
         painted = tuple(clean_frame(frame, os.fspath(file), opened) for frame, file in (plates or {}).items())
         kept = () if keep is None else (_imported(keep, opened, scratch, mask_eye, keep_layer, "keep"),)
-        project = Project(opened.footage, fill_settings("auto", clean_frames=painted), masks=(mask, *kept))
+        project = Project(opened.footage, fill_settings("auto", inventor, clean_frames=painted), masks=(mask, *kept))
         if out:  # Its faults are told before the wait.
             targets_of(replace(project, outputs=(_output(out),)), opened, _frames(frames, opened) or opened.frames, ())
         if motion:
@@ -319,13 +323,14 @@ def background(
     *,
     grow: int = 0,
     engine: str = "auto",
+    inventor: Place = lama.OWN,
     frames: Frames = None,
     runner: Runner | None = None,
 ) -> np.ndarray | None:
     """Remove whatever moves against the background."""
     with _opened(shot) as (opened, scratch):
         movers = valid(MoverMask(id="movers", name="What moves", grow=grow), MoverMask, "A setting of the mask")
-        scene = Scene(Project(opened.footage, fill_settings(engine), masks=(movers,)), opened)
+        scene = Scene(Project(opened.footage, fill_settings(engine, inventor), masks=(movers,)), opened)
         return _rendered(shot, scene, out, scratch, frames, runner)[0]
 
 
@@ -487,8 +492,11 @@ def export_shapes(project: Project | Place, out: Place, *, frames: Frames = None
 
 
 def download_model(model: str = hub.DEFAULT_MODEL) -> None:
-    """Fetch a SAM 2.1 model from the Hugging Face hub, unless it is here already."""
-    if not hub.folder_of(model):
+    """Fetch a SAM 2.1 model, or `"lama"`, from the Hugging Face hub, unless it is here already."""
+    if model == lama.LAMA:
+        if lama.needs_download(model):
+            lama.download()
+    elif not hub.folder_of(model):
         hub.download(model)
 
 

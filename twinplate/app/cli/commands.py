@@ -10,15 +10,19 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from twinplate.app.cli.options import (
+    confirm_download,
+    download_option,
     engine_option,
     eye_options,
     farm_option,
+    fetch_inventor,
     files_by_frame,
     finish_options,
     mask_eye_option,
     mask_layer_option,
     places_by_frame,
     shot_layer_option,
+    takes_inventor,
     takes_runner,
     takes_shot,
     with_patterns,
@@ -160,6 +164,7 @@ def info(shot: Shot, as_json: bool) -> None:
 @click.option(
     "--iterations", type=click.IntRange(1, 2), default=1, help="2 runs the planar engine again on its result."
 )
+@takes_inventor
 @writes_frames
 def clean(shot: Shot, mask: str, out: str, out_layout: Any, codec: Any, **options: Any) -> None:
     """Remove what a mask covers."""
@@ -184,6 +189,7 @@ def clean(shot: Shot, mask: str, out: str, out_layout: Any, codec: Any, **option
     type=click.Choice(["auto", "sam"]),
     help="How a box or point is followed.  [default: sam if its model is here]",
 )
+@takes_inventor
 @writes_frames
 def remove(shot: Shot, box: list[Any], point: list[Any], out: str, out_layout: Any, codec: Any, **options: Any) -> None:
     """Remove objects with their edges, shadows and reflections."""
@@ -230,6 +236,7 @@ def _per_cent_option(name: str, what: str) -> Any:
 @_per_cent_option("--focus", "focus")
 @_per_cent_option("--grain", "grain")
 @click.option("--foreground/--no-foreground", default=True, help="Find what passes in front, and leave it there.")
+@takes_inventor
 @writes_frames
 def patch(shot: Shot, surface: list[Any], out: str | None, out_layout: Any, codec: Any, **options: Any) -> None:
     """Track a flat surface, and blank or replace what is on it."""
@@ -247,6 +254,7 @@ def patch(shot: Shot, surface: list[Any], out: str | None, out_layout: Any, code
 @click.option("-o", "--out", required=True, metavar="OUT")
 @click.option("--grow", default=0, type=click.IntRange(-500, 500), metavar="PIXELS", help="Grow what is found.")
 @engine_option
+@takes_inventor
 @writes_frames
 def background(shot: Shot, out: str, out_layout: Any, codec: Any, **options: Any) -> None:
     """Remove whatever moves, with no mask."""
@@ -355,7 +363,7 @@ def cluster(progress: Any, files: tuple[Path, ...], clusters: int, out: Path, af
     help="Follow the object's edges, move the keys rigidly, or ask SAM 2.1.",
 )
 @click.option("--model", metavar="NAME|FOLDER", help="For sam.  [default: facebook/sam2.1-hiera-tiny]")
-@click.option("--download", is_flag=True, help="Fetch that model if need be, without asking.")
+@download_option
 @click.option("--hard", is_flag=True, help="No soft edges.")
 @writes_frames
 def roto(shot: Shot, keys: dict[int, str], out: str, out_layout: Any, codec: Any, hard: bool, **options: Any) -> None:
@@ -366,10 +374,8 @@ def roto(shot: Shot, keys: dict[int, str], out: str, out_layout: Any, codec: Any
     model = options.pop("model") or hub.DEFAULT_MODEL
     agreed = options.pop("download")
     if options["method"] == "sam" and not hub.folder_of(model):
-        if not (agreed or sys.stdin.isatty()):
-            raise api.Fault(f"The model {model} is not on this machine. Add --download to fetch it.")
-        if agreed or click.confirm(hub.question(model), abort=True, err=True):
-            hub.download(model)
+        confirm_download(f"The model {model}", hub.question(model), agreed=agreed)
+        hub.download(model)
     api.roto(shot, keys, api.Output(out, "matte", out_layout, codec, hard), model=model, **options)
 
 
@@ -413,6 +419,7 @@ def mattes(shot: Shot, mask: str, out: str, out_layout: Any, codec: Any, hard: b
 @click.option("--separate", is_flag=True, help="A matte for each mask: files of their own, or the layers of an EXR.")
 @click.option("--footage", metavar="PATH", help="Where the footage is now, if it has moved.")
 @shot_layer_option
+@download_option
 @writes_frames
 def render(
     project: Path,
@@ -422,6 +429,7 @@ def render(
     layer: str | None,
     hard: bool,
     separate: bool,
+    download: bool,
     out_layout: Any,
     codec: Any,
     frames: str | None,
@@ -448,4 +456,5 @@ def render(
     if shapes:
         api.export_shapes(opened, shapes, frames=frames)
     if outputs or not (motion or shapes):
+        fetch_inventor(opened.fill.inventor, agreed=download)
         api.render(opened, *outputs, frames=frames, runner=runner)

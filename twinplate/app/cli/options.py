@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -103,6 +104,39 @@ def takes_runner(command: Command) -> Command:
 
     words = "Processes to use.  [default: one a core, as memory allows]"
     return _with(running, click.option("--workers", type=click.IntRange(1, 4096), metavar="N", help=words), farm_option)
+
+
+def confirm_download(what: str, question: str, *, agreed: bool) -> None:
+    """Go on only if the user has said so, with --download or at the terminal."""
+    from twinplate.core.errors import Fault
+
+    if not (agreed or sys.stdin.isatty()):
+        raise Fault(f"{what} is not on this machine. Add --download to fetch it.")
+    if not agreed:
+        click.confirm(question, abort=True, err=True)
+
+
+def fetch_inventor(inventor: str, *, agreed: bool) -> None:
+    from twinplate.core.fill.invention import lama
+
+    if lama.needs_download(inventor):
+        confirm_download("LaMa", lama.QUESTION, agreed=agreed)
+        lama.download()
+
+
+download_option = click.option("--download", is_flag=True, help="Fetch the model if need be, without asking.")
+
+
+def takes_inventor(command: Command) -> Command:
+    """Give the command an `inventor` that is on this machine."""
+
+    @functools.wraps(command)
+    def ready(inventor: str, download: bool, **rest: Any) -> None:
+        fetch_inventor(inventor, agreed=download)
+        command(inventor=inventor, **rest)
+
+    words = "What invents the pixels that no frame shows: own, lama, or LaMa's .onnx file.  [default: own]"
+    return _with(ready, click.option("--inventor", default="own", metavar="NAME|FILE", help=words), download_option)
 
 
 def writes_frames(command: Command) -> Command:

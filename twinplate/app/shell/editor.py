@@ -11,6 +11,7 @@ from twinplate.app.controllers.background_jobs import BackgroundJobs
 from twinplate.app.controllers.clean_frames import CleanFrames
 from twinplate.app.controllers.clustering import Clustering
 from twinplate.app.controllers.document import Document
+from twinplate.app.controllers.fill_settings import FillSettings
 from twinplate.app.controllers.live_results import LiveResults
 from twinplate.app.controllers.masking import Masking
 from twinplate.app.controllers.playback import Playback
@@ -55,6 +56,7 @@ class Editor(QObject):
         self.masking = Masking(self.document, self.results, scheduler.cache, self.preferences)
         self.auto_masking = AutoMasking(window, self.document, self.jobs, self.masking, self.preferences)
         self.shaping = Shaping(window, self.state, self.jobs, self.masking)
+        self.fill_settings = FillSettings(window, self.document, self.jobs)
         self.clean_frames = CleanFrames(window, self.document, self.jobs, self.said.emit)
         self.reviewing = Reviewing(self.document, self.results, self.jobs, scheduler.cache)
         self.stabilising = Stabilising(self.document, self.results, self.jobs)

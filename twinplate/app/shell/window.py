@@ -81,7 +81,7 @@ class Window(QMainWindow):
         self.timeline.key_dragged.connect(editor.shaping.move_keys)
         self.timeline.key_menu.addActions(self.menus.pick("timing_linear timing_ease timing_hold delete_key"))
         self.masks.switched.connect(editor.masking.switch_effect)
-        self.settings.form.changed.connect(lambda name, new: change(name, fill=replace(state.project.fill, **new)))
+        self.settings.form.changed.connect(editor.fill_settings.change)
         self.display.look.changed.connect(lambda name, new: change(name, look=replace(state.project.look, **new)))
         self.stabilise_panel.form.changed.connect(editor.stabilising.change)
         self.display.memory.chosen.connect(self._set_memory)

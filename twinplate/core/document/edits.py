@@ -17,6 +17,7 @@ from twinplate.core.document.shape_files import imported_shapes
 from twinplate.core.document.storage import with_paths
 from twinplate.core.errors import Fault
 from twinplate.core.fill.engines import ENGINES
+from twinplate.core.fill.invention import lama
 from twinplate.core.geometry import Matte, values_at
 from twinplate.core.media import naming
 from twinplate.core.media.masks.files import find_masks
@@ -59,11 +60,24 @@ def valid[Given](value: Given, kind: Any, what: str) -> Given:
     return value
 
 
-def fill_settings(engine: str, **settings: Any) -> Fill:
+def inventor_from(given: str | os.PathLike[str]) -> str:
+    """From a name or a file as a user gave it, or a `Fault` if that cannot run here."""
+    word = os.fspath(given)
+    if not lama.is_inventor(word):
+        raise Fault(f"The inventor is not valid: it is {word!r}, and not own, lama or an .onnx file.")
+    inventor = naming.absolute(word) if lama.is_file(word) else word
+    if network := lama.Network.of(inventor):
+        network.try_out()
+    return inventor
+
+
+def fill_settings(engine: str, inventor: str | os.PathLike[str] = lama.OWN, **settings: Any) -> Fill:
     """What a script gave, or a `Fault` if that cannot be."""
     if engine not in ENGINES:
         raise Fault(f"The engine is not valid: it is {engine!r}, and not one of {', '.join(ENGINES)}.")
-    fill = valid(Fill(engine, **settings), Fill, "A setting of the fill")
+    if inventor != lama.OWN and not ENGINES[engine].takes_inventor:
+        raise Fault(f"LaMa needs the {Fill().engine} engine, not {engine}.")
+    fill = valid(Fill(engine, inventor=inventor_from(inventor), **settings), Fill, "A setting of the fill")
     if fill.clean_frames and not ENGINES[engine].takes_clean_frames:
         raise Fault(f"Clean frames need the {Fill().engine} engine, not {engine}.")
     return fill

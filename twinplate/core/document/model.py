@@ -1,5 +1,6 @@
 """Everything that the artist decided. It never changes: an edit makes a new one."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -11,6 +12,7 @@ from twinplate.core.document.effect_masks import EffectMask, effects_of
 from twinplate.core.document.masks import Mask
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.engines import ENGINES
+from twinplate.core.fill.invention import lama
 from twinplate.core.media.layouts import Layout
 from twinplate.core.media.masks.files import MaskFile
 from twinplate.core.media.shot import Footage
@@ -71,10 +73,21 @@ class Fill(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     sources: tuple[int, int] | None = None
     """The first and last frames that pixels may be taken from."""
     clean_frames: tuple[CleanFrame, ...] = ()
+    inventor: str = lama.OWN
+    """Or `lama.LAMA`, or the path of such a network. It serves the automatic engine, patches and the heal brush."""
 
     def __post_init__(self) -> None:
         if self.engine not in ENGINES:
             raise ValueError(f"the engine is {self.engine!r}, and not one of {', '.join(ENGINES)}")
+        if not lama.is_inventor(self.inventor):
+            raise ValueError(f"the inventor is {self.inventor!r}, and not own, lama or an .onnx file")
+
+    def with_paths(self, change: Callable[[str], str]) -> Fill:
+        return replace(
+            self,
+            clean_frames=tuple(replace(one, path=change(one.path)) for one in self.clean_frames),
+            inventor=change(self.inventor) if lama.is_file(self.inventor) else self.inventor,
+        )
 
     def clean_frame(self, at: ViewFrame) -> CleanFrame | None:
         return next((painted for painted in self.clean_frames if painted.at == at), None)

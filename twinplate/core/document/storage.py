@@ -132,9 +132,7 @@ def with_paths(project: Project, change: Callable[[str], str]) -> Project:
         footage=replace(project.footage, paths=tuple(map(change, project.footage.paths))),
         outputs=tuple(replace(output, path=change(output.path)) for output in project.outputs),
         locks=tuple(replace(lock, folder=change(lock.folder)) for lock in project.locks),
-        fill=replace(
-            project.fill, clean_frames=tuple(replace(one, path=change(one.path)) for one in project.fill.clean_frames)
-        ),
+        fill=project.fill.with_paths(change),
         masks=tuple(mask.with_paths(change) for mask in project.masks),
     )
 

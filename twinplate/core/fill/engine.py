@@ -36,6 +36,8 @@ class Engine:
     forecast: Callable[[Plates, ViewFrame], Unseen] | None = None
     """If it can tell beforehand what it will have to invent."""
     takes_clean_frames: bool = False
+    takes_inventor: bool = False
+    """Otherwise it invents as its paper does."""
 
     def fill(self, plates: Plates, at: ViewFrame, passes: int = 1) -> Patch | None:
         """What replaces a picture's hole, or None if it has none."""

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from twinplate.core.extent import Extent, ViewFrame
+from twinplate.core.fill.invention.inventor import Guider, by_structure
 from twinplate.core.geometry import Box, Matte
 from twinplate.core.jobs.stages import Inputs, MemoryInputs
 from twinplate.core.media.pixels import Tone
@@ -33,6 +34,10 @@ class Plates(Inputs, Protocol):
     def hero_view(self) -> str:
         """The eye that the other takes invented pixels from."""
 
+    @property
+    def guider(self) -> Guider:
+        """What gives an invention its structure."""
+
     def picture(self, at: ViewFrame) -> np.ndarray:
         """(height, width, channels), of any depth."""
 
@@ -58,6 +63,7 @@ class ArrayPlates(MemoryInputs):
         self.extent = Extent(tuple(frames), 0, count - 1, Box.of((width, height)), channels)
         self.source_frames = self.extent.frames
         self.tone = Tone()
+        self.guider: Guider = by_structure
 
     def picture(self, at: ViewFrame) -> np.ndarray:
         return self._frames[at.view][at.frame]

@@ -10,13 +10,14 @@ from twinplate.core.extent import Extent, ViewFrame
 from twinplate.core.fill.active_plates import ActivePlates
 from twinplate.core.fill.engine import Engine
 from twinplate.core.fill.engines import ENGINES
+from twinplate.core.fill.invention.inventor import Guider
 from twinplate.core.fill.plates import Masked
 from twinplate.core.geometry import Box, Matte
 from twinplate.core.jobs.stages import TracedInputs
 from twinplate.core.jobs.tasks import Deferred, Work, fact, task
 from twinplate.core.media.patch import Patch
 from twinplate.core.media.pixels import Tone
-from twinplate.core.pipeline import footage, mattes
+from twinplate.core.pipeline import footage, inventors, mattes
 from twinplate.core.pipeline.painted_frames import clean_frame, painted
 from twinplate.core.pipeline.patches import with_patches
 from twinplate.core.pipeline.relighting import with_casts_relit
@@ -68,6 +69,10 @@ class ShotPlates(TracedInputs, ActivePlates):
     @cached_property
     def tone(self) -> Tone:
         return footage.tone(self.work)
+
+    @cached_property
+    def guider(self) -> Guider:
+        return inventors.guider(self.work)
 
 
 class ProjectPlates(ShotPlates):

@@ -22,6 +22,7 @@ from twinplate.core.media.patch import Origin, Patch, Provenance
 from twinplate.core.media.pixels import colour_of, to_float
 from twinplate.core.pipeline import mattes
 from twinplate.core.pipeline.footage import extent, picture, tone
+from twinplate.core.pipeline.inventors import guider
 from twinplate.core.pipeline.painted_frames import painted, painted_pictures
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.surfaces.patching import survey
@@ -166,7 +167,9 @@ def _with_invention(work: Work, mask_id: str, sheet: Sheet, hole: np.ndarray) ->
 
     def invented(colours: np.ndarray, unknown: np.ndarray, readable: np.ndarray) -> np.ndarray:
         values = shot_tone.from_working(colours)
-        return shot_tone.working(invent(values, unknown, readable, tone=shot_tone, check=work.check))
+        return shot_tone.working(
+            invent(values, unknown, readable, tone=shot_tone, guider=guider(work), check=work.check)
+        )
 
     return with_invention(sheet, hole, sheet.grid.weight_from(found.grid, found.steady) > 0.5, invented)
 

@@ -7,10 +7,13 @@ from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QListWidget, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from twinplate.core.fill.engines import ENGINES
+from twinplate.core.fill.invention import lama
 from twinplate.core.pipeline.forecast import Forecast
 from twinplate.widgets.fields import Choice, Form, Span, buttons
 from twinplate.widgets.state import State
 from twinplate.widgets.style import label
+
+INVENTORS = {lama.OWN: "Twinplate's own", lama.LAMA: "LaMa", lama.SUFFIX: "LaMa from a file..."}
 
 
 class FillPanel(QWidget):
@@ -18,9 +21,11 @@ class FillPanel(QWidget):
         super().__init__()
         self._state = state
         self._best = 0
+        self._inventor = Choice(INVENTORS, "What makes up the pixels that no frame shows")
         self.form = Form(
             engine=("Engine", Choice({name: engine.title for name, engine in ENGINES.items()})),
             iterations=("Passes", Choice({1: "One", 2: "Two"})),
+            inventor=("Inventor", self._inventor),
             sources=("Sources", Span(lambda: state.shot.frames)),
         )
         self.forecast = label(role="hint", wrap=True)
@@ -41,6 +46,7 @@ class FillPanel(QWidget):
         self.painted.itemClicked.connect(
             lambda: state.go_to(state.project.fill.clean_frames[self.painted.currentRow()].frame)
         )
+        self._inventor.chosen.connect(self._show)  # A choice holds only once the project has it.
         state.edited.connect(self._show)
         self.predict(None)
 
@@ -53,6 +59,7 @@ class FillPanel(QWidget):
     def _show(self) -> None:
         fill = self._state.project.fill
         engine = ENGINES[fill.engine]
+        self._inventor.offer(INVENTORS | {fill.inventor: INVENTORS.get(fill.inventor, Path(fill.inventor).name)})
         self.form.display(fill, () if len(engine.passes) > 1 else ("iterations",))
         self.painted.clear()
         self.painted.addItems([f"{one.frame}  {Path(one.path).name}" for one in fill.clean_frames])

@@ -121,7 +121,8 @@ def _piece(
     provenance.confidence[provenance.origin == Origin.INVENTED] = 0
     if missing.any():
         shown, around = surroundings(plates, at, box, Cutout(plate, known))
-        made = invent(shown.values, reframe(missing, box, around), shown.known, tone=plates.tone, check=plates.check)
+        wanted = reframe(missing, box, around)
+        made = invent(shown.values, wanted, shown.known, tone=plates.tone, guider=plates.guider, check=plates.check)
         return made[box.within(around)], provenance
     return plate, provenance
 

@@ -65,4 +65,5 @@ AUTO = Engine(
     passes=(_finished,),
     forecast=_unseen,
     takes_clean_frames=True,
+    takes_inventor=True,
 )

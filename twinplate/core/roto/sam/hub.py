@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import xxhash
 
+from twinplate.core.downloads import downloaded, fetch
 from twinplate.core.errors import Fault
 from twinplate.core.files import reporting, stamp
 from twinplate.core.jobs.version import library_version
@@ -35,7 +36,6 @@ def folder_of(model: str) -> Path | None:
     """Where a model lies on this machine, given a folder or its name on the Hugging Face hub."""
     if not is_installed():
         raise Fault(HOW_TO_INSTALL)
-    from huggingface_hub import try_to_load_from_cache
     from huggingface_hub.errors import HFValidationError
 
     if Path(model).is_dir():
@@ -43,10 +43,10 @@ def folder_of(model: str) -> Path | None:
             raise Fault(f"{model} is not a SAM 2.1 model: it has no {missing[0]}.")
         return Path(model)
     try:
-        found = [try_to_load_from_cache(model, name) for name in _FILES]
+        found = [file for name in _FILES if (file := downloaded(model, name))]
     except HFValidationError as error:
         raise Fault(f"The model {model} is neither a folder nor a name such as {DEFAULT_MODEL}.") from error
-    return Path(str(found[0])).parent if all(isinstance(file, str) for file in found) else None
+    return found[0].parent if len(found) == len(_FILES) else None
 
 
 @lru_cache(maxsize=4)
@@ -68,10 +68,4 @@ def question(model: str) -> str:
 
 def download(model: str) -> None:
     """Only ever on the user's word."""
-    from huggingface_hub import hf_hub_download
-
-    try:
-        for name in _FILES:
-            hf_hub_download(model, name)
-    except Exception as error:  # The hub's client passes on whatever its HTTP library raises.
-        raise Fault(f"Cannot download {model}: {str(error).splitlines()[0]}") from error
+    fetch(model, *_FILES)
