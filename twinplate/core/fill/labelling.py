@@ -88,7 +88,7 @@ def best_labels(
     least = energy(costs, colours, edges, labels, seams)
     for _ in range(rounds):
         before = least
-        for label in commonest_first:
+        for label in commonest_first.tolist():
             check()
             trial = _expand(costs, colours, edges, labels, label, seams)
             if (trial != labels).any() and (lower := energy(costs, colours, edges, trial, seams)) < least:
