@@ -73,6 +73,7 @@ def new_artist(dressed, monkeypatch):
 
     monkeypatch.setattr(sys, "excepthook", hook)
     Preferences().setValue("sam", False)  # So that tests do the same with and without it.
+    Preferences().setValue("surfaces", False)  # So that masks stay where tests draw them.
     yield make
     for window in windows:
         if window.isVisible():
@@ -87,7 +88,7 @@ def new_artist(dressed, monkeypatch):
 
 @pytest.fixture
 def newcomer(new_artist):
-    """With the default preferences, but no model."""
+    """With the default preferences, but no model, and no surface under a new mask."""
     return new_artist()
 
 

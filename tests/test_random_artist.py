@@ -13,7 +13,7 @@ from twinplate.widgets.fields import Choice, Number
 
 # These ask a question, leave the project or need the model. Other tests have them.
 LEFT_OUT = {"open_shot", "open_project", "demo", "save", "save_as", "export", "quit", "commands", "sam", "model"}
-LEFT_OUT |= {"import_mask", "send_out", "bring_in", "farm", "take_motion"}
+LEFT_OUT |= {"import_mask", "send_out", "bring_in", "farm", "take_motion", "insert", "send_flat"}
 
 
 def test_two_thousand_random_actions_can_be_undone_and_saved(artist, tmp_path):
@@ -28,6 +28,7 @@ def test_two_thousand_random_actions_can_be_undone_and_saved(artist, tmp_path):
     forms = (
         window.masks.form,
         window.shapes.form,
+        window.surface.form,
         window.settings.form,
         window.display.stereo,
         window.stabilise_panel.form,

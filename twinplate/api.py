@@ -21,8 +21,8 @@ from twinplate.core.document.shape_files import files_by_view, on_motion_from, s
 from twinplate.core.document.stickers import sticker_from
 from twinplate.core.document.storage import load_project, save_project
 from twinplate.core.document.surfaces import Patching
-from twinplate.core.document.surfacing import patch_between
-from twinplate.core.errors import Fault, notices
+from twinplate.core.document.surfacing import patch_between, surfaces_of
+from twinplate.core.errors import Fault
 from twinplate.core.export.corner_pin import check_suffix, write_motion, write_surface_motion
 from twinplate.core.export.mattes import write_mattes
 from twinplate.core.export.render import render as render_scene
@@ -50,7 +50,7 @@ from twinplate.core.pipeline.removal import Follower, best_follower, pointed_mas
 from twinplate.core.pipeline.rotoscoping import follow_keys
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.shake_report import Report
-from twinplate.core.pipeline.surface_tracking import loss_of_hold, track_surface
+from twinplate.core.pipeline.surface_tracking import with_surfaces_tracked
 from twinplate.core.pipeline.tracing import Fidelity
 from twinplate.core.roto.sam import hub
 from twinplate.core.segment.clusters import Affinity
@@ -306,15 +306,12 @@ def patch(
             check_writable(Path(motion))
         scene = Scene(project, opened)
         with runner.job(scene) as job:
-            tracked = track_surface(job, scene, mask)
-            mask = replace(mask, surface=tracked.surface, motion=tracked.motion)
-            if loss := loss_of_hold(mask, opened.frames, opened.box):
-                notices.warning(loss)
+            scene = with_surfaces_tracked(job, scene)
             if motion:
-                write_surface_motion(mask, opened, Path(motion))
+                write_surface_motion(surfaces_of(scene.project)[mask.id], opened, Path(motion))
             if motion and not out:
                 return None
-            return _rendered(shot, Scene(project.with_mask(mask), opened), out, scratch, frames, _SameWorkers(job))[0]
+            return _rendered(shot, scene, out, scratch, frames, _SameWorkers(job))[0]
 
 
 def background(

@@ -21,6 +21,7 @@ Mode = Literal[
 ]
 Glasses = Literal["dubois", "colour", "grey"]
 ShapeToolName = Literal["pen", "wire", "ellipse", "box", "adjust"]
+SurfaceToolName = Literal["patch", "markers", "rig"]
 ToolName = Literal["select", "split", "merge", "gather", "point", "brush", "eraser", "rectangle", "lasso", "clone"]
 EditRange = Literal["frame", "range", "all"]
 
@@ -48,7 +49,7 @@ class View:
     """1 forwards, -1 backwards."""
     bounce: bool = False
 
-    tool: ToolName | ShapeToolName = "select"
+    tool: ToolName | ShapeToolName | SurfaceToolName = "select"
     radius: float = 16.0
     alt: bool = False
     """Whether the next click or drag counts as one with Alt, which many window managers take for themselves."""
@@ -79,6 +80,8 @@ class View:
     gamma: float = 1.0
     steady: tuple[Motion, int] | None = None
     """A motion that is held still, as it is in some frame."""
+    flat: bool = False
+    """Whether the current mask's surface is shown square on."""
     tracks: bool = True
     masks: bool = True
     overlays: bool = True
@@ -151,6 +154,12 @@ class State(QObject):
     def drawn_mask(self) -> DrawnMask | None:
         """The current mask, if it is one that can be drawn on."""
         return self.project.drawn_mask(self.view.mask)
+
+    @property
+    def surface_mask(self) -> DrawnMask | None:
+        """The current subject, if it rides on a surface."""
+        mask = self.subject
+        return mask if isinstance(mask, DrawnMask) and mask.surface else None
 
     def select(self, shapes: Iterable[int] = (), points: Iterable[tuple[int, int]] = ()) -> None:
         """Whole shapes of the current mask, or some of their points, or nothing."""

@@ -18,6 +18,8 @@ KEY = QColor("#f2f2f2")
 DONE = QColor("#4cb782")
 DOUBT = QColor("#ff8a3c")
 FAILED = QColor("#e5484d")
+HELD = QColor("#4fd1e8")
+"""A tracked surface."""
 ROLE_COLOURS = {"remove": MASK, "keep": QColor("#5ad19a"), "avoid": QColor("#5aa9ff"), "matte": QColor("#c79bff")}
 EFFECT_COLOURS = {
     "edges": QColor("#ffb3a0"),

@@ -27,6 +27,7 @@ class JobKind(Enum):
     LOCK = auto()
     SHAPES = auto()
     STABILISE = auto()
+    SURFACE = auto()
     TRACK = auto()
 
 

@@ -111,7 +111,7 @@ class CleanFrames(QObject):
         self._timer.stop()
 
     def _poll(self) -> None:
-        for path in {one.path for one in self._state.project.fill.clean_frames}:
+        for path in set(self._state.project.painted_files):
             now = stamp(Path(path)) if Path(path).exists() else ""
             history = self._seen[path] = [*self._seen.get(path, [now] * 2)[-2:], now]
             if history[0] != history[1] == history[2]:  # It changed, and has been left alone since.

@@ -1,5 +1,7 @@
 """The open project, its undo stack and its file."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,9 +39,9 @@ class _Edit(QUndoCommand):
         self._after = other._after
         return True
 
-    def gather(self, folder: Path) -> None:
-        self._before = gathered(self._before, folder)
-        self._after = gathered(self._after, folder)
+    def amend(self, change: Callable[[Project], Project]) -> None:
+        self._before = change(self._before)
+        self._after = change(self._after)
 
     def redo(self) -> None:
         self._state.show(self._after)
@@ -78,18 +80,19 @@ class Document(QObject):
         save_project(self.state.project, path)
         moved = path != self.path
         self._remember(path)
-        if moved:
-            self._leave_old_folder()
+        if moved:  # So that the old folder can be deleted.
+            self.amend(partial(gathered, folder=self.own_folder))
         self.history.setClean()
         self.renamed.emit()
 
-    def _leave_old_folder(self) -> None:
-        """So that it can be deleted: neither the project nor anything that undo can bring back points into it."""
+    def amend(self, change: Callable[[Project], Project]) -> None:
+        """Change the project, and all that undo and redo can bring back, without a step of its own."""
         for index in range(self.history.count()):
             if isinstance(edit := self.history.command(index), _Edit):
-                edit.gather(self.own_folder)
-        project = gathered(self.state.project, self.own_folder)
+                edit.amend(change)
+        project = change(self.state.project)
         if project is not self.state.project:
+            self.history.resetClean()
             self.state.show(project)
 
     def _remember(self, path: Path | None) -> None:

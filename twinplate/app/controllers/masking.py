@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from PyQt6.QtCore import QSettings
 
 from twinplate.app.controllers.document import Document
-from twinplate.core.document import edits, families, reshaping
+from twinplate.core.document import edits, families, reshaping, surfacing
 from twinplate.core.document.anchoring import anchored, shift_to_other_eye
 from twinplate.core.document.computed_masks import DerivedMask, MoverMask
 from twinplate.core.document.drawn_mask import Anchor, DrawnMask, Method
@@ -18,6 +18,7 @@ from twinplate.core.document.effect_masks import EffectMask, TouchUp, effects_of
 from twinplate.core.document.masks import halo
 from twinplate.core.document.model import AnyMask
 from twinplate.core.document.reshaping import Scope
+from twinplate.core.document.surfacing import SurfaceId
 from twinplate.core.effects.figures import area_of
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte
@@ -49,13 +50,23 @@ class Masking:
     def toggle_finding_effects(self) -> None:
         self._preferences.setValue("effects", not self.finds_effects)
 
-    def put(self, name: str, mask: AnyMask) -> None:
-        """Add a mask or replace it, as an edit of this name, and make it the current one."""
+    @property
+    def tracks_surfaces(self) -> bool:
+        """Whether a new mask with no tracks under it rides on its own surface."""
+        return self._preferences.value("surfaces", True, bool)
+
+    def toggle_tracking_surfaces(self) -> None:
+        self._preferences.setValue("surfaces", not self.tracks_surfaces)
+
+    def put(self, name: str, mask: AnyMask, *, bare: bool = False) -> None:
+        """Add a mask or replace it, as an edit of this name, and make it current. A bare one gets no effects."""
         before = self._state.project.mask(mask.id)
         project = self._state.project.with_mask(mask)
-        if not before or before.role != mask.role:
+        if isinstance(before, DrawnMask) and isinstance(mask, DrawnMask):
+            project = surfacing.with_redrawn(project, before, mask, self._state.shot)
+        if not before or families.takes_effects(before) != families.takes_effects(mask):
             # The shadow of what moves is moving too, and so is masked already.
-            find = self.finds_effects and not isinstance(mask, MoverMask)
+            find = self.finds_effects and not (bare or isinstance(mask, MoverMask))
             project = families.with_effects_for_role(project, mask, find=find)
         self._document.edit(name, project)
         self._state.change(mask=mask.id)
@@ -63,7 +74,9 @@ class Masking:
     @property
     def lacks_effects(self) -> bool:
         mask = self._state.subject
-        return bool(mask and mask.role == "remove" and len(self._state.project.effects(mask)) < len(effects_of(mask)))
+        if not (mask and families.takes_effects(mask)):
+            return False
+        return len(self._state.project.effects(mask)) < len(effects_of(mask))
 
     def find_effects(self) -> None:
         if mask := self._state.subject:
@@ -80,12 +93,12 @@ class Masking:
             self._document.edit("Duplicate mask", project)
             self._state.change(mask=copy.id)
 
-    def _blank(self) -> DrawnMask:
+    def blank(self, kind: str = "Mask") -> DrawnMask:
         taken = {mask.name for mask in self._state.project.masks}
-        return DrawnMask(name=next(name for count in itertools.count(1) if (name := f"Mask {count}") not in taken))
+        return DrawnMask(name=next(name for count in itertools.count(1) if (name := f"{kind} {count}") not in taken))
 
     def add_blank(self) -> None:
-        self.put("New mask", self._blank())
+        self.put("New mask", self.blank())
 
     def mask_movers(self) -> None:
         if not self._state.project.masks_of(MoverMask):
@@ -100,17 +113,22 @@ class Masking:
         if mask := self._state.mask:
             self._document.edit("Delete mask", self._state.project.without_mask(mask.id))
 
-    def _anchored(self, mask: DrawnMask, anchor: Anchor | int) -> DrawnMask:
+    def _anchored(self, mask: DrawnMask, anchor: Anchor | int | SurfaceId) -> DrawnMask:
         clusters = self._state.project.clusters
+        if isinstance(anchor, SurfaceId):
+            return surfacing.on_surface_of(mask, surfacing.surfaces_of(self._state.project)[anchor.id])
+        if anchor == "surface":
+            return surfacing.on_own_surface(mask, self._state.shot)
         if isinstance(anchor, int):
             return anchored(mask, "cluster", clusters, self._state.shot, anchor)
         return anchored(mask, anchor, clusters, self._state.shot)
 
     def change(self, name: str, fields: dict[str, Any]) -> None:
-        """Set fields of the current mask. An anchor may be a cluster's number."""
+        """Set fields of the current mask. An anchor may be a cluster's number, or another mask's surface."""
         drawn = self._state.drawn_mask
         if drawn and fields.keys() & {"anchor", "depth"}:
-            if fields.get("anchor") != "cluster":  # That is the one that it has.
+            is_followed = drawn.surface or drawn.anchor == "cluster"
+            if not (is_followed and fields.get("anchor") == surfacing.anchor_of(drawn)):
                 drawn = replace(drawn, depth=fields.get("depth", drawn.depth))
                 self.put(name, self._anchored(drawn, fields.get("anchor", drawn.anchor)))
         elif mask := self._state.mask:
@@ -136,15 +154,23 @@ class Masking:
         covered = np.bincount(clusters.labels[under], minlength=len(sizes))
         return int(np.argmax(covered**2 / np.maximum(sizes, 1))) if len(under) else None
 
+    def _first_anchor(self, mask: DrawnMask, at: ViewFrame) -> Anchor | int | SurfaceId:
+        """Unless the artist has chosen one: the selected cluster, the one under the mask, or else its own surface."""
+        if mask.anchor != "hand":
+            return surfacing.anchor_of(mask)
+        selected = self._state.view.cluster
+        if (number := self._cluster_under(mask, at) if selected is None else selected) is not None:
+            return number
+        has_own_way = mask.follows_edges or len(mask.marks) > 1 or any(shape.motion for shape in mask.splines)
+        return "surface" if self.tracks_surfaces and not has_own_way else "hand"
+
     def draw(self, name: str, at: ViewFrame, edit: Callable[[DrawnMask], DrawnMask], before: DrawnMask | None) -> None:
-        """Edit a mask, or a new one. Its first mark attaches it to the selected cluster, or to its own."""
-        before = before or self._blank()
+        """Edit a mask, or a new one. Its first mark gives it a motion."""
+        before = before or self.blank()
         if (mask := edit(before)) is before:
             return
         if before.is_blank:
-            selected = self._state.view.cluster
-            number = self._cluster_under(mask, at) if selected is None else selected
-            mask = self._anchored(mask, number if before.anchor == "hand" and number is not None else before.anchor)
+            mask = self._anchored(mask, self._first_anchor(mask, at))
         if not mask.lives_in(at):  # Or the mark could not be seen.
             lifetime = mask.lifetime and (min(*mask.lifetime, at.frame), max(*mask.lifetime, at.frame))
             mask = replace(mask, lifetime=lifetime, eyes=mask.eyes if mask.is_in_view(at.view) else "each")

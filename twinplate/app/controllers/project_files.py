@@ -15,7 +15,7 @@ from twinplate.core.document.edits import imported_mask, relinked, with_layer
 from twinplate.core.document.model import Project
 from twinplate.core.document.storage import SUFFIX, load_project
 from twinplate.core.errors import Fault, WhichEye
-from twinplate.core.export.corner_pin import write_motion
+from twinplate.core.export.corner_pin import write_motion, write_surface_motion
 from twinplate.core.export.render import render
 from twinplate.core.export.shapes import write_shapes
 from twinplate.core.jobs.scheduler import Job
@@ -188,6 +188,8 @@ class ProjectFiles:
         selected = self._state.view.cluster
         if (motion := choice.files.get("motion")) and clusters and selected is not None:
             write_motion(clusters, selected, shot, Path(motion).expanduser())
+        elif motion and (mask := self._state.surface_mask):
+            write_surface_motion(mask, shot, Path(motion).expanduser())
         if shapes := choice.files.get("shapes"):
             write_shapes(self._state.project, shot, shapes, frames)
         if not choice.outputs:

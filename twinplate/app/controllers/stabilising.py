@@ -7,6 +7,8 @@ from msgspec.structs import replace
 from twinplate.app.controllers.background_jobs import BackgroundJobs, JobKind
 from twinplate.app.controllers.document import Document
 from twinplate.core.document.drawn_mask import DrawnMask
+from twinplate.core.document.surfacing import SurfaceId, surfaces_of, untracked
+from twinplate.core.errors import Fault
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.shake_report import Report, analyse
 from twinplate.core.stabilise.settings import Stabilisation
@@ -29,13 +31,18 @@ class Stabilising:
         self._state.change(mode="stabilised" if on else "result", tracks=False)
 
     def change(self, name: str, fields: dict[str, Any]) -> None:
-        """A lock is a cluster's number, None, or the name of the one that it has."""
+        """A lock is a cluster's number, a surface, None, or the name of the one that it has."""
         state = self._state
         lock = fields.get("lock")
         clusters = self._state.project.clusters
         if isinstance(lock, str):
             return
-        if clusters and lock is not None:
+        if isinstance(lock, SurfaceId):
+            rider = surfaces_of(state.project)[lock.id]
+            if lock.id in untracked(state.project):
+                raise Fault(f"The surface of {rider.name} has not been tracked yet.")
+            fields = {"lock": rider.motion, "locked_to": rider.name}
+        elif clusters and lock is not None:
             fields = {"lock": clusters.fit(lock, state.shot.frames).motion, "locked_to": clusters.name(lock)}
         self._document.change(name, stabilisation=replace(state.project.stabilisation or Stabilisation(), **fields))
         state.change(mode="stabilised")

@@ -62,6 +62,14 @@ def _traceable(e: Editor) -> bool:
     return _open(e) and e.state.subject is not None and not e.state.subject.is_blank
 
 
+def _on_surface(e: Editor) -> bool:
+    return _open(e) and e.state.surface_mask is not None
+
+
+def _patched(e: Editor) -> bool:
+    return _open(e) and e.state.surface_mask is not None and e.state.surface_mask.is_patch
+
+
 @dataclass(frozen=True)
 class Action:
     title: str
@@ -89,11 +97,19 @@ def _choice(
     )
 
 
-def _switch(title: str, keys: str, icon: str, field: str, on: object = True, off: object = False) -> Action:
+def _switch(
+    title: str,
+    keys: str,
+    icon: str,
+    field: str,
+    on: object = True,
+    off: object = False,
+    enabled: Callable[[Editor], bool] = _open,
+) -> Action:
     def is_on(e: Editor) -> bool:
         return getattr(e.state.view, field) == on
 
-    return Action(title, keys, icon, lambda e: e.state.change(**{field: off if is_on(e) else on}), checked=is_on)
+    return Action(title, keys, icon, lambda e: e.state.change(**{field: off if is_on(e) else on}), enabled, is_on)
 
 
 def _tool(
@@ -128,7 +144,7 @@ def _here(e: Editor) -> range:
     return range(e.state.view.frame, e.state.view.frame + 1)
 
 
-PANELS = ("Masks", "Clusters", "Shapes", "Fill", "Stabilise", "Display", "Jobs")
+PANELS = ("Masks", "Clusters", "Shapes", "Surface", "Fill", "Stabilise", "Display", "Jobs")
 MODES = {
     "original": "Original",
     "overlay": "Overlay",
@@ -268,6 +284,31 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         "timing_hold": _timing("hold", "Hold until the next key"),
         "onion": _switch("Show onion skins of the nearest keys", "Shift+N", "layers-triple-outline", "onion"),
     }],
+    "S&urface": [{
+        **_tool("patch", "Patch a surface, or drag its corners", "Shift+P", "bandage",
+                "Drag a box round a sign to blank it. Drag the corners, on any frame, to correct it; Shift is finer."),
+        **_tool("markers", "Remove markers", "Shift+M", "dots-grid",
+                "Drag a box round all the markers on one surface, or Shift-drag round them."),
+        **_tool("rig", "Remove a wire", "Shift+Y", "transmission-tower", "Drag from one end of the wire to the other."),
+        "make_patch": Action("Patch this mask from its surface alone", "", "", lambda e: e.surfacing.toggle_patch(),
+                             _painted, _patched),
+        "new_surfaces": Action("New masks track their surface", "", "", lambda e: e.masking.toggle_tracking_surfaces(),
+                               _always, lambda e: e.masking.tracks_surfaces),
+    }, {
+        "track_surface": Action("Track the surface again", "", "reload", lambda e: e.surfacing.track_again(),
+                                _on_surface),
+        "next_loss": Action("Go to where it lost hold", "", "map-marker-alert-outline",
+                            lambda e: e.surfacing.go_to_loss(), _on_surface),
+        "delete_corners": Action("Delete this frame's corners", "", "key-remove",
+                                 lambda e: e.surfacing.delete_corners(), _on_surface),
+    }, {
+        "flat": _switch("Show the surface flat", "Shift+F", "perspective-less", "flat",
+                        enabled=lambda e: e.state.view.flat or _on_surface(e)),
+        "insert": Action("Insert an image...", "", "image-plus", lambda e: e.surfacing.insert(), _on_surface),
+        "send_flat": Action("Export the flat surface to paint...", "", "image-edit-outline",
+                            lambda e: e.surfacing.send_out(), _on_surface),
+        "drop_image": Action("Stop using the image", "", "image-remove", lambda e: e.surfacing.drop_image(), _patched),
+    }],
     "F&ill": [{
         "fill": Action("Fill", "Ctrl+R", "auto-fix", lambda e: e.start_fill(), _masked),
         "movers": Action("Remove whatever moves", "", "run", lambda e: e.remove_movers()),
@@ -322,7 +363,7 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         "stop": Action("Stop", "K", "", lambda e: e.playback.play(0)),
         "forwards": Action("Play forwards", "L", "", lambda e: e.playback.play(1)),
         "bounce": _switch("Bounce in place of looping", "Shift+B", "arrow-left-right", "bounce"),
-        "steady": Action("Loop with the cluster held still", "Shift+S", "crosshairs-gps",
+        "steady": Action("Loop with the cluster or mask held still", "Shift+S", "crosshairs-gps",
                          lambda e: e.reviewing.hold_still(), lambda e: bool(e.state.view.steady) or _picked(e)
                          or _painted(e), lambda e: bool(e.state.view.steady)),
     }, {

@@ -19,11 +19,12 @@ from twinplate.app.controllers.project_files import ProjectFiles
 from twinplate.app.controllers.reviewing import Reviewing
 from twinplate.app.controllers.shaping import Shaping
 from twinplate.app.controllers.stabilising import Stabilising
+from twinplate.app.controllers.surfacing import Surfacing
 from twinplate.app.controllers.worker_pool import WorkerPool
 from twinplate.app.shell.preferences import Preferences
 from twinplate.core.jobs.scheduler import Scheduler
 from twinplate.widgets.results import Results
-from twinplate.widgets.state import ShapeToolName, View
+from twinplate.widgets.state import ShapeToolName, SurfaceToolName, View
 from twinplate.widgets.viewer.frame_cache import FrameCache
 from twinplate.widgets.viewer.viewer import Viewer
 
@@ -57,6 +58,7 @@ class Editor(QObject):
         self.auto_masking = AutoMasking(window, self.document, self.jobs, self.masking, self.preferences)
         self.shaping = Shaping(window, self.state, self.jobs, self.masking)
         self.fill_settings = FillSettings(window, self.document, self.jobs)
+        self.surfacing = Surfacing(window, self.document, self.jobs, self.masking, self.said.emit)
         self.clean_frames = CleanFrames(window, self.document, self.jobs, self.said.emit)
         self.reviewing = Reviewing(self.document, self.results, self.jobs, scheduler.cache)
         self.stabilising = Stabilising(self.document, self.results, self.jobs)
@@ -79,12 +81,17 @@ class Editor(QObject):
         intents.knot_added.connect(self.shaping.add_knot)
         intents.knot_removed.connect(self.shaping.remove_knot)
         intents.moved.connect(self.masking.move)
+        intents.patch_drawn.connect(self.surfacing.add_patch)
+        intents.cornered.connect(self.surfacing.set_corners)
+        intents.markers_shown.connect(self.surfacing.add_markers)
+        intents.wire_shown.connect(self.surfacing.add_wire)
         intents.cloned.connect(self.clean_frames.clone)
 
     def _connect_news(self) -> None:
         for failed in (self.live.failed, self.jobs.failed, self.files.autosave.failed):
             failed.connect(self.failed)
         self.auto_masking.found.connect(self.start_fill)
+        self.surfacing.ready.connect(self._show_fill)
         self.clean_frames.saved.connect(self.live.outdate)
         self.frame_cache.lost.connect(self.live.make_again)
         self.workers.switched.connect(self._resume)
@@ -92,10 +99,13 @@ class Editor(QObject):
         self.state.viewed.connect(self._follow_tool)
         self.document.renamed.connect(self._remember_project)
 
-    def start_fill(self) -> None:
+    def _show_fill(self) -> None:
         self.state.change(mode="result", tracks=False)
-        self.panel_wanted.emit("Fill")
         self.live.start()
+
+    def start_fill(self) -> None:
+        self.panel_wanted.emit("Fill")
+        self._show_fill()
 
     def toggle_stabilising(self) -> None:
         self.stabilising.toggle()
@@ -134,7 +144,9 @@ class Editor(QObject):
             self.panel_wanted.emit("Shapes")
         else:
             self.state.select()
-        if tool in PICKING_TOOLS:
+        if tool in get_args(SurfaceToolName):
+            self.panel_wanted.emit("Surface")
+        elif tool in PICKING_TOOLS:
             self.state.change(tracks=True, overlays=True)
         elif tool == "clone" and self.state.project.masks:
             self.start_fill()

@@ -25,6 +25,7 @@ from twinplate.widgets.panels.jobs import JobsPanel
 from twinplate.widgets.panels.masks import MaskPanel
 from twinplate.widgets.panels.shapes import ShapePanel
 from twinplate.widgets.panels.stabilise import StabilisePanel
+from twinplate.widgets.panels.surface import SurfacePanel
 from twinplate.widgets.state import View
 from twinplate.widgets.timeline.timeline import Timeline
 from twinplate.widgets.viewer.frame_cache import USUAL_MEGABYTES
@@ -49,12 +50,15 @@ class Window(QMainWindow):
         self.shapes = ShapePanel(
             state, self.menus.pick("trace smooth cusp magnetic snap follow_edges onion set_key delete_shapes")
         )
+        self.surface = SurfacePanel(
+            state, self.menus.pick("track_surface next_loss delete_corners flat insert send_flat drop_image")
+        )
         self.clusters = ClusterPanel(state)
         self.settings = FillPanel(state, self.menus.pick("send_out bring_in clone drop_painted"))
         self.stabilise_panel = StabilisePanel(state, editor.results, self.menus.pick("stabilise mask_logo"))
         self.display = DisplayPanel(state)
         self.jobs_panel = JobsPanel()
-        panels = self.masks, self.clusters, self.shapes, self.settings, self.stabilise_panel, self.display
+        panels = self.masks, self.clusters, self.shapes, self.surface, self.settings, self.stabilise_panel, self.display
         docked = dict(zip(PANELS, (*panels, self.jobs_panel), strict=True))
         self.workspace = Workspace(self, editor, self.menus, self.banner, self.timeline, docked)
         self._show_status_soon = Delay(self, STATUS_DELAY_MS, self.show_status)
@@ -78,6 +82,7 @@ class Window(QMainWindow):
         self.clusters.fitted.connect(self.timeline.plot)
         self.masks.changed.connect(editor.auto_masking.change_mask)
         self.shapes.changed.connect(editor.shaping.change)
+        self.surface.form.changed.connect(editor.surfacing.change)
         self.timeline.key_dragged.connect(editor.shaping.move_keys)
         self.timeline.key_menu.addActions(self.menus.pick("timing_linear timing_ease timing_hold delete_key"))
         self.masks.switched.connect(editor.masking.switch_effect)

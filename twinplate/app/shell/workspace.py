@@ -84,7 +84,7 @@ class Workspace:
         steps = zip(("Point", "Fill", "Export"), menus.pick("point fill export"), strict=True)
         self.steps = StepBar(dict(steps))
         top = menus.tool_bar("Steps", "open_shot save | undo redo ~ steps ~ commands", steps=self.steps)
-        drawing = "point brush eraser rectangle lasso | pen wire ellipse box adjust"
+        drawing = "point brush eraser rectangle lasso | pen wire ellipse box adjust | patch markers rig"
         tools = menus.tool_bar("Tools", f"{drawing} | track select split merge gather | clone")
         eyes = "left right pair crossed anaglyph difference"
         looks = f"radius edit_range alt ~ {eyes} | mode | tracks masks | gain gamma | fit"

@@ -56,13 +56,18 @@ class DrawnMask(Mask, frozen=True, kw_only=True, tag="painted"):
 
     def __post_init__(self) -> None:
         errors = self.surface.errors if self.surface else None
-        if errors is not None and len(errors) > self.motion.poses.shape[1]:
+        if errors is not None and not 0 < len(errors) <= self.motion.poses.shape[1]:
             raise ValueError("a surface must have one error for each frame")
 
     @property
     def is_patch(self) -> bool:
         """Whether a patch on its surface replaces what it covers, and not the fill."""
         return bool(self.patching and self.surface and self.role == "remove")
+
+    def track_error(self, frame: int) -> float | None:
+        """Its surface's, in pixels: NaN where hold was lost, and None if that has not been tracked."""
+        errors = self.surface.errors if self.surface else None
+        return None if errors is None else float(errors[np.clip(frame - self.motion.first, 0, len(errors) - 1)])
 
     def with_paths(self, change: Callable[[str], str]) -> Self:
         return replace(self, patching=self.patching and self.patching.with_paths(change))

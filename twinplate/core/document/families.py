@@ -2,9 +2,15 @@
 
 from msgspec.structs import replace
 
+from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.effect_masks import effects_of
 from twinplate.core.document.masks import new_id
 from twinplate.core.document.model import AnyMask, Project
+
+
+def takes_effects(mask: AnyMask) -> bool:
+    """Whether it is an object that is removed. What a patch covers lies flat on its surface."""
+    return mask.role == "remove" and not (isinstance(mask, DrawnMask) and mask.is_patch)
 
 
 def with_effects_for_role(project: Project, parent: AnyMask, *, find: bool) -> Project:
@@ -12,7 +18,7 @@ def with_effects_for_role(project: Project, parent: AnyMask, *, find: bool) -> P
 
     With `find`, a mask that is to be removed gets those that it lacks.
     """
-    is_removed = parent.role == "remove"
+    is_removed = takes_effects(parent)
     for effect in project.effects(parent):
         is_built_on = any(mask.parent_id == effect.id for mask in project.masks)
         if is_removed or is_built_on or effect not in effects_of(parent):

@@ -200,5 +200,11 @@ class Project(Struct, frozen=True, forbid_unknown_fields=True):
         return [file for mask in self.masks_of(ImportedMask) for file in mask.files]
 
     @property
+    def painted_files(self) -> list[str]:
+        """Its clean frames, and the images on its surfaces."""
+        stickers = (mask.patching.sticker for mask in self.masks_of(DrawnMask) if mask.patching)
+        return [one.path for one in (*self.fill.clean_frames, *stickers) if one]
+
+    @property
     def needs_model(self) -> bool:
         return any(mask.method == "sam" for mask in self.masks_of(DrawnMask))

@@ -1,15 +1,16 @@
 """Edits that put masks on surfaces, and that correct those."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from msgspec.structs import replace
 
 from twinplate.core.document.anchoring import anchored, first_shape
-from twinplate.core.document.drawn_mask import DrawnMask
+from twinplate.core.document.drawn_mask import Anchor, DrawnMask
 from twinplate.core.document.model import Project
-from twinplate.core.document.reshaping import with_spline
+from twinplate.core.document.reshaping import with_poses, with_spline
 from twinplate.core.document.surfaces import Corners, Patching, Surface
 from twinplate.core.errors import Fault
 from twinplate.core.extent import ViewFrame
@@ -17,7 +18,7 @@ from twinplate.core.geometry import Box, Matte, transform
 from twinplate.core.media.naming import RIGHT
 from twinplate.core.media.shot import Shot
 from twinplate.core.motion.poses import Motion, MotionModel
-from twinplate.core.roto.splines import FARTHEST, HANDLES, POINT, Point
+from twinplate.core.roto.splines import FARTHEST, HANDLES, POINT, Point, Pose
 from twinplate.core.surfaces.quads import area_of, is_convex, pinned, rectangle, size_of, turns
 
 LEAST_AREA = 4
@@ -26,6 +27,11 @@ LEAST_AREA = 4
 
 def _points(array: np.ndarray) -> tuple[Point, ...]:
     return tuple((x, y) for x, y in array.clip(-FARTHEST, FARTHEST).round(3).tolist())
+
+
+def sharp_knots(corners: np.ndarray) -> np.ndarray:
+    """(N, 3, 2): a shape with straight sides between (N, 2) corners."""
+    return corners[:, None].repeat(3, axis=1)
 
 
 def _hull(matte: Matte) -> np.ndarray:
@@ -78,15 +84,35 @@ def on_surface_of(mask: DrawnMask, other: DrawnMask) -> DrawnMask:
     return replace(mask, anchor="surface", follows="", surface=other.surface, motion=other.motion)
 
 
-def redrawn(before: DrawnMask, after: DrawnMask, shot: Shot) -> DrawnMask:
-    """A mask whose drawing has changed. Its surface goes on fitting its first shape until the artist sets that."""
+class SurfaceId(NamedTuple):
+    id: str
+
+
+def anchor_of(mask: DrawnMask) -> Anchor | SurfaceId:
+    """What it moves with. A surface is named if it is another mask's."""
+    return SurfaceId(mask.surface.id) if mask.surface and mask.surface.id != mask.id else mask.anchor
+
+
+def _refitted(project: Project, mask: DrawnMask, shot: Shot, corners: Corners | None = None) -> Project:
+    """With a mask's own surface made afresh round its first shape, for all that ride on it."""
+    fitted = on_own_surface(mask, shot, corners)
+    if not (mask.surface and fitted.surface):
+        return project
+    return with_surface(project.with_mask(fitted), replace(fitted.surface, model=mask.surface.model), fitted.motion)
+
+
+def with_redrawn(project: Project, before: DrawnMask, after: DrawnMask, shot: Shot) -> Project:
+    """After an edit of a mask. Its own surface goes on fitting its first shape, until the artist sets its corners."""
+    surface = after.surface
+    if not surface or surface.id != after.id:
+        return project
+    if surface is not before.surface:
+        return with_surface(project, surface, after.motion)
     old = _surface_under(before, shot)
     new = _surface_under(after, shot)
-    surface = before.surface
-    if not (surface and old and new) or (surface.id, surface.keys) != (old.id, old.keys) or new.outline == old.outline:
-        return after
-    fitted = on_own_surface(after, shot)
-    return replace(fitted, surface=fitted.surface and replace(fitted.surface, model=surface.model))
+    if not (old and new) or surface.keys != old.keys or new.keys[0].at != old.keys[0].at:
+        return project
+    return project if (new.keys, new.outline) == (old.keys, old.outline) else _refitted(project, after, shot)
 
 
 def patch_between(frame: int, corners: Sequence[float] | np.ndarray, shot: Shot, model: MotionModel) -> DrawnMask:
@@ -102,7 +128,7 @@ def patch_between(frame: int, corners: Sequence[float] | np.ndarray, shot: Shot,
         raise Fault(f"{words} encloses nothing, or crosses itself. Corners run anticlockwise from the bottom left.")
     at = ViewFrame(shot.views[0], frame)
     blank = DrawnMask(id="patch", name="Patch", patching=Patching())
-    mask = on_own_surface(with_spline(blank, at, points[:, None].repeat(3, axis=1)), shot, Corners.of(at, points))
+    mask = on_own_surface(with_spline(blank, at, sharp_knots(points)), shot, Corners.of(at, points))
     if not mask.surface:
         raise Fault(f"{words} holds no pixel of the frame, which is {shot.size[0]}x{shot.size[1]}.")
     return replace(mask, surface=replace(mask.surface, model=model))
@@ -110,8 +136,20 @@ def patch_between(frame: int, corners: Sequence[float] | np.ndarray, shot: Shot,
 
 def surfaces_of(project: Project) -> dict[str, DrawnMask]:
     """By the id of each surface, the first mask that rides on it."""
-    riders = [(mask.surface.id, mask) for mask in project.masks_of(DrawnMask) if mask.surface]
-    return dict(reversed(riders))
+    riders: dict[str, DrawnMask] = {}
+    for mask in project.masks_of(DrawnMask):
+        if mask.surface:
+            riders.setdefault(mask.surface.id, mask)
+    return riders
+
+
+def surface_names(project: Project) -> dict[SurfaceId, str]:
+    return {SurfaceId(name): f"Surface of {mask.name}" for name, mask in surfaces_of(project).items()}
+
+
+def untracked(project: Project) -> dict[str, DrawnMask]:
+    """The same for the surfaces that have yet to be tracked."""
+    return {name: mask for name, mask in surfaces_of(project).items() if mask.surface and mask.surface.errors is None}
 
 
 def with_surface(project: Project, surface: Surface, motion: Motion | None = None) -> Project:
@@ -122,10 +160,22 @@ def with_surface(project: Project, surface: Surface, motion: Motion | None = Non
     return project
 
 
+def _is_its_corners(mask: DrawnMask, surface: Surface) -> bool:
+    """Whether a mask is just what its own surface's only key encloses, so that the two move as one."""
+    if surface.id != mask.id or len(surface.keys) > 1 or len(mask.marks) > 1:
+        return False
+    [key] = surface.keys
+    quad = _drawn_quad(mask, key.at)
+    return quad is not None and np.allclose(np.sort(quad, axis=0), np.sort(key.array, axis=0), atol=0.01)
+
+
 def with_corners(project: Project, mask: DrawnMask, corners: Corners, shot: Shot) -> Project:
     """With a key on a mask's surface. That picture shows it at once, and the others when it has been tracked again."""
     surface = mask.surface
     assert surface
+    if _is_its_corners(mask, surface) and corners.at == surface.keys[0].at:
+        pose = Pose.of(*corners.at, sharp_knots(corners.array))
+        return _refitted(project, with_poses(mask, 0, (pose,)), shot, corners)
     poses = np.array([[mask.motion.pose(view == RIGHT, frame) for frame in shot.frames] for view in shot.views])
     eye, index = shot.views.index(corners.view), shot.frames.index(corners.frame)
     keys = tuple({key.at: key for key in (*surface.keys, corners)}.values())
@@ -141,7 +191,7 @@ def with_corners(project: Project, mask: DrawnMask, corners: Corners, shot: Shot
     return with_surface(project, surface, Motion(shot.frames[0], poses))
 
 
-def without_corners(project: Project, surface: Surface, at: ViewFrame) -> Project:
-    """A surface keeps its only key."""
-    keys = tuple(key for key in surface.keys if key.at != at)
+def without_corners(project: Project, surface: Surface, frame: int) -> Project:
+    """A surface keeps its last keys."""
+    keys = tuple(key for key in surface.keys if key.frame != frame)
     return with_surface(project, replace(surface, keys=keys, errors=None)) if keys and keys != surface.keys else project

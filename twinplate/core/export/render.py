@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from twinplate.core.document.surfacing import untracked
 from twinplate.core.errors import Fault, notices
 from twinplate.core.export.movies import write_movie, write_preview
 from twinplate.core.export.stills import write_frame
@@ -21,6 +22,7 @@ from twinplate.core.pipeline.object_mattes import cast_masks
 from twinplate.core.pipeline.planner import batches, follow_masks, needs_fill
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.shake_report import Report, analyse
+from twinplate.core.pipeline.surface_tracking import with_surfaces_tracked
 from twinplate.core.pipeline.warm_up import COMPILING, is_warm, warm_up
 
 _SUSPICIOUS_COVERAGE = 0.5
@@ -62,6 +64,10 @@ def render(job: Job, scene: Scene, frames: Sequence[int] | None = None, inputs: 
     if not scene.project.outputs:
         raise Fault("The project has no outputs yet. Say where to write with -o.")
     targets = targets_of(scene.project, scene.shot, frames, inputs)
+    if untracked(scene.project):
+        tracked = with_surfaces_tracked(job, scene)
+        with tracked.job(job.scheduler, job.progress) as next_job:
+            return render(next_job, tracked, frames, inputs)
     stamps = {file: stamp(file) for file in sources_of(scene.project, scene.shot)}
     for target in targets:
         check_writable(target.file(frames[0]))

@@ -21,10 +21,12 @@ from twinplate.core.jobs.cache import digest
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import JobWork
 from twinplate.core.media.patch import Patch
+from twinplate.core.media.pixels import from_float
 from twinplate.core.media.still.picture import Still
 from twinplate.core.media.still.writer import STILL_FORMATS, file_in_format, write_still
 from twinplate.core.pipeline.fills import filled
 from twinplate.core.pipeline.footage import picture
+from twinplate.core.pipeline.patches import flattened
 from twinplate.core.pipeline.scene import Scene
 
 
@@ -59,11 +61,21 @@ def _write_still(work: JobWork[Scene], target: Target, frame: int, made: FramePa
         write_still(still, path, shot.pixel_aspect * down / across)
 
 
-def write_for_painting(job: Job, scene: Scene, at: ViewFrame, path: Path) -> None:
-    """One eye's picture at full depth, with its fill as a start."""
+def _check_for_painting(scene: Scene, path: Path) -> None:
     if path.suffix.lower() not in STILL_FORMATS:
         raise Fault(f"Cannot write {path}: the suffix must be one of {' '.join(STILL_FORMATS)}.")
     refuse_to_replace_sources([path], scene.project, scene.shot)
+
+
+def write_flattened(job: Job, scene: Scene, mask_id: str, at: ViewFrame, path: Path) -> None:
+    """A mask's surface and its surround as one picture shows them, square on, with the fill as a start."""
+    _check_for_painting(scene, path)
+    write_still(Still.of(from_float(job.result(flattened, mask_id, at), scene.shot.read(*at).dtype)), path, 1)
+
+
+def write_for_painting(job: Job, scene: Scene, at: ViewFrame, path: Path) -> None:
+    """One eye's picture at full depth, with its fill as a start."""
+    _check_for_painting(scene, path)
     pixels = scene.shot.read(*at).copy()
     [patch] = job.map("Filling the frame", filled, [(at,)])
     if patch:

@@ -10,7 +10,6 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.effect_masks import EffectMask
 from twinplate.core.document.model import Output, OutputLayout, Project
 from twinplate.core.errors import Fault, notices
@@ -153,15 +152,7 @@ def _identity(path: Path) -> tuple[int, int] | str | None:
 def sources_of(project: Project, shot: Shot) -> list[Path]:
     """Every file of the footage, the masks, the clean frames and the inserted images."""
     clips = [*shot.clips, *(file.open() for file in project.mask_files)]
-    return [
-        *(Path(one.path) for one in project.fill.clean_frames),
-        *(
-            Path(one.patching.sticker.path)
-            for one in project.masks_of(DrawnMask)
-            if one.patching and one.patching.sticker
-        ),
-        *(file for clip in clips for file in files_of(clip)),
-    ]
+    return [*map(Path, project.painted_files), *(file for clip in clips for file in files_of(clip))]
 
 
 def refuse_to_replace_sources(files: Sequence[Path], project: Project, shot: Shot, also: Sequence[Path] = ()) -> None:

@@ -227,15 +227,6 @@ def _decal(work: Work, mask_id: str) -> Decal | None:
     return decal_of(image, layout.size, nearest, sheet, tone(work), is_filmed=sticker.painted)
 
 
-def flattened(work: Work, mask_id: str, at: ViewFrame) -> np.ndarray:
-    """A picture's colours on a mask's surface and round it, seen square on, as a painted sticker must have them."""
-    shown = _shown(work, mask_id, at)
-    size = _layout(work, mask_id).size
-    scale = min(magnification(shown.pose, np.divide(size, 2)), math.sqrt(math.prod(shown.frame.size) / math.prod(size)))
-    colours, _ = seen_on(flattening(size, scale), shown, tone(work))
-    return tone(work).from_working(colours)
-
-
 def _patch(work: Work, mask_id: str, at: ViewFrame, under: Patch | None) -> Patch | None:
     matte = mattes.mask_matte(work, mask_id, at)
     if not (matte := matte and matte.less(mattes.union(work, at, "keep"))):
@@ -268,3 +259,15 @@ def with_patches(work: Work, at: ViewFrame, fill: Patch | None) -> Patch | None:
         if patch := _patch(work, mask_id, at, fill):
             fill = patch.over(fill) if fill else patch
     return fill
+
+
+def flattened(work: Work, mask_id: str, at: ViewFrame) -> np.ndarray:
+    """A patched picture's colours on a mask's surface and round it, square on, as a painted sticker must have them."""
+    pixels = picture(work, at).copy()
+    if patch := with_patches(work, at, None):
+        patch.lay_over(pixels)
+    shown = Shown(Masked(pixels, None), *_placing(work, mask_id, at))
+    size = _layout(work, mask_id).size
+    scale = min(magnification(shown.pose, np.divide(size, 2)), math.sqrt(math.prod(shown.frame.size) / math.prod(size)))
+    colours, _ = seen_on(flattening(size, scale), shown, tone(work))
+    return tone(work).from_working(colours)

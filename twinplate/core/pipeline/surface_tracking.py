@@ -11,11 +11,14 @@ from msgspec.structs import replace
 
 from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.surfaces import Corners, Surface
+from twinplate.core.document.surfacing import surfaces_of, untracked, with_surface
+from twinplate.core.errors import notices
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.plates import Masked
-from twinplate.core.geometry import Box, Matte, transform
+from twinplate.core.geometry import Matte, transform
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Work, fact, task
+from twinplate.core.media.shot import Shot
 from twinplate.core.motion.poses import Motion
 from twinplate.core.pipeline.footage import decoded, tone
 from twinplate.core.pipeline.mattes import mask_matte
@@ -27,7 +30,7 @@ from twinplate.core.surfaces.tracking.solving import exact, met, solved
 
 STRETCH = 10
 """Frames."""
-MOST_SPANS_NAMED = 4
+MOST_RUNS_NAMED = 4
 
 
 class Start(Struct, frozen=True):
@@ -149,20 +152,39 @@ def track_surface(job: Job, scene: Scene, mask: DrawnMask) -> Tracked:
     return Tracked(replace(surface, errors=errors.max(axis=0).astype(np.float32)), motion)
 
 
-def loss_of_hold(mask: DrawnMask, frames: range, box: Box) -> str:
-    """A sentence on the frames in which a mask's surface was lost though it may be in view, if there are any."""
+def with_surfaces_tracked(job: Job, scene: Scene) -> Scene:
+    """It warns of any that was lost."""
+    project = scene.project
+    for surface_id, mask in untracked(project).items():
+        project = with_surface(project, *track_surface(job, scene, mask))
+        if loss := loss_of_hold(surfaces_of(project)[surface_id], scene.shot):
+            notices.warning(loss)
+    return Scene(project, scene.shot)
+
+
+def lost_frames(mask: DrawnMask, shot: Shot) -> list[int]:
+    """Those in which a mask's surface was lost, though it may be in view."""
     surface = mask.surface
     if not surface or surface.errors is None:
-        return ""
-    spans: list[list[int]] = []
-    for index in np.flatnonzero(np.isnan(surface.errors)).tolist():
-        frame = mask.motion.first + index
-        middles = [transform(poses[index], np.mean(surface.outline, axis=0)) for poses in mask.motion.poses]
-        if frame in mask.frames_within(frames) and all(
-            ((middle >= 0) & (middle < box.size)).all() for middle in middles
-        ):
-            spans += [] if spans and spans[-1][1] == frame - 1 else [[frame, frame]]
-            spans[-1][1] = frame
-    named = [str(first) if first == last else f"{first}-{last}" for first, last in spans[:MOST_SPANS_NAMED]]
-    more = " and more" if len(spans) > MOST_SPANS_NAMED else ""
-    return f"The tracker lost hold of {mask.name} in frames {', '.join(named)}{more}, and guessed." if spans else ""
+        return []
+
+    def may_show(frame: int) -> bool:
+        middles = np.array(
+            [transform(mask.pose(ViewFrame(view, frame)), np.mean(surface.outline, axis=0)) for view in shot.views]
+        )
+        return frame in mask.frames_within(shot.frames) and bool(((middles >= 0) & (middles < shot.size)).all())
+
+    return list(filter(may_show, (mask.motion.first + np.flatnonzero(np.isnan(surface.errors))).tolist()))
+
+
+def frames_named(frames: list[int]) -> str:
+    """Such as "frames 3-5, 9", from numbers in order."""
+    runs = np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1)
+    named = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:MOST_RUNS_NAMED]]
+    return f"frame{'s' * (len(frames) > 1)} {', '.join(named)}{' and more' * (len(runs) > MOST_RUNS_NAMED)}"
+
+
+def loss_of_hold(mask: DrawnMask, shot: Shot) -> str:
+    """A sentence on where a mask's surface was lost, if it was."""
+    lost = lost_frames(mask, shot)
+    return f"The tracker lost hold of {mask.name} in {frames_named(lost)}, and guessed." if lost else ""

@@ -16,5 +16,5 @@ class Stabilisation(Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     """Whether the skew and wobble of a rolling shutter are undone."""
     logos: bool = True
     lock: Motion | None = None
-    """A cluster's motion, to be held still in place of the camera's."""
+    """A cluster's or a surface's motion, to be held still in place of the camera's."""
     locked_to: str = ""

@@ -77,3 +77,7 @@ def jacobian(matrix: np.ndarray, place: np.ndarray) -> np.ndarray:
 def magnification(matrix: np.ndarray, place: np.ndarray) -> float:
     """By how much a 3x3 map enlarges lengths near a place."""
     return float(np.sqrt(abs(np.linalg.det(jacobian(matrix, place)))))
+
+
+def is_within(corners: np.ndarray, place: np.ndarray) -> bool:
+    return cv2.pointPolygonTest(corners.astype(np.float32), place.tolist(), False) > 0

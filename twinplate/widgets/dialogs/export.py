@@ -77,11 +77,11 @@ class ExportDialog(QDialog):
             self._add_row(form, what, title, saved[what].path if what in saved else str(folder / name), wanted)
         clusters = state.project.clusters
         selected = state.view.cluster
-        title = (
-            f"Motion of {clusters.name(selected)}" if clusters and selected is not None else "Motion (select a cluster)"
-        )
+        rider = state.surface_mask
+        mover = clusters.name(selected) if clusters and selected is not None else rider.name if rider else ""
+        title = f"Motion of {mover}" if mover else "Motion (select a cluster or a surface)"
         self._add_row(form, "motion", title.replace("&", "&&"), str(folder / "motion.nk"), False)
-        self.rows["motion"][0].setEnabled(selected is not None)
+        self.rows["motion"][0].setEnabled(bool(mover))
         self._add_row(form, "shapes", "Shapes (Nuke .nk, Silhouette .fxs)", str(folder / "shapes.nk"), False)
         self.rows["shapes"][0].setEnabled(any(mask.splines for mask in state.project.masks_of(DrawnMask)))
         form.addRow(

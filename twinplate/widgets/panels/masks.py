@@ -9,6 +9,7 @@ from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.effect_masks import STRONGEST, WEAKEST, EffectMask
 from twinplate.core.document.masks import MOST_GROW
 from twinplate.core.document.model import AnyMask
+from twinplate.core.document.surfacing import anchor_of, surface_names
 from twinplate.core.roto.sam import hub
 from twinplate.widgets.fields import Choice, Form, Number, Span, Tick, buttons
 from twinplate.widgets.state import State
@@ -16,7 +17,12 @@ from twinplate.widgets.style import icon, label, mask_colour
 
 _ROLES = {"remove": "Remove", "keep": "Keep in front", "avoid": "Never a source", "matte": "Matte only"}
 _EYES = {"both": "Both", "left": "Left only", "right": "Right only", "each": "Each on its own keys"}
-_ANCHORS = {"background": "The background", "screen": "Fixed to the screen", "hand": "Keyed by hand"}
+_ANCHORS = {
+    "surface": "Its own surface",
+    "background": "The background",
+    "screen": "Fixed to the screen",
+    "hand": "Keyed by hand",
+}
 _METHODS = {"affine": "Rigid", "auto": "Follow edges"}
 _ICONS = {
     DrawnMask: "brush",
@@ -37,7 +43,7 @@ _ID = Qt.ItemDataRole.UserRole
 
 class MaskPanel(QWidget):
     changed = pyqtSignal(str, dict)
-    """The edit's name, and new values for fields of the current mask. An anchor may be a cluster's number."""
+    """The edit's name, and new values for the current mask. An anchor may be a cluster's number or a surface."""
     switched = pyqtSignal(str, bool)
     """An effect's id, and whether it is to be on."""
 
@@ -139,7 +145,12 @@ class MaskPanel(QWidget):
         drawn = self._state.drawn_mask
         own = {"cluster": drawn.follows} if drawn and drawn.anchor == "cluster" else {}
         others = {number: clusters.name(number) for number in clusters.numbers} if clusters else {}
-        self._anchor.offer(own | {n: name for n, name in others.items() if name not in own.values()} | _ANCHORS)
+        others = {number: name for number, name in others.items() if name not in own.values()}
+        surfaces = {
+            one: name for one, name in surface_names(self._state.project).items() if one.id != self._state.view.mask
+        }
+        self._anchor.offer(own | others | surfaces | _ANCHORS)
         hidden = ["eyes", "depth", "offset"] if len(self._state.shot.views) == 1 else []
         hidden += ["role", "eyes", "invert"] if isinstance(mask, EffectMask) else []
-        self.form.display(mask, hidden)
+        hidden += ["depth"] if drawn and drawn.surface else []
+        self.form.display(mask, hidden, **({"anchor": anchor_of(drawn)} if drawn else {}))

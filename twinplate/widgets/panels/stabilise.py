@@ -5,6 +5,7 @@ from PyQt6.QtCore import QLineF, QRectF, Qt
 from PyQt6.QtGui import QAction, QMouseEvent, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
+from twinplate.core.document.surfacing import surface_names
 from twinplate.core.pipeline.shake_report import Report
 from twinplate.core.stabilise.settings import Stabilisation
 from twinplate.widgets.fields import Choice, Form, Number, Tick, buttons
@@ -62,7 +63,7 @@ class StabilisePanel(QWidget):
         super().__init__()
         self._state = state
         self._results = results
-        self._lock = Choice({}, "Hold a cluster still")
+        self._lock = Choice({}, "Hold a cluster or a surface still")
         self._shown: Report | None = None
         self.form = Form(
             method=("Method", Choice({"auto": "Automatic", "thesis": "Adaptive filter (thesis)"})),
@@ -93,7 +94,8 @@ class StabilisePanel(QWidget):
         clusters = self._state.project.clusters
         own = {settings.locked_to: settings.locked_to} if settings.lock else {}
         others = {number: clusters.name(number) for number in clusters.numbers} if clusters else {}
-        self._lock.offer({None: "Nothing"} | own | {n: name for n, name in others.items() if name not in own})
+        others = {number: name for number, name in others.items() if name not in own}
+        self._lock.offer({None: "Nothing"} | own | others | surface_names(self._state.project))
         self.form.display(settings, lock=next(iter(own), None))
 
     def _show_report(self) -> None:

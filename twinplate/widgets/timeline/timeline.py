@@ -9,7 +9,9 @@ from PyQt6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, pyqtSignal
 from PyQt6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PyQt6.QtWidgets import QMenu, QToolTip, QWidget
 
+from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.model import AnyMask
+from twinplate.core.pipeline.surface_tracking import lost_frames
 from twinplate.core.roto.keys import Key
 from twinplate.core.roto.splines import Pose
 from twinplate.widgets.delay import Delay
@@ -21,6 +23,8 @@ from twinplate.widgets.style import (
     BACKDROP,
     DIM,
     DOUBT,
+    FAILED,
+    HELD,
     KEY,
     PANEL,
     STATE_COLOURS,
@@ -153,6 +157,8 @@ class Timeline(QWidget):
         if isinstance(event, QHelpEvent) and (frame := self._frame_at(event.x())) in self._state.shot.frames:
             words = [self._results.state_of(frame).replace("none", "not filled")]
             words += ["cached"] * self._cached(range(frame, frame + 1))[0]
+            if (mask := self._state.surface_mask) and (error := mask.track_error(frame)) is not None:
+                words.append("surface lost" if math.isnan(error) else f"surface held to {error:.2f} px")
             QToolTip.showText(event.globalPos(), f"{frame}: {', '.join(words)}", self)
             return True
         return super().event(event)
@@ -196,6 +202,21 @@ class Timeline(QWidget):
             painter.fillRect(self._bar(first, last, RULER_HEIGHT + 5, ROW_HEIGHT - 10), STATE_COLOURS[state])
         self._draw_name(painter, RULER_HEIGHT, "Fill", DIM)
 
+    def _draw_surface(self, painter: QPainter, mask: DrawnMask, y: float) -> None:
+        """Its error as a curve that reaches the top of the row at a pixel, where it was lost, and its keys."""
+        if not (surface := mask.surface):
+            return
+        for frame in lost_frames(mask, self._state.shot):
+            painter.fillRect(self._bar(frame, frame, y + 3, ROW_HEIGHT - 6), FAILED)
+        painter.setPen(pen(HELD, 1.2))
+        if surface.errors is not None:
+            x = self.x_of(mask.motion.first) + self._step * np.arange(len(surface.errors))
+            points = np.column_stack([x, y + ROW_HEIGHT - 3 - (ROW_HEIGHT - 6) * np.minimum(surface.errors, 1)])
+            for run in np.ma.clump_unmasked(np.ma.masked_invalid(surface.errors)):
+                painter.drawPolyline(polygon(points[run]))
+        for key in surface.keys:
+            painter.drawLine(QLineF(self.x_of(key.frame), y + 1, self.x_of(key.frame), y + ROW_HEIGHT - 1))
+
     def _draw_mask(self, painter: QPainter, mask: AnyMask, y: float, *, current: bool) -> None:
         frames = self._state.shot.frames
         first, last = np.clip(mask.lifetime or (frames[0], frames[-1]), frames[0], frames[-1]).tolist()
@@ -205,6 +226,8 @@ class Timeline(QWidget):
         )
         self._draw_notches(painter, self._results.doubtful_mattes(mask), y + 2)
         drawn = self._state.project.drawn_mask(mask.id)
+        if drawn:
+            self._draw_surface(painter, drawn, y)
         looks = {
             (mark.frame, mark.view, getattr(mark, "timing", "linear"), bool(getattr(mark, "png", True))): None
             for mark in self._marks(mask)

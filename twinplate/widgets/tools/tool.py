@@ -1,5 +1,6 @@
 """What all tools share."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,12 @@ class Intents(QObject):
     """A shape, and a place on its outline."""
     knot_removed = pyqtSignal(int, int)
     moved = pyqtSignal(ViewFrame, np.ndarray)
+    patch_drawn = pyqtSignal(ViewFrame, np.ndarray)
+    cornered = pyqtSignal(ViewFrame, np.ndarray)
+    """Where the current surface's corners are."""
+    markers_shown = pyqtSignal(ViewFrame, Stroke)
+    wire_shown = pyqtSignal(ViewFrame, np.ndarray)
+    """By two places on it."""
     cloned = pyqtSignal(ViewFrame, Stroke, np.ndarray)
     """With the offset of its source."""
 
@@ -69,6 +76,8 @@ class Canvas(NamedTuple):
     picture: QImage
     pointer: Pointer | None
     zoom: float
+    footage: Callable[[ViewFrame], QImage]
+    """Any picture as it was filmed, at its full size."""
 
 
 class Tool:

@@ -68,6 +68,9 @@ class ViewSnapshot:
             PanePicture(tuple(self._values(ViewFrame(eye, frame), on) for eye in eyes), self._style) for on in fills
         )
 
+    def footage(self, at: ViewFrame) -> PanePicture:
+        return PanePicture((EyeValues(at, None),), self._style._replace(mode="", reduction=1))
+
     def _values(self, at: ViewFrame, filled: bool) -> EyeValues:
         steadying = self._results.steadied(at) if self._view.mode == "stabilised" else None
         return EyeValues(at, self._results.fill(at) if filled else None, steadying)

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 from PyQt6.QtCore import QPointF, Qt, pyqtSignal
-from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QTransform
+from PyQt6.QtGui import QColor, QImage, QMouseEvent, QPainter, QTransform
 from PyQt6.QtWidgets import QHBoxLayout, QWidget
 
-from twinplate.core.geometry import Box, transform
+from twinplate.core.document.surfacing import untracked
+from twinplate.core.extent import ViewFrame
+from twinplate.core.geometry import Box, transform, translation
 from twinplate.core.media.naming import RIGHT
-from twinplate.widgets import overlays
+from twinplate.widgets import overlays, surface_overlays
 from twinplate.widgets.results import Results
 from twinplate.widgets.state import State, View
 from twinplate.widgets.style import STATE_COLOURS, TEXT
@@ -20,6 +22,7 @@ from twinplate.widgets.tools.brushes import Brush, CloneBrush
 from twinplate.widgets.tools.picking import Picking
 from twinplate.widgets.tools.pointing import Pointing
 from twinplate.widgets.tools.shaping import Pen, Primitive
+from twinplate.widgets.tools.surfaces import Cornering, MarkerBox, WireLine
 from twinplate.widgets.tools.tool import Canvas, Intents, Pointer, Tool
 from twinplate.widgets.viewer.frame_cache import FrameCache
 from twinplate.widgets.viewer.pane import Camera, Pane, image_of
@@ -30,6 +33,7 @@ MOST_TRAILS = 3000
 """While playing, more tracks than this are drawn as points alone."""
 TOOLS: dict[str, type[Tool]] = {"point": Pointing, "pen": Pen, "adjust": Adjusting, "clone": CloneBrush}
 TOOLS |= {"wire": Pen, "ellipse": Primitive, "box": Primitive}
+TOOLS |= {"patch": Cornering, "markers": MarkerBox, "rig": WireLine}
 TOOLS |= dict.fromkeys(("select", "split", "merge", "gather"), Picking)
 TOOLS |= dict.fromkeys(("brush", "eraser", "rectangle", "lasso"), Brush)
 
@@ -99,7 +103,19 @@ class Viewer(QWidget):
             old = self.tool
             self.drop_gesture()
             old.finish()
+        if before.flat != self._state.view.flat:
+            self._frame_surface()
         self._redraw()
+
+    def _frame_surface(self) -> None:
+        """A flattened surface fills half of the pane."""
+        mask = self._state.surface_mask
+        if not (self._state.view.flat and mask and mask.surface):
+            self.camera.fit()
+            return
+        width, height = mask.surface.size
+        zoom = min(self.panes[0].width() / width, self.panes[0].height() / height) / 2
+        self.camera.look(self.camera.frame.center(), zoom)
 
     def _follow_results(self) -> None:
         if self._state.is_open:
@@ -154,13 +170,16 @@ class Viewer(QWidget):
         """From the footage's pixels, in which overlays and tools work, to where they are shown."""
         if content.eye.steadying:
             matrix = np.linalg.inv(content.eye.steadying[0].matrix)
+        elif self._state.view.flat and (mask := self._state.surface_mask) and mask.surface:
+            to_middle = translation(*np.subtract(self.camera.size, mask.surface.size) / 2)
+            matrix = to_middle @ np.linalg.inv(mask.pose(content.eye.at))
         elif steady := self._state.view.steady:
             eye = content.eye.at.view == RIGHT
             motion, held_frame = steady
             matrix = motion.between((eye, content.eye.at.frame), (eye, held_frame))
         else:
             return QTransform()
-        return QTransform(*(matrix / matrix[2, 2]).T.ravel().tolist())
+        return surface_overlays.qt_transform(matrix)
 
     @property
     def _is_probing(self) -> bool:
@@ -221,9 +240,18 @@ class Viewer(QWidget):
             trails = not view.playing or len(clusters.tracks.points) < MOST_TRAILS * len(state.shot.frames)
             overlays.draw_tracks(painter, shown, state.shot.views.index(eye), frame, bright, trails=trails)
             overlays.draw_markers(painter, self.markers(pane), dict(clusters.names), view.cluster, view.hovered)
+        if view.overlays and view.masks and view.mode != "matte" and (mask := state.surface_mask):
+            surface_overlays.draw_surface(painter, mask, content.eye.at)
         if view.overlays:
-            self.tool.compose(Canvas(painter, content.eye.at, image_of(pictures[0]), None, pane.zoom))
+            self.tool.compose(self._canvas(pane, painter, None))
         self._draw_badges(pane, painter, content)
+
+    def _footage(self, at: ViewFrame) -> QImage:
+        return image_of(self._frame_cache.now(self._snapshot().footage(at)))
+
+    def _canvas(self, pane: Pane, painter: QPainter, pointer: Pointer | None) -> Canvas:
+        content, pictures = self._shown[pane]
+        return Canvas(painter, content.eye.at, image_of(pictures[0]), pointer, pane.zoom, self._footage)
 
     def badges(self, pane: Pane) -> list[tuple[str, QColor]]:
         """Even with overlays off, a fill that is not final says so, and so does the lack of one."""
@@ -242,6 +270,8 @@ class Viewer(QWidget):
         removes = any(mask.role == "remove" and mask.finish(at) for mask in self._state.project.subjects)
         if view.mode in WITH_FILL and removes and not quality:
             badges.append(("NOT FILLED", STATE_COLOURS["draft"]))
+        if untracked(self._state.project):
+            badges.append(("NOT TRACKED", STATE_COLOURS["draft"]))
         if view.mode == "stabilised" and not content.eye.steadying:
             badges.append(("NOT YET STABILISED", STATE_COLOURS["draft"]))
         return badges
@@ -252,9 +282,9 @@ class Viewer(QWidget):
         overlays.draw_badges(painter, QPointF(max(corner.x(), 0) + 6, max(corner.y() - 24, 6)), self.badges(pane))
 
     def _paint(self, pane: Pane, painter: QPainter) -> None:
-        if shown := self._shown.get(pane):
+        if pane in self._shown:
             pointer = self._pointer[1] if self._pointer and self._pointer[0] is pane else None
-            self.tool.draw(Canvas(painter, shown.content.eye.at, image_of(shown.pictures[0]), pointer, pane.zoom))
+            self.tool.draw(self._canvas(pane, painter, pointer))
 
     def _pointer_at(self, pane: Pane, event: QMouseEvent) -> Pointer:
         def place(position: QPointF) -> np.ndarray:

@@ -22,8 +22,8 @@ from twinplate.core.surfaces.tracking.references import Level, Reference, Sight,
 class Aligning(NamedTuple):
     """Lengths are in pixels of the level in hand. A misfit is a difference, as the shift that would cause it."""
 
-    steps: tuple[int, ...] = (3, 4, 8)
-    """At most, on the finest level, the next, and all others. The coarse ones are cheap, and have farther to go."""
+    steps: tuple[int, ...] = (8, 5, 8)
+    """At most, on the finest level, the next, and all others. Only a heavy blur needs them all."""
     settled: tuple[float, ...] = (0.04, 0.1)
     """A smaller step is the last: on the finest level, and on the others."""
     settled_blur: float = 0.25
@@ -54,7 +54,7 @@ class Aligning(NamedTuple):
     """How far each term may be expected to stray from the guess, in the shape's radii."""
     blur_freedom: float = 2
     """The same for one step of the blur's variance."""
-    shared_blur: float = 0.15
+    shared_blur: float = 0.08
     """Both pictures get this share of the blur between them, since a covariance does not tell its finer shape."""
     most_blur: float = 64
     """Variance on the finest level: a streak of 28 pixels."""

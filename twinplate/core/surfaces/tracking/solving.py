@@ -93,16 +93,21 @@ def solved(fixes: Sequence[Sequence[Fix]], frames: range) -> tuple[np.ndarray, n
     variances = np.trace(np.linalg.inv(information + steadiness), axis1=2, axis2=3) / 4
     errors[:, first : last + 1] = np.where(information.any(axis=(2, 3)), np.sqrt(variances), np.nan)
 
-    normal = sparse.block_diag(information.reshape(-1, _TERMS, _TERMS) + 1e-9 * np.eye(_TERMS), "csc")
+    def diagonal(blocks: np.ndarray) -> sparse.bsr_array:
+        blocks = blocks.reshape(-1, _TERMS, _TERMS)
+        return sparse.bsr_array((blocks, np.arange(len(blocks)), np.arange(len(blocks) + 1)))
+
+    normal = diagonal(information + 1e-9 * np.eye(_TERMS)).tocsr()
     right = pull.ravel()
     if count > 2:
-        bend = sparse.kron(sparse.diags([1.0, -2.0, 1.0], [0, 1, 2], (count - 2, count)), sparse.eye(_TERMS))
-        rules = [(sparse.kron(sparse.eye(eyes), bend), steadiness[:, 1:-1].reshape(-1, _TERMS, _TERMS))]
+        size = count * _TERMS
+        bend = sparse.diags_array([1.0, -2.0, 1.0], offsets=[0, _TERMS, 2 * _TERMS], shape=(size - 2 * _TERMS, size))
+        rules = [(sparse.block_diag([bend] * eyes), steadiness[:, 1:-1])]
         if eyes == 2:
             firmness = [np.eye(_TERMS) / (TUNING.between_eyes * _radius(corners)) ** 2 for corners in start[0, 1:-1]]
             rules.append((sparse.hstack([bend, -bend]), np.array(firmness)))
         for rule, blocks in rules:
-            cost = rule.T @ sparse.block_diag(blocks) @ rule
+            cost = rule.T @ diagonal(blocks) @ rule
             normal += cost
             right = right - cost @ start.ravel()
     smooth = start + spsolve(normal.tocsc(), right).reshape(start.shape)
