@@ -197,16 +197,34 @@ def test_all_that_cannot_be_represented_is_named(shot, caplog):
         read(shot, text, layer="Of")
 
 
-def test_a_corner_pin_is_a_motion_and_a_mask(shot):
+def corner_pin():
     corners = ((10, 10), (30, 10), (30, 30), (10, 30))
     knobs = (f"to{n} {{{{curve x1001 {x} {x + 2} L x1012 {x + 22}}} {y}}}" for n, (x, y) in enumerate(corners, 1))
-    text = "CornerPin2D {\n" + "\n".join(knobs) + "\nfrom2 {{width} 0}\nfrom3 {{width} {height}}\n}"
+    return "CornerPin2D {\n" + "\n".join(knobs) + "\nfrom2 {{width} 0}\nfrom3 {{width} {height}}\n}"
+
+
+MATRIX_PIN = """CornerPin2D {
+transform_matrix { {1 0 0 {curve x1001 0 x1012 22}} {0 1 0 {curve L x1001 0 x1012 11}} {0 0 1 0} {0 0 0 1} }
+}"""
+
+
+def test_a_corner_pin_is_a_motion_and_a_mask(shot):
+    text = corner_pin()
     expected = drawn(mask_of(shape({1002: polygon((11.5, 17.5), (31.5, 17.5), (31.5, 37.5), (11.5, 37.5))})), 1002)
     assert np.array_equal(drawn(read(shot, text), 1002), expected)
     motion = imported_motion(shot.clips[0].file(1001).parents[2] / "given.nk", shot)
     assert transform(motion.between((0, 1001), (0, 1007)), np.zeros(2)) == pytest.approx((12, 0), abs=1e-6)
     with pytest.raises(Fault, match=r"expression 'Tracker1\.x'"):
         read(shot, text.replace("{width}", "{Tracker1.x}"))
+
+
+def test_a_corner_pin_may_hold_its_motion_in_its_extra_matrix(shot, caplog):
+    read(shot, MATRIX_PIN)
+    motion = imported_motion(shot.clips[0].file(1001).parents[2] / "given.nk", shot)
+    assert transform(motion.between((0, 1001), (0, 1007)), np.zeros(2)) == pytest.approx((12, -6), abs=1e-6)
+    assert not caplog.text
+    read(shot, MATRIX_PIN.replace("\n", "\nto1 {3 3}\n", 1))
+    assert "an extra matrix" in caplog.text
 
 
 def fxs(points, properties="", start=1001):
@@ -223,6 +241,15 @@ def test_silhouette_counts_in_heights_from_the_centre_and_blinks_by_opacity(shot
     assert [spline.lifetime for spline in mask.splines] == [(1001, 1002), (1006, 1012)]
     assert mask.splines[0].poses[0].knots[0] == ((19.5, 23.5), (31.5, 23.5), (43.5, 23.5))
     assert "taken for the shot's frame 1001" in caplog.text
+
+
+def test_silhouettes_empty_values_are_defaults_and_its_other_transforms_are_named(shot, caplog):
+    values = {"transform.matrix": "", "transform.scale": "(1.0,1.0,1.0)", "transform.pin_ur": "(1.2,0)"}
+    properties = "".join(f'<Property id="{name}"><Value>{value}</Value></Property>' for name, value in values.items())
+    [spline] = read(shot, fxs("<Point>(0,0)</Point><Point>(0.5,0.5)</Point>", properties), ".fxs").splines
+    assert spline.poses[0].knots[0][POINT] == (31.5, 23.5)
+    assert "pin_ur" in caplog.text
+    assert "scale" not in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -245,20 +272,17 @@ def test_a_bad_file_is_refused_with_its_cause(shot, text, suffix, cause):
         read(shot, text, suffix)
 
 
-@SUFFIXES
-@given(st.integers(0, 2**32))
-@settings(max_examples=80)
-def test_a_damaged_file_is_read_or_refused(shot, suffix, seed):
-    rng = np.random.default_rng(seed)
-    if suffix not in _SOUND:
-        masks = mask_of(
-            wobbling(reach=2, timing="ease"), wobbling(closed=False, lifetime=(1002, 1005)), motion=turning()
-        )
-        _SOUND[suffix] = written(shot, suffix, masks).read_text()
-    text = _SOUND[suffix] if suffix == ".fxs" or seed % 2 else roto(diamond(), diamond(basis="bspline"))
-    words = re.split(r"([\s{}(),<>\"]+)", text)
-    odd = [
-        "",
+@pytest.fixture(scope="module")
+def sound_files(shot):
+    """The suffix and the text of each."""
+    mask = mask_of(wobbling(reach=2, timing="ease"), wobbling(closed=False, lifetime=(1002, 1005)), motion=turning())
+    ours = [(suffix, written(shot, suffix, mask).read_text()) for suffix in (".nk", ".fxs")]
+    return [*ours, (".nk", roto(diamond(), diamond(basis="bspline"))), (".nk", corner_pin()), (".nk", MATRIX_PIN)]
+
+
+ODD_WORDS = [
+    "",
+    *[
         "0",
         "-1",
         "1e9",
@@ -267,18 +291,30 @@ def test_a_damaged_file_is_read_or_refused(shot, suffix, seed):
         "x7f800000",
         "{}",
         "{{}}",
-        "{r {}}",
         "{v}",
         "{=}",
         "-",
         "idem",
         "a",
-        "1 2",
-    ]
-    for place in rng.integers(0, len(words) // 2, rng.integers(1, 4)):
-        words[2 * place] = rng.choice(odd) if rng.random() < 0.7 else words[2 * rng.integers(len(words) // 2)]
+        "x",
+        "s",
+        "curve",
+        "<a/>",
+    ],
+    "{r {}}",
+    "1 2",
+]
+
+
+@given(st.integers(0, 2**32))
+@settings(max_examples=200)
+def test_a_damaged_file_is_read_or_refused(shot, sound_files, seed):
+    rng = np.random.default_rng(seed)
+    suffix, text = sound_files[rng.integers(len(sound_files))]
+    words = re.split(r"([\s{}(),<>\"]+)", text)
+    for place in 2 * rng.integers(0, len(words) // 2, rng.integers(1, 4)):
+        words[place] = rng.choice(ODD_WORDS) if rng.random() < 0.7 else words[2 * rng.integers(len(words) // 2)]
+    lines = "".join(words).splitlines(keepends=True)
+    lines[rng.integers(len(lines))] *= rng.choice([0, 1, 1, 2])
     with contextlib.suppress(Fault):
-        assert drawn(read(shot, "".join(words), suffix), 1004).shape == FRAME.shape
-
-
-_SOUND = {}
+        assert drawn(read(shot, "".join(lines), suffix), 1004).shape == FRAME.shape

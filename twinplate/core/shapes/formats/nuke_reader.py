@@ -271,6 +271,13 @@ def _read_roto(findings: Findings, node: Node) -> None:
         )
 
 
+def _sampled(findings: Findings, curves: list[Curve]) -> np.ndarray:
+    """(frames, curves)."""
+    findings.note_times(time for curve in curves for time in curve.times)
+    findings.spend(len(curves), len(findings.frames))
+    return np.array([curve.at(findings.frames) for curve in curves]).T
+
+
 def _pin_poses(findings: Findings, node: Node, side: str) -> np.ndarray:
     """(frames, 3, 3) maps from a rectangle of the frame's size to a CornerPin2D's "from" or "to" corners."""
     size = findings.stage.size
@@ -281,21 +288,34 @@ def _pin_poses(findings: Findings, node: Node, side: str) -> np.ndarray:
         if len(axes) != 2:
             raise ValueError(f"a corner of {node.name[:40]!r} is not an x and a y")
         curves += [knob_curve(axis, size) for axis in axes]
-    findings.note_times(time for curve in curves for time in curve.times)
-    findings.spend(len(curves), len(findings.frames))
-    corners = np.array([curve.at(findings.frames) for curve in curves]).T.reshape(-1, 4, 2)
+    corners = _sampled(findings, curves).reshape(-1, 4, 2)
     if not all(map(is_convex, corners)):
         raise ValueError(f"the corners of {node.name[:40]!r} cross or lie in a line")
     return np.array([pinned(size, quad) for quad in transform(from_nuke(size), corners)])
 
 
+def _extra_matrix(findings: Findings, node: Node) -> np.ndarray:
+    """(frames, 3, 3) in our pixels. Trackers often bake their whole motion into it."""
+    rows = listed(node.knobs["transform_matrix"])
+    if [len(listed(row)) for row in rows] != [4] * 4:
+        raise ValueError(f"the extra matrix of {node.name[:40]!r} is not four rows of four")
+    curves = [knob_curve(cell, findings.stage.size) for row in rows for cell in row]
+    to_ours = from_nuke(findings.stage.size)
+    return to_ours @ to_3x3(_sampled(findings, curves).reshape(-1, 4, 4)) @ np.linalg.inv(to_ours)
+
+
 def _read_corner_pin(findings: Findings, node: Node) -> None:
-    """As the quadrilateral that it pins to, which rides on its motion."""
-    if "transform_matrix" in node.knobs:
-        findings.lack("an extra matrix on a corner pin", node.name)
+    """As the quadrilateral that it pins to, which rides on its motion. Of one that stabilises, that is "from"."""
     quad = polygon(rectangle(findings.stage.size))
     sides = [_pin_poses(findings, node, side) for side in ("to", "from")]
-    moving = next((poses for poses in sides if np.ptp(poses, axis=0).any()), sides[node.is_on("invert")])
+    animated = [poses for poses in sides if np.ptp(poses, axis=0).any()]
+    moving = next(iter(animated), sides[node.is_on("invert")])
+    if animated[1:]:
+        findings.lack('animated "from" corners beside animated "to" corners', node.name)
+    if "transform_matrix" in node.knobs and np.array_equal(sides[0], sides[1]):
+        moving = _extra_matrix(findings, node) @ moving
+    elif "transform_matrix" in node.knobs:
+        findings.lack("an extra matrix beside corners that pin", node.name)
     findings.add(
         (node.name,),
         points=len(quad),

@@ -13,8 +13,17 @@ from twinplate.core.shapes.formats.layers import flipped, to_3x3
 from twinplate.core.shapes.formats.silhouette_writer import INTERPOLATIONS, from_silhouette
 
 _TIMINGS = {word.lower(): timing for timing, word in INTERPOLATIONS.items()}
-_AT_REST = {"position": 0, "rotate": 0, "scale": 1}
-"""The parts of a layer's transform beside its matrix."""
+_AT_REST = {
+    "transform.position": (0, 0),
+    "transform.rotate": (0,),
+    "transform.scale": (1, 1),
+    "transform.pin_ul": (0, 0),
+    "transform.pin_ur": (1, 0),
+    "transform.pin_lr": (1, 1),
+    "transform.pin_ll": (0, 1),
+    "stereoOffset": (0, 0),
+}
+"""What moves a layer beside its matrix."""
 
 
 class _GuardedBuilder(TreeBuilder):
@@ -101,11 +110,12 @@ class _Object:
         self._findings.lack(what, self._name)
 
     def _entries(self, name: str) -> list[Element]:
-        """A property's keys in order, or its one value."""
+        """A property's keys in order, or its one value. Silhouette leaves one that was never set empty."""
         if (found := self._properties.get(name)) is None:
             return []
         by_time = {_numbers(key.get("frame"), 1)[0]: key for key in found.iterfind("Key")}
-        return [by_time[time] for time in sorted(by_time)] or found.findall("Value")[:1]
+        values = [value for value in found.findall("Value")[:1] if len(value) or (value.text or "").strip()]
+        return [by_time[time] for time in sorted(by_time)] or values
 
     def _track(self, entries: list[Element], values: list[Any]) -> _Track:
         words = [entry.get("interp", "linear").lower() for entry in entries]
@@ -141,7 +151,7 @@ class _Object:
     def _within(self, parent: _Parent) -> _Parent:
         self._findings.spend(1, len(self._findings.frames))
         for part, rest in _AT_REST.items():
-            if any(set(_numbers(entry.text)) != {rest} for entry in self._entries(f"transform.{part}")):
+            if any(tuple(_numbers(entry.text)[: len(rest)]) != rest for entry in self._entries(part)):
                 self._lack(f"a {part} beside the tracked matrix")
         matrices = self._values("transform.matrix", np.eye(4).ravel().tolist()).reshape(-1, 4, 4)
         return parent._replace(
