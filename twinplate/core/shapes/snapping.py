@@ -20,8 +20,8 @@ class Snapping(NamedTuple):
     """Pixels each way along the outline that are averaged, against grain."""
     blur: float = 1.0
     """Pixels across it."""
-    nearness: float = 6.0
-    """An edge so many pixels away must be twice as strong to be preferred."""
+    nearness: float = 4.0
+    """An edge so many pixels away must be four times as strong to be preferred, or silhouettes lose to highlights."""
     faintest: float = 0.01
     """A slope of this much of white for each pixel. A point with no stronger edge near it stays where it is."""
     side: int = 4
@@ -63,7 +63,7 @@ def offsets_to_edges(profiles: np.ndarray) -> np.ndarray:
     strengths = _strengths(profiles)
     peaks = np.zeros(strengths.shape, bool)
     peaks[:, 1:-1] = strengths[:, 1:-1] >= np.maximum(strengths[:, :-2], strengths[:, 2:]).clip(TUNING.faintest)
-    scores = peaks * strengths / (1 + (_OFFSETS / TUNING.nearness) ** 2)
+    scores = peaks * np.sqrt(strengths) / (1 + (_OFFSETS / TUNING.nearness) ** 2)
     return np.where(peaks.any(axis=1), _OFFSETS[scores.argmax(axis=1)], 0)
 
 
