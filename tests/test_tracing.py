@@ -74,6 +74,14 @@ def test_holes_and_pieces_are_shapes_with_lifetimes():
     assert worst > 0.97
 
 
+def test_a_speck_that_only_flickers_is_left_out_and_one_that_stays_is_not():
+    mattes = [matte(shape({0: circle(70, 60, 55)})) for _ in range(4)]
+    mattes[1][40:43, 60:64] = 0
+    for alpha in mattes:
+        alpha[70:73, 60:64] = 0
+    assert [(one.style.holdout, one.lifetime) for one in trace(mattes)[0].splines] == [(False, (0, 3)), (True, (0, 3))]
+
+
 def test_what_the_frame_cuts_is_solid_to_its_edge():
     mask, _ = trace([matte(shape({0: circle(10, 60, 40)}))])
     assert (drawn(mask, 0, box=BOX)[25:95, 0] == 255).all()

@@ -22,6 +22,9 @@ class Outlining(NamedTuple):
     """Pixels, in which the half-way level is sought outside each edge pixel."""
     least_area: float = 6
     """Square pixels. A smaller piece or hole is a speck."""
+    blip_frames: int = 2
+    blip_share: float = 0.002
+    """Of the largest outline's area. What is both smaller and no longer-lived would only flicker, and is left out."""
     farthest_leap: float = 0.6
     """Two outlines are one piece if the sides of their boxes differ, on average, by less than this share of them."""
 
@@ -136,6 +139,13 @@ def _linked(frames: Sequence[Sequence[Contour]]) -> list[tuple[int, list[int]]]:
     return runs
 
 
+def _is_blip(piece: Piece, frames: Sequence[Sequence[Contour]]) -> bool:
+    if not len(piece.contours) <= TUNING.blip_frames < len(frames):
+        return False
+    own = enumerate(piece.contours, piece.start)
+    return all(contour.area < TUNING.blip_share * frames[frame][0].area for frame, contour in own)
+
+
 def pieces_of(first: Sequence[Sequence[Contour]], second: Sequence[Sequence[Contour]] = ()) -> list[Piece]:
     """From the contours of each frame, in one eye or two. Each comes before what it encloses."""
     across = [paired(left, right) for left, right in zip(first, second, strict=False)]
@@ -149,4 +159,5 @@ def pieces_of(first: Sequence[Sequence[Contour]], second: Sequence[Sequence[Cont
     rest = [list(contours.values()) for contours in unclaimed]
     for start, places in _linked(rest):
         pieces.append(Piece(start, 1, [rest[frame][place] for frame, place in enumerate(places, start)], []))
-    return sorted(pieces, key=lambda piece: piece.contours[0].depth)
+    lasting = (piece for piece in pieces if not _is_blip(piece, (first, second)[piece.eye]))
+    return sorted(lasting, key=lambda piece: piece.contours[0].depth)

@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import sparse
-from scipy.sparse.linalg import spsolve
 from scipy.spatial.distance import cdist
 
 from twinplate.core.roto.splines import HANDLE_IN, HANDLE_OUT, POINT, STEPS, bernstein
@@ -93,12 +91,13 @@ class _Segments:
         errors = off_chord - (np.abs(self._bends) ** 2 * energies[:, None]).sum(axis=0)
         self._lengths = lengths[::-1]
         starts = np.arange(len(stations) + 1)[:, None] - self._lengths
-        self._arriving = errors[starts.clip(0), self._lengths - 1].clip(0) / len(stations)
+        self._starts = starts.clip(0)
+        errors = errors[self._starts, self._lengths - 1].clip(0) / len(stations)
+        self._arriving = np.where(starts < 0, np.inf, errors)
 
     def _advance(self, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From the cost of a point on each station, that of the next point there, and the segment's length."""
-        earlier = sliding_window_view(np.r_[np.full(len(self._lengths), np.inf), costs[:-1]], len(self._lengths))
-        totals = earlier + self._arriving
+        totals = costs[self._starts] + self._arriving
         best = totals.argmin(axis=1)
         return totals[np.arange(len(best)), best], self._lengths[best]
 
@@ -116,8 +115,8 @@ class _Segments:
         """The best, given (knots, stations) costs of each point on each station."""
         costs = self._start()
         lengths = []
-        for penalty in penalties:
-            costs, arriving = self._advance(costs + np.r_[penalty, 0])
+        for penalty in np.pad(penalties, ((0, 0), (0, 1))):
+            costs, arriving = self._advance(costs + penalty)
             lengths.append(arriving)
         ends = [len(self.stations)]
         for arriving in reversed(lengths):
@@ -158,29 +157,36 @@ def _turns(knots: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return np.abs(arms), heading, np.abs(np.angle(arms[1] * arms[0].conj())) < TUNING.sharpest_smooth
 
 
-def _equations(columns: np.ndarray, weights: np.ndarray, normals: np.ndarray, size: int) -> sparse.csr_matrix:
-    """Each row is a weighted sum of some knots' moves along a normal. The unknowns are their x and y in turn."""
-    values = (weights * normals[:, None]).view(float)
-    places = (2 * columns[..., None] + (0, 1)).ravel()
-    starts = np.arange(len(values) + 1) * values.shape[1]
-    return sparse.csr_matrix((values.ravel(), places, starts), shape=(len(values), 2 * size))
+def _normal_equations(
+    columns: np.ndarray, weights: np.ndarray, normals: np.ndarray, wanted: np.ndarray, unknowns: int
+) -> np.ndarray:
+    """(unknowns, unknowns + 1), with the right-hand side last. The unknowns are the knots' moves, x and y in turn.
+
+    Each row of the arguments wants a weighted sum of some knots to move so far along a normal.
+    """
+    values = np.column_stack([(weights * normals[:, None]).view(float), wanted])
+    places = np.full(values.shape, unknowns)
+    places[:, :-1] = (2 * columns[..., None] + (0, 1)).reshape(len(columns), -1)
+    cells = places[:, :-1, None] * (unknowns + 1) + places[:, None]
+    products = values[:, :-1, None] * values[:, None]
+    return np.bincount(cells.ravel(), products.ravel(), unknowns * (unknowns + 1)).reshape(unknowns, -1)
 
 
 def _refined(knots: np.ndarray, edge: Edge) -> np.ndarray:
     weights = _weights(knots)
     controls = _controls(len(knots))
     smooth = _turns(knots)[2]
+    unknowns = 2 * knots.size
     for _ in range(TUNING.rounds):
         found = edge.matches(line_of(knots, weights))
         segment, step = np.divmod(found.places, len(weights))
-        near = _equations(controls[segment], weights[step], found.normals, knots.size)
+        system = _normal_equations(controls[segment], weights[step], found.normals, found.gaps, unknowns)
         (back, ahead), heading, _ = _turns(knots)
         levers = np.column_stack([ahead, -ahead - back, back]) * (TUNING.smoothness * smooth)[:, None]
         levers /= (back + ahead + 1e-9)[:, None]
-        in_line = _equations(np.arange(knots.size).reshape(-1, 3), levers, 1j * heading, knots.size)
         kinks = dot((levers * knots).sum(axis=1), 1j * heading)
-        system = near.T @ near + in_line.T @ in_line + TUNING.damping * sparse.identity(2 * knots.size)
-        moves = spsolve(system.tocsc(), near.T @ found.gaps - in_line.T @ kinks)
+        system += _normal_equations(np.arange(knots.size).reshape(-1, 3), levers, 1j * heading, -kinks, unknowns)
+        moves = np.linalg.solve(system[:, :-1] + TUNING.damping * np.eye(unknowns), system[:, -1])
         knots = knots + moves.view(complex).reshape(-1, 3)
     (back, ahead), heading, _ = _turns(knots)
     straight = knots[:, [POINT]] + heading[:, None] * np.column_stack([-back, 0 * back, ahead])

@@ -84,11 +84,11 @@ class Edge:
         own = features(line, directions)
         _, on_contour = self._tree.query(own)
         _, on_line = cKDTree(own, balanced_tree=False).query(self._features[self._few])
-        places = np.r_[np.arange(len(line)), on_line]
-        apart = np.r_[self.points[on_contour], self.line] - line[places]
-        normals = 1j * np.r_[self._headings[on_contour], directions[on_line]]
+        places = np.concatenate([np.arange(len(line)), on_line])
+        apart = np.concatenate([self.points[on_contour], self.line]) - line[places]
+        normals = 1j * np.concatenate([self._headings[on_contour], directions[on_line]])
         gaps = dot(apart, normals)
-        spacing = np.r_[np.ones(len(line)), np.abs(np.roll(line, -1) - line)[on_line]]
+        spacing = np.concatenate([np.ones(len(line)), np.abs(np.roll(line, -1) - line)[on_line]])
         distances = np.maximum(np.abs(gaps), np.abs(apart) - spacing - 1)
         return Matches(places, normals, gaps, float(np.sqrt(np.mean(distances**2))))
 
