@@ -22,7 +22,7 @@ from twinplate.core.document.anchoring import anchored
 from twinplate.core.document.computed_masks import DerivedMask, MoverMask
 from twinplate.core.document.edits import imported_mask, keyed_mask, with_clean_frame
 from twinplate.core.document.locks import lock
-from twinplate.core.document.model import CleanFrame, Clone, Fill, Look
+from twinplate.core.document.model import CleanFrame, Fill, Look
 from twinplate.core.document.own_files import own_folder, own_frame_name
 from twinplate.core.document.reshaping import with_spline
 from twinplate.core.document.storage import VERSION, encode
@@ -31,6 +31,7 @@ from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte
 from twinplate.core.media.patch import Patch, Provenance
 from twinplate.core.motion.poses import Motion
+from twinplate.core.paint.strokes import PaintStroke
 from twinplate.core.segment.clusters import Clusters
 from twinplate.core.segment.tree import Tree
 from twinplate.core.stabilise.settings import Stabilisation
@@ -72,7 +73,8 @@ def full_project(folder, version=VERSION):
         mask = with_spline(
             replace(mask, lifetime=(1001, 1005), offset=0.5, depth="surface"), ViewFrame("left", 1002), TRIANGLE
         )
-        painted = replace(project.fill.clean_frames[0], clones=(Clone(((30.0, 20.0),), 3.0, (5.0, 0.0)),))
+        clone = PaintStroke("clone", ((30.0, 20.0),), 3.0, 2 / 3, offset=(5.0, 0.0), confined=True)
+        painted = replace(project.fill.clean_frames[0], strokes=(clone,))
         project = replace(
             project,
             masks=(mask, *project.masks[1:]),
@@ -88,6 +90,11 @@ def full_project(folder, version=VERSION):
             sam_model="facebook/sam2.1-hiera-small",
         )
     if version >= 3:
+        plane = 1.0, 0.5, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0
+        heal = PaintStroke("heal", ((9.0, 30.0),), 2.0, 0.5, 0.5, source=ViewFrame("right", 1003), plane=plane)
+        dab = PaintStroke("colour", ((50.0, 40.0),), 2.0, colour=(1.0, 0.5, 0.0))
+        at = ViewFrame("left", 1003)
+        project = replace(project, fill=project.fill.retouched(at, heal).retouched(at, dab))
         project = project.with_mask(DerivedMask(id="4", name="halo", parent="2", role="avoid", grow=2))
     return project
 

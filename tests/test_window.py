@@ -360,7 +360,7 @@ def test_clone_work_goes_with_the_project_when_it_is_saved_under_another_name(on
     render(tmp_path / "new.twinplate", tmp_path / "out", frames="1001")
     on_pan.press("Ctrl+Z")
     on_pan.wait_for_live()
-    assert len(on_pan.project.fill.clean_frames[0].clones) == 1
+    assert len(on_pan.project.fill.clean_frames[0].strokes) == 1
     assert on_pan.window.editor.results.state_of(1001) == "done"
 
 

@@ -13,6 +13,7 @@ from twinplate.core.document.model import AnyMask, Project
 from twinplate.core.extent import ViewFrame, view_frames
 from twinplate.core.media.shot import Shot
 from twinplate.core.motion.poses import Motion
+from twinplate.core.paint.strokes import BrushName, Colour
 from twinplate.core.shapes.editing import soft_weights
 
 Arrangement = Literal["pair", "crossed", "left", "right", "anaglyph", "difference"]
@@ -22,7 +23,7 @@ Mode = Literal[
 Glasses = Literal["dubois", "colour", "grey"]
 ShapeToolName = Literal["pen", "wire", "ellipse", "box", "adjust"]
 SurfaceToolName = Literal["patch", "markers", "rig"]
-ToolName = Literal["select", "split", "merge", "gather", "point", "brush", "eraser", "rectangle", "lasso", "clone"]
+ToolName = Literal["select", "split", "merge", "gather", "point", "brush", "eraser", "rectangle", "lasso"]
 EditRange = Literal["frame", "range", "all"]
 
 
@@ -39,6 +40,20 @@ NOTHING = Selection()
 
 
 @dataclass(frozen=True)
+class BrushSettings:
+    """Of the brushes that change the picture. Shares are in per cent."""
+
+    hardness: int = 70
+    opacity: int = 100
+    colour: Colour = (0.5, 0.5, 0.5)
+    source: Literal["here", "frame", "eye"] = "here"
+    frames: int = -1
+    """By how many another frame that is read comes later."""
+    carried: bool = True
+    """Whether a stroke on what is removed goes on a clean frame, and so reaches other pictures."""
+
+
+@dataclass(frozen=True)
 class View:
     """Everything on screen that is neither saved nor undone."""
 
@@ -49,8 +64,9 @@ class View:
     """1 forwards, -1 backwards."""
     bounce: bool = False
 
-    tool: ToolName | ShapeToolName | SurfaceToolName = "select"
+    tool: ToolName | BrushName | ShapeToolName | SurfaceToolName = "select"
     radius: float = 16.0
+    brush: BrushSettings = BrushSettings()
     alt: bool = False
     """Whether the next click or drag counts as one with Alt, which many window managers take for themselves."""
     edit_range: EditRange = "frame"
@@ -136,6 +152,9 @@ class State(QObject):
         self.view = replace(self.view, **changes)
         if self.view != before:
             self.viewed.emit(before)
+
+    def change_brush(self, **changes: Any) -> None:
+        self.change(brush=replace(self.view.brush, **changes))
 
     def go_to(self, frame: int) -> None:
         self.change(frame=min(max(frame, self.shot.frames[0]), self.shot.frames[-1]))

@@ -7,6 +7,8 @@ from PyQt6.QtWidgets import QLabel
 
 from twinplate.core.document.effect_masks import EffectMask
 from twinplate.core.document.masks import Mask
+from twinplate.core.document.stickers import DISPLAY_GAMMA
+from twinplate.core.paint.strokes import Colour
 
 ACCENT = QColor("#f0a83c")
 BACKDROP = QColor("#141414")
@@ -52,6 +54,16 @@ def cluster_colour(number: int) -> QColor:
 
 def translucent(colour: QColor, alpha: int) -> QColor:
     return QColor(colour.red(), colour.green(), colour.blue(), alpha)
+
+
+def shown_colour(values: Colour, *, linear: bool) -> QColor:
+    """A colour of the footage, roughly as a screen shows it."""
+    return QColor.fromRgbF(*(min(max(value, 0), 1) ** (1 / DISPLAY_GAMMA if linear else 1) for value in values))
+
+
+def footage_colour(colour: QColor, *, linear: bool) -> Colour:
+    power = DISPLAY_GAMMA if linear else 1
+    return colour.redF() ** power, colour.greenF() ** power, colour.blueF() ** power
 
 
 def icon(name: str, colour: QColor = TEXT) -> QIcon:

@@ -25,6 +25,7 @@ class JobKind(Enum):
     FIND_EDGES = auto()
     FIND_OBJECT = auto()
     LOCK = auto()
+    PICK_COLOUR = auto()
     SHAPES = auto()
     STABILISE = auto()
     SURFACE = auto()

@@ -1,10 +1,8 @@
-"""Clean frames: sending one out to be painted, taking it back each time that it is saved, and cloning on it."""
+"""Clean frames: sending one out to be painted, taking it back each time that it is saved, and painting on it."""
 
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-from msgspec import convert
 from msgspec.structs import replace
 from PyQt6.QtCore import QObject, QTimer, pyqtSignal
 from PyQt6.QtWidgets import QFileDialog, QWidget
@@ -12,13 +10,13 @@ from PyQt6.QtWidgets import QFileDialog, QWidget
 from twinplate.app.controllers.background_jobs import BackgroundJobs, JobKind
 from twinplate.app.controllers.document import Document
 from twinplate.core.document.edits import clean_frame, with_clean_frame
-from twinplate.core.document.model import CleanFrame, Clone
+from twinplate.core.document.model import CleanFrame
 from twinplate.core.document.own_files import own_frame_name
 from twinplate.core.export.stills import write_for_painting
 from twinplate.core.extent import ViewFrame
 from twinplate.core.files import stamp
+from twinplate.core.paint.strokes import PaintStroke
 from twinplate.core.pipeline.scene import Scene
-from twinplate.core.roto.strokes import Stroke
 from twinplate.widgets.dialogs.path_field import ask_for_footage
 
 POLL_MS = 500
@@ -36,7 +34,7 @@ class CleanFrames(QObject):
         self._jobs = jobs
         self._say = say
         self._seen: dict[str, list[str]] = {}
-        self._early: dict[ViewFrame, list[Clone]] = {}
+        self._early: dict[ViewFrame, list[PaintStroke]] = {}
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._poll)
         self._state.opened.connect(lambda: self._timer.start(POLL_MS))
@@ -80,26 +78,24 @@ class CleanFrames(QObject):
         self._add("Add clean frame", clean_frame(at.frame, path, self._state.shot, at.view))
         self._say(f"Paint {path} in any program. The fill follows each time that you save it.")
 
-    def clone(self, at: ViewFrame, stroke: Stroke, source: np.ndarray) -> None:
+    def paint(self, at: ViewFrame, stroke: PaintStroke) -> None:
         """The first stroke on a picture makes a clean frame of its fill. Strokes wait for that."""
-        clone = convert(
-            {"points": stroke.points.round(1).tolist(), "radius": stroke.radius, "source": source.tolist()}, Clone
-        )
+        name = stroke.brush.capitalize()
         identity = JobKind.CLEAN_FRAME, at
         if old := self._state.project.fill.clean_frame(at):
-            self._add("Clone", replace(old, clones=(*old.clones, clone)))
+            self._add(name, replace(old, strokes=(*old.strokes, stroke)))
         elif identity in self._jobs:
-            self._early[at].append(clone)
+            self._early[at].append(stroke)
         else:
             scene = Scene(self._state.project)
             file = self._document.own_folder / own_frame_name(at.frame, self._suffix)
-            clones = self._early[at] = [clone]
+            strokes = self._early[at] = [stroke]
             self._jobs.start(
                 identity,
                 f"Making frame {at.frame} of the {at.view} view a clean frame",
                 scene,
                 lambda job: write_for_painting(job, scene, at, file),
-                lambda _: self._add("Clone", CleanFrame(*at, str(file), tuple(clones))),
+                lambda _: self._add(name, CleanFrame(*at, str(file), tuple(strokes))),
             )
 
     def drop(self) -> None:

@@ -42,6 +42,10 @@ def _masked(e: Editor) -> bool:
     return _open(e) and e.state.mask is not None
 
 
+def _changes_picture(e: Editor) -> bool:
+    return _masked(e) or (_open(e) and bool(e.state.project.fill.retouches))
+
+
 def _painted(e: Editor) -> bool:
     return _open(e) and e.state.drawn_mask is not None
 
@@ -144,7 +148,7 @@ def _here(e: Editor) -> range:
     return range(e.state.view.frame, e.state.view.frame + 1)
 
 
-PANELS = ("Masks", "Clusters", "Shapes", "Surface", "Fill", "Stabilise", "Display", "Jobs")
+PANELS = ("Masks", "Clusters", "Shapes", "Surface", "Fill", "Paint", "Stabilise", "Display", "Jobs")
 MODES = {
     "original": "Original",
     "overlay": "Overlay",
@@ -310,12 +314,19 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         "drop_image": Action("Stop using the image", "", "image-remove", lambda e: e.surfacing.drop_image(), _patched),
     }],
     "F&ill": [{
-        "fill": Action("Fill", "Ctrl+R", "auto-fix", lambda e: e.start_fill(), _masked),
+        "fill": Action("Fill", "Ctrl+R", "auto-fix", lambda e: e.start_fill(), _changes_picture),
         "movers": Action("Remove whatever moves", "", "run", lambda e: e.remove_movers()),
         "next_doubt": Action("Next frame that needs a look", "Q", "", lambda e: e.reviewing.go_to_doubtful_fill()),
     }, {
         **_tool("clone", "Clone brush", "U", "stamper",
-                "Alt-click a source, then paint inside the mask. The frame becomes a clean frame.", _masked),
+                "Alt-click a source and paint, or read another frame or eye from the Paint panel."),
+        **_tool("heal", "Heal brush", "Shift+U", "bandage",
+                "Paint over a blemish. Alt-click first to take the texture from there."),
+        **_tool("colour", "Colour brush", "Ctrl+U", "palette-outline", "Alt-click picks up a colour."),
+        **_tool("blur", "Blur brush", "Ctrl+Shift+U", "blur", "A larger brush blurs more."),
+        "drop_retouch": Action("Remove the paint that is on this frame alone", "", "eraser-variant",
+                               lambda e: e.painting.clear(), lambda e: _open(e) and e.painting.is_on_retouched_frame),
+    }, {
         "send_out": Action("Export this frame to paint...", "", "image-edit-outline",
                            lambda e: e.clean_frames.send_out(), _masked),
         "bring_in": Action("Use a painted frame here...", "", "image-plus", lambda e: e.clean_frames.bring_in(),

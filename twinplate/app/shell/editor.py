@@ -14,6 +14,7 @@ from twinplate.app.controllers.document import Document
 from twinplate.app.controllers.fill_settings import FillSettings
 from twinplate.app.controllers.live_results import LiveResults
 from twinplate.app.controllers.masking import Masking
+from twinplate.app.controllers.painting import Painting
 from twinplate.app.controllers.playback import Playback
 from twinplate.app.controllers.project_files import ProjectFiles
 from twinplate.app.controllers.reviewing import Reviewing
@@ -23,6 +24,7 @@ from twinplate.app.controllers.surfacing import Surfacing
 from twinplate.app.controllers.worker_pool import WorkerPool
 from twinplate.app.shell.preferences import Preferences
 from twinplate.core.jobs.scheduler import Scheduler
+from twinplate.core.paint.strokes import BrushName
 from twinplate.widgets.results import Results
 from twinplate.widgets.state import ShapeToolName, SurfaceToolName, View
 from twinplate.widgets.viewer.frame_cache import FrameCache
@@ -60,6 +62,7 @@ class Editor(QObject):
         self.fill_settings = FillSettings(window, self.document, self.jobs)
         self.surfacing = Surfacing(window, self.document, self.jobs, self.masking, self.said.emit)
         self.clean_frames = CleanFrames(window, self.document, self.jobs, self.said.emit)
+        self.painting = Painting(self.document, self.jobs, self.clean_frames, self.results, scheduler.cache)
         self.reviewing = Reviewing(self.document, self.results, self.jobs, scheduler.cache)
         self.stabilising = Stabilising(self.document, self.results, self.jobs)
         self.files = ProjectFiles(window, self.document, self.jobs, self.said.emit)
@@ -85,7 +88,8 @@ class Editor(QObject):
         intents.cornered.connect(self.surfacing.set_corners)
         intents.markers_shown.connect(self.surfacing.add_markers)
         intents.wire_shown.connect(self.surfacing.add_wire)
-        intents.cloned.connect(self.clean_frames.clone)
+        intents.brushed.connect(self.painting.add)
+        intents.sampled.connect(self.painting.pick_colour)
 
     def _connect_news(self) -> None:
         for failed in (self.live.failed, self.jobs.failed, self.files.autosave.failed):
@@ -148,8 +152,9 @@ class Editor(QObject):
             self.panel_wanted.emit("Surface")
         elif tool in PICKING_TOOLS:
             self.state.change(tracks=True, overlays=True)
-        elif tool == "clone" and self.state.project.masks:
+        elif tool in get_args(BrushName):
             self.start_fill()
+            self.panel_wanted.emit("Paint")
 
     def _remember_project(self) -> None:
         if self.document.path:

@@ -23,6 +23,7 @@ from twinplate.widgets.panels.display import DisplayPanel
 from twinplate.widgets.panels.fill import FillPanel
 from twinplate.widgets.panels.jobs import JobsPanel
 from twinplate.widgets.panels.masks import MaskPanel
+from twinplate.widgets.panels.paint import PaintPanel
 from twinplate.widgets.panels.shapes import ShapePanel
 from twinplate.widgets.panels.stabilise import StabilisePanel
 from twinplate.widgets.panels.surface import SurfacePanel
@@ -55,11 +56,12 @@ class Window(QMainWindow):
         )
         self.clusters = ClusterPanel(state)
         self.settings = FillPanel(state, self.menus.pick("send_out bring_in clone drop_painted"))
+        self.paint = PaintPanel(state, self.menus.pick("clone heal colour blur drop_retouch"))
         self.stabilise_panel = StabilisePanel(state, editor.results, self.menus.pick("stabilise mask_logo"))
         self.display = DisplayPanel(state)
         self.jobs_panel = JobsPanel()
-        panels = self.masks, self.clusters, self.shapes, self.surface, self.settings, self.stabilise_panel, self.display
-        docked = dict(zip(PANELS, (*panels, self.jobs_panel), strict=True))
+        panels = self.masks, self.clusters, self.shapes, self.surface, self.settings, self.paint, self.stabilise_panel
+        docked = dict(zip(PANELS, (*panels, self.display, self.jobs_panel), strict=True))
         self.workspace = Workspace(self, editor, self.menus, self.banner, self.timeline, docked)
         self._show_status_soon = Delay(self, STATUS_DELAY_MS, self.show_status)
         self._connect_panels()

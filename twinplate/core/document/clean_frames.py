@@ -4,28 +4,16 @@ from pathlib import Path
 
 import numpy as np
 
-from twinplate.core.document.model import CleanFrame, Clone
+from twinplate.core.document.model import CleanFrame
 from twinplate.core.errors import Fault
-from twinplate.core.geometry import Box
 from twinplate.core.media.clip import size_text
 from twinplate.core.media.naming import MONO, is_still
-from twinplate.core.media.pixels import has_alpha, mix, premultiplied, to_float, unpremultiplied, with_channels
+from twinplate.core.media.pixels import has_alpha, premultiplied, to_float, unpremultiplied, with_channels
 from twinplate.core.media.shot import Shot, open_clip
-from twinplate.core.roto.strokes import Stroke
-
-
-def _apply(clone: Clone, values: np.ndarray, frame: Box) -> None:
-    """The outer third of the brush is soft."""
-    x, y = np.rint(clone.source).astype(int).tolist()
-    soft = round(clone.radius / 3)
-    limit = frame & frame.moved(-x, -y)
-    core = Stroke("brush", np.array(clone.points), clone.radius - soft).matte(limit)
-    if mark := core and core.feathered(soft, limit):
-        mix(values[mark.box.slices], values[mark.box.moved(x, y).slices], mark.alpha)
 
 
 def read_clean_frame(painted: CleanFrame, shot: Shot) -> np.ndarray:
-    """As (height, width, channels) float32 with the shot's channels and kind of alpha, whatever was saved."""
+    """Its file, as (height, width, channels) float32 with the shot's channels and kind of alpha."""
     if not (is_still(painted.path) and Path(painted.path).is_file()):
         raise Fault(f"The clean frame {painted.path} is missing, or is not a still.")
     still = open_clip(painted.path)
@@ -36,6 +24,4 @@ def read_clean_frame(painted: CleanFrame, shot: Shot) -> np.ndarray:
     values = with_channels(saved, shot.format.channels)
     if has_alpha(shot.format.channels) and still.format.premultiplied != shot.format.premultiplied:
         values = premultiplied(values) if shot.format.premultiplied else unpremultiplied(values)
-    for clone in painted.clones:
-        _apply(clone, values, shot.box)
     return values

@@ -16,8 +16,8 @@ from twinplate.core.fill.invention import lama
 from twinplate.core.media.layouts import Layout
 from twinplate.core.media.masks.files import MaskFile
 from twinplate.core.media.shot import Footage
+from twinplate.core.paint.strokes import PaintStroke
 from twinplate.core.roto.sam.hub import DEFAULT_MODEL
-from twinplate.core.roto.splines import Point
 from twinplate.core.segment.clusters import Affinity, Clusters
 from twinplate.core.stabilise.settings import Stabilisation
 
@@ -27,15 +27,6 @@ OutputLayout = Layout | Literal["anaglyph"]
 
 
 AnyMask = DrawnMask | ImportedMask | MoverMask | DerivedMask | EffectMask
-
-
-class Clone(Struct, frozen=True, forbid_unknown_fields=True):
-    """A stroke of the clone brush."""
-
-    points: Annotated[tuple[Point, ...], Meta(min_length=1)]
-    radius: Annotated[float, Meta(ge=0, le=5000)]
-    source: Point
-    """Where its pixels come from, against where they go."""
 
 
 class Lock(Struct, frozen=True, forbid_unknown_fields=True):
@@ -57,8 +48,20 @@ class CleanFrame(Struct, frozen=True, forbid_unknown_fields=True):
     view: str
     frame: int
     path: str
-    clones: tuple[Clone, ...] = ()
-    """Touch-ups, which leave the file as it is."""
+    strokes: tuple[PaintStroke, ...] = ()
+    """They leave the file as it is."""
+
+    @property
+    def at(self) -> ViewFrame:
+        return ViewFrame(self.view, self.frame)
+
+
+class Retouch(Struct, frozen=True, forbid_unknown_fields=True):
+    """Paint that lies over one finished picture, and reaches no other."""
+
+    view: str
+    frame: int
+    strokes: tuple[PaintStroke, ...]
 
     @property
     def at(self) -> ViewFrame:
@@ -73,6 +76,7 @@ class Fill(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     sources: tuple[int, int] | None = None
     """The first and last frames that pixels may be taken from."""
     clean_frames: tuple[CleanFrame, ...] = ()
+    retouches: tuple[Retouch, ...] = ()
     inventor: str = lama.OWN
     """Or `lama.LAMA`, or the path of such a network. It serves the automatic engine, patches and the heal brush."""
 
@@ -91,6 +95,14 @@ class Fill(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
     def clean_frame(self, at: ViewFrame) -> CleanFrame | None:
         return next((painted for painted in self.clean_frames if painted.at == at), None)
+
+    def strokes_over(self, at: ViewFrame) -> tuple[PaintStroke, ...]:
+        """Those that retouch a picture."""
+        return next((one.strokes for one in self.retouches if one.at == at), ())
+
+    def retouched(self, at: ViewFrame, stroke: PaintStroke) -> Fill:
+        by_picture = {one.at: one for one in (*self.retouches, Retouch(*at, (*self.strokes_over(at), stroke)))}
+        return replace(self, retouches=tuple(by_picture.values()))
 
 
 class Output(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

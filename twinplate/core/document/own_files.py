@@ -1,4 +1,4 @@
-"""The files that belong to a project: its locked frames, and the clean frames that the clone brush made.
+"""The files that belong to a project: its locked frames, and the clean frames that the brushes made.
 
 They are work, and no cache. They lie in a folder beside the project, and go wherever it is saved.
 """

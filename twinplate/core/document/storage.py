@@ -41,13 +41,24 @@ def _with_anchors_and_eyes(project: dict[str, Any]) -> dict[str, Any]:
     return project
 
 
-def _with_mask_ids(project: dict[str, Any]) -> dict[str, Any]:
+def _as_stroke(clone: dict[str, Any]) -> dict[str, Any]:
+    """The outer third of the brush was soft."""
+    own = {"points": clone["points"], "radius": clone["radius"], "offset": clone["source"]}
+    return {"brush": "clone", "hardness": 2 / 3, "confined": True, **own}
+
+
+def _with_mask_ids_and_strokes(project: dict[str, Any]) -> dict[str, Any]:
     for number, mask in enumerate(project.get("masks", ()), 1):
         mask["id"] = str(number)
+    for painted in project.get("fill", {}).get("clean_frames", ()):
+        painted["strokes"] = [_as_stroke(clone) for clone in painted.pop("clones", ())]
     return project
 
 
-UPGRADES: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _with_anchors_and_eyes, 2: _with_mask_ids}
+UPGRADES: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
+    1: _with_anchors_and_eyes,
+    2: _with_mask_ids_and_strokes,
+}
 """Each turns the raw project of one version into that of the next."""
 
 

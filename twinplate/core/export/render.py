@@ -48,6 +48,8 @@ def _warn_of_losses(target: Target, scene: Scene) -> None:
 def _warn_of_coverage(shares: list[float], scene: Scene) -> None:
     names = ", ".join(mask.name for mask in scene.project.masks if mask.role == "remove")
     if not any(shares):
+        if scene.project.fill.retouches:
+            return
         notices.warning(f"Nothing is masked{f' by {names}' if names else ''}, so the frames pass through unchanged.")
     elif (typical := np.median([share for share in shares if share])) > _SUSPICIOUS_COVERAGE:
         notices.warning(

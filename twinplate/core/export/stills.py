@@ -24,7 +24,7 @@ from twinplate.core.media.patch import Patch
 from twinplate.core.media.pixels import from_float
 from twinplate.core.media.still.picture import Still
 from twinplate.core.media.still.writer import STILL_FORMATS, file_in_format, write_still
-from twinplate.core.pipeline.fills import filled
+from twinplate.core.pipeline.fills import unretouched
 from twinplate.core.pipeline.footage import picture
 from twinplate.core.pipeline.patches import flattened
 from twinplate.core.pipeline.scene import Scene
@@ -74,10 +74,10 @@ def write_flattened(job: Job, scene: Scene, mask_id: str, at: ViewFrame, path: P
 
 
 def write_for_painting(job: Job, scene: Scene, at: ViewFrame, path: Path) -> None:
-    """One eye's picture at full depth, with its fill as a start."""
+    """One eye's picture at full depth, with its fill as a start. Its retouching stays on top, and out of it."""
     _check_for_painting(scene, path)
     pixels = scene.shot.read(*at).copy()
-    [patch] = job.map("Filling the frame", filled, [(at,)])
+    [patch] = job.map("Filling the frame", unretouched, [(at,)])
     if patch:
         patch.lay_over(pixels)
     write_still(Still.of(pixels, premultiplied=scene.shot.format.premultiplied), path, scene.shot.pixel_aspect)

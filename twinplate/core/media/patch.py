@@ -85,3 +85,8 @@ class Patch(Struct, frozen=True, eq=False):
 
     def lay_over(self, pixels: np.ndarray) -> None:
         mix(pixels[self.box.slices], self.values, self.matte.alpha)
+
+
+def stacked(under: Patch | None, over: Patch | None) -> Patch | None:
+    """One patch for two, of which either may be lacking."""
+    return over.over(under) if over and under else over or under

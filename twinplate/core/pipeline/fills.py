@@ -15,10 +15,13 @@ from twinplate.core.fill.plates import Masked
 from twinplate.core.geometry import Box, Matte
 from twinplate.core.jobs.stages import TracedInputs
 from twinplate.core.jobs.tasks import Deferred, Work, fact, task
-from twinplate.core.media.patch import Patch
+from twinplate.core.media.patch import Patch, stacked
 from twinplate.core.media.pixels import Tone
+from twinplate.core.paint.brushes import Easel, paint_of
+from twinplate.core.paint.strokes import PaintStroke
 from twinplate.core.pipeline import footage, inventors, mattes
-from twinplate.core.pipeline.painted_frames import clean_frame, painted
+from twinplate.core.pipeline.painted_frames import clean_frame, clean_strokes, painted
+from twinplate.core.pipeline.painting import all_touched, easel_with
 from twinplate.core.pipeline.patches import with_patches
 from twinplate.core.pipeline.relighting import with_casts_relit
 from twinplate.core.pipeline.scene import Scene
@@ -53,6 +56,17 @@ def lock_on(scene: Scene, at: ViewFrame) -> Deferred[Lock] | None:
     """It is traced by its digest alone, since its folder moves with the project."""
     lock = next((lock for lock in scene.project.locks if lock.at == at), None)
     return Deferred(lock.digest, lambda: lock) if lock else None
+
+
+@fact
+def retouch_count(scene: Scene, at: ViewFrame) -> int:
+    return len(scene.project.fill.strokes_over(at))
+
+
+@fact
+def _retouch(scene: Scene, at: ViewFrame, index: int) -> PaintStroke | None:
+    strokes = scene.project.fill.strokes_over(at)
+    return strokes[index] if index < len(strokes) else None
 
 
 class ShotPlates(TracedInputs, ActivePlates):
@@ -113,7 +127,28 @@ def _fill(work: Work, at: ViewFrame) -> Patch | None:
 
 
 @task
-def filled(work: Work, at: ViewFrame) -> Patch | None:
+def unretouched(work: Work, at: ViewFrame) -> Patch | None:
     if lock := lock_on(work, at):
         return locked_fill(lock.read(), footage.extent(work))
-    return with_patches(work, at, _fill(work, at))
+    return stacked(clean_strokes(work, at), with_patches(work, at, _fill(work, at)))
+
+
+def _easel(work: Work, at: ViewFrame, count: int) -> Easel:
+    """The finished picture, with so many of the strokes that retouch it."""
+    layers = [unretouched(work, at), *(_paint(work, at, index) for index in range(count))]
+    return easel_with(work, at, footage.picture(work, at), layers)
+
+
+@task
+def _paint(work: Work, at: ViewFrame, index: int) -> Patch | None:
+    stroke = _retouch(work, at, index)
+    return paint_of(stroke, _easel(work, at, index)) if stroke else None
+
+
+@task
+def filled(work: Work, at: ViewFrame) -> Patch | None:
+    """All that changes a picture."""
+    if lock_on(work, at) or not (count := retouch_count(work, at)):
+        return unretouched(work, at)
+    paint = all_touched(_easel(work, at, count).values, (_paint(work, at, index) for index in range(count)))
+    return stacked(unretouched(work, at), paint)

@@ -14,7 +14,7 @@ from twinplate.core.fill.draft import draft
 from twinplate.core.geometry import Matte
 from twinplate.core.jobs.tasks import JobWork, Work
 from twinplate.core.media.patch import Patch
-from twinplate.core.pipeline.fills import ProjectPlates, filled
+from twinplate.core.pipeline.fills import ProjectPlates, filled, retouch_count
 from twinplate.core.pipeline.footage import extent
 from twinplate.core.pipeline.mattes import MaskedSubjects, raw_matte
 from twinplate.core.pipeline.scene import Scene
@@ -62,6 +62,8 @@ def _with_shadow(work: Work, at: ViewFrame, subject: Matte) -> Matte | None:
 
 def make_draft(work: JobWork[Scene], at: ViewFrame, sketch: Sketch, outdated: str | None) -> Made:
     """`outdated` is the digest of a fill from before the last edit."""
+    if outdated and retouch_count(work, at):  # A draft has no paint, which would blink at each stroke.
+        return Made(outdated, 1)
     removed = Matte.union([sketch.removed, *(_with_shadow(work, at, subject) for subject in sketch.subjects)])
     hole = removed and removed.less(sketch.kept)
     old = None

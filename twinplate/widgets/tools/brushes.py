@@ -1,12 +1,10 @@
-"""The tools that leave a stroke: brush, eraser, rectangle, lasso and clone."""
+"""The tools that leave a stroke on a mask: brush, eraser, rectangle and lasso."""
 
 import numpy as np
 from PyQt6.QtCore import QPointF, Qt
-from PyQt6.QtGui import QBrush, QColor, QPainter, QTransform
+from PyQt6.QtGui import QBrush, QColor, QPainter
 
-from twinplate.core.errors import notices
 from twinplate.widgets.overlays import pen
-from twinplate.widgets.style import ACCENT
 from twinplate.widgets.tools.gesture import Gesture, Shape
 from twinplate.widgets.tools.tool import Canvas, Pointer, Tool
 
@@ -14,7 +12,7 @@ LARGEST_BRUSH = 2000
 _SHAPES: dict[str, Shape] = {"rectangle": "rectangle", "lasso": "lasso"}
 
 
-def _ring(painter: QPainter, place: np.ndarray, radius: float, colour: QColor) -> None:
+def draw_ring(painter: QPainter, place: np.ndarray, radius: float, colour: QColor) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setBrush(Qt.BrushStyle.NoBrush)
     for shade, width in ((QColor("black"), 3), (colour, 1)):
@@ -62,43 +60,4 @@ class Brush(Tool):
             self._gesture.draw(canvas.painter, self._ink(canvas))
         if canvas.pointer and self._shape == "brush":
             pointer = self._sizing[0] if self._sizing else canvas.pointer
-            _ring(canvas.painter, pointer.place, self.state.view.radius, QColor("white"))
-
-
-class CloneBrush(Brush):
-    """Alt-click chooses the source, which from the first stroke on keeps its distance from the brush."""
-
-    _source: np.ndarray | None = None
-    _offset: np.ndarray | None = None
-
-    def press(self, pointer: Pointer) -> None:
-        if pointer.alt:
-            self._source = pointer.place
-            self._offset = None
-        elif pointer.control:
-            super().press(pointer)
-        elif self._source is None:
-            notices.warning("Alt-click where the clone brush should copy from.")
-        else:
-            self._offset = np.rint(self._source - pointer.place) if self._offset is None else self._offset
-            super().press(pointer)
-
-    def move(self, pointer: Pointer) -> None:
-        super().move(pointer._replace(pressure=1))
-
-    def _commit(self, gesture: Gesture) -> None:
-        self.intents.cloned.emit(gesture.at, gesture.stroke, self._offset)
-
-    def _ink(self, canvas: Canvas) -> QBrush:
-        assert self._offset is not None
-        ink = QBrush(canvas.picture)
-        width, height = self.state.shot.size
-        placing = QTransform.fromTranslate(*(-0.5 - self._offset))
-        ink.setTransform(placing.scale(width / canvas.picture.width(), height / canvas.picture.height()))
-        return ink
-
-    def draw(self, canvas: Canvas) -> None:
-        super().draw(canvas)
-        if canvas.pointer and self._source is not None:
-            source = self._source if self._offset is None else canvas.pointer.place + self._offset
-            _ring(canvas.painter, source, self.state.view.radius, ACCENT)
+            draw_ring(canvas.painter, pointer.place, self.state.view.radius, QColor("white"))

@@ -8,6 +8,7 @@ from PyQt6.QtCore import QObject, Qt, pyqtSignal
 from PyQt6.QtGui import QImage, QPainter
 
 from twinplate.core.extent import ViewFrame
+from twinplate.core.paint.strokes import PaintStroke
 from twinplate.core.roto.strokes import Prompt, Stroke
 from twinplate.widgets.state import State
 
@@ -34,8 +35,9 @@ class Intents(QObject):
     markers_shown = pyqtSignal(ViewFrame, Stroke)
     wire_shown = pyqtSignal(ViewFrame, np.ndarray)
     """By two places on it."""
-    cloned = pyqtSignal(ViewFrame, Stroke, np.ndarray)
-    """With the offset of its source."""
+    brushed = pyqtSignal(ViewFrame, PaintStroke)
+    sampled = pyqtSignal(ViewFrame, np.ndarray)
+    """The place whose colour the brush is to take."""
 
 
 class Pointer(NamedTuple):

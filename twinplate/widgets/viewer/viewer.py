@@ -18,7 +18,8 @@ from twinplate.widgets.results import Results
 from twinplate.widgets.state import State, View
 from twinplate.widgets.style import STATE_COLOURS, TEXT
 from twinplate.widgets.tools.adjusting import Adjusting
-from twinplate.widgets.tools.brushes import Brush, CloneBrush
+from twinplate.widgets.tools.brushes import Brush
+from twinplate.widgets.tools.painting import ColourBrush, CopyingBrush, PaintBrush
 from twinplate.widgets.tools.picking import Picking
 from twinplate.widgets.tools.pointing import Pointing
 from twinplate.widgets.tools.shaping import Pen, Primitive
@@ -31,7 +32,8 @@ from twinplate.widgets.viewer.pane_contents import WITH_FILL, PaneContent, ViewS
 READ_AHEAD = 8
 MOST_TRAILS = 3000
 """While playing, more tracks than this are drawn as points alone."""
-TOOLS: dict[str, type[Tool]] = {"point": Pointing, "pen": Pen, "adjust": Adjusting, "clone": CloneBrush}
+TOOLS: dict[str, type[Tool]] = {"point": Pointing, "pen": Pen, "adjust": Adjusting}
+TOOLS |= {"clone": CopyingBrush, "heal": CopyingBrush, "colour": ColourBrush, "blur": PaintBrush}
 TOOLS |= {"wire": Pen, "ellipse": Primitive, "box": Primitive}
 TOOLS |= {"patch": Cornering, "markers": MarkerBox, "rig": WireLine}
 TOOLS |= dict.fromkeys(("select", "split", "merge", "gather"), Picking)

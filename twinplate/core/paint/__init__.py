@@ -1,0 +1,1 @@
+"""Brushes that change a picture: clone, heal, colour and blur."""
