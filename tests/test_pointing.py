@@ -25,3 +25,9 @@ def test_one_gesture_finds_a_walker(tmp_path, gesture):
     frames, alphas = strider()
     work = work_on(tmp_path / "shot", frames, {})
     assert overlap(shape_of(work, 14, GESTURES[gesture]), alphas[4] > 0.5) > 0.8
+
+
+def test_a_loose_box_leaves_out_what_stands_still_beside_a_slow_walker(tmp_path):
+    frames, alphas = strider(speed=1)
+    work = work_on(tmp_path / "shot", frames, {})
+    assert overlap(shape_of(work, 14, Prompt(box=Box(8, 6, 90, 116))), alphas[4] > 0.5) > 0.8

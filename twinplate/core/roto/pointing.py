@@ -52,6 +52,14 @@ class Pointing(NamedTuple):
     """Levels that make such an edge."""
     open_ground_cost: float = 6
     """Of being plain ground, as between the legs."""
+    stillness_cost: float = 3
+    """Of changing far less than the object does. That tells even where a slow object never leaves its place."""
+    still: float = 0.5
+    """The share of the object's median change at which that cost has fallen to 1 / e."""
+    telling_change: float = 0.3
+    """An object whose median change is less than this is itself at rest, and the cost fades."""
+    common: float = 0.5
+    """A colour is the background's if it is found outside the box at least this share as often as inside."""
     midway: float = 0.55
     """The signs say nothing at this share of the way from the background's mean to the object's."""
 
@@ -159,16 +167,32 @@ def _by_signs(seen: Signs) -> np.ndarray:
     )
 
 
-def _odds(rgb: np.ndarray, seen: Signs, by_place: np.ndarray, on: np.ndarray, off: np.ndarray) -> np.ndarray:
-    """From first weights for the object and its background. Each round's odds give the next one's weights."""
+def _commonness(kinds: np.ndarray, outside: np.ndarray) -> np.ndarray:
+    """From 0 to 1: whether each pixel's kind is found where a boolean field is true about as often as elsewhere."""
+    there, elsewhere = (_shares(np.bincount(kinds.ravel(), side.ravel())) for side in (outside, ~outside))
+    return np.minimum(there / (TUNING.common * elsewhere + 1e-6), 1).astype(np.float32)[kinds]
+
+
+def _odds(
+    rgb: np.ndarray,
+    seen: Signs,
+    by_place: np.ndarray,
+    on: np.ndarray,
+    off: np.ndarray,
+    stillness: np.ndarray | float = 0,
+) -> np.ndarray:
+    """From first weights for the object, and flags for its background. Each round's odds give the next weights."""
     by_signs = _by_signs(seen)
     colours = _colour_kinds(rgb)
     motions = [_kinds(np.dstack(seen.flows), TUNING.motion_kinds)] if seen.flows else []
+    # A dark skirt on dark ground hardly changes either, so stillness counts only with the background's own colours.
+    by_stillness = -TUNING.stillness_cost * stillness * _commonness(colours, off)
     for share in TUNING.background_shares:
         own, plain = ((by_signs * side).sum() / (side.sum() + 1e-6) for side in (on, off))
         by_colour = _by_kind(colours, on, off, share)
         odds = (
             by_place
+            + by_stillness
             + (by_signs - float(plain + TUNING.midway * (own - plain)))
             - TUNING.open_ground_cost * seen.openness
             + TUNING.colour_weight.of(by_colour)
@@ -178,6 +202,15 @@ def _odds(rgb: np.ndarray, seen: Signs, by_place: np.ndarray, on: np.ndarray, of
         on = appearance.probability(TUNING.belief_gain * cv2.blur(odds, (TUNING.belief_blur, TUNING.belief_blur)))
         off = 1 - on
     return odds
+
+
+def _stillness(seen: Signs, shape: np.ndarray) -> np.ndarray | float:
+    """From 0 to 1: whether a pixel changes far less than most of a rough boolean shape does."""
+    own = float(np.median(seen.usual_change[shape])) if shape.any() else 0
+    if not own:
+        return 0
+    change = cv2.blur(seen.usual_change, (TUNING.belief_blur, TUNING.belief_blur))
+    return min(own / TUNING.telling_change, 1) * np.exp(-((change / (TUNING.still * own)) ** 2))
 
 
 def _clicks(crop: Crop, points: tuple[tuple[float, float], ...]) -> np.ndarray:
@@ -208,7 +241,8 @@ def _in_box(plate: Plate, box: Box, prompt: Prompt, around: Surroundings) -> Bel
 
     def look(ground: np.ndarray, shape: np.ndarray) -> np.ndarray:
         seen = signs(Subject(plate, crop, rgb, ground), around, shape)
-        return _odds(rgb, seen, by_place, on=(depth / TUNING.core).clip(0, 1), off=~inside)
+        core = (depth / TUNING.core).clip(0, 1)
+        return _odds(rgb, seen, by_place, on=core, off=~inside, stillness=_stillness(seen, shape))
 
     # A first look tells how the object moves, and so which frames show what lies behind it.
     rough = graph_cut(look(~inside, inside), rgb)
