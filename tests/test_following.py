@@ -51,6 +51,36 @@ def test_an_object_is_found_again_behind_a_post():
     assert mattes[:, :, 88:112].mean() < 0.01
 
 
+def test_a_hidden_object_is_awaited_wherever_the_camera_turns():
+    frames, alphas = strider(22, speed=6)
+    frames[:, :, 75:125], alphas[:, :, 75:125] = quantised(texture(120, 50, seed=2) * (0.2, 0.8, 0.3), "uint8"), 0
+    turns = 12 * (np.arange(22) - 10).clip(0, 4)
+    frames, alphas = (
+        np.array([picture[:, turn : turn + 150] for picture, turn in zip(clip, turns, strict=True)])
+        for clip in (frames, alphas)
+    )
+    mattes = twinplate.roto(frames, {0: alphas[0]}) > 127
+    assert overlap(mattes[-2:], alphas[-2:] > 0.5).min() > 0.8
+
+
+def test_a_mask_ends_when_its_object_has_left():
+    frames, alphas = (clip[:, :, :100] for clip in strider(14, speed=9))
+    mattes = twinplate.roto(frames, {0: alphas[0]}) > 127
+    gone = ~alphas.any(axis=(1, 2))
+    assert gone.sum() >= 3
+    assert not mattes[gone].any()
+    assert overlap(mattes[:8], alphas[:8] > 0.5).min() > 0.75
+
+
+def test_a_mask_stays_off_a_walker_in_the_same_coat_who_passes_in_front():
+    frames, alphas = strider(16, speed=8)
+    others, in_front = (clip[:, :, ::-1] for clip in strider(16, speed=8))
+    frames = np.where(in_front[..., None] > 0.5, others, frames)
+    mattes = twinplate.roto(frames, {0: alphas[0]}) > 127
+    assert overlap(mattes[-2:], alphas[-2:] > 0.5).min() > 0.8
+    assert (mattes * in_front)[-2:].sum() < 0.02 * in_front[-2:].sum()
+
+
 def test_motion_blur_gets_a_soft_edge_and_keys_are_exact():
     frames, alphas = strider(6, speed=14, blur=6)
     keys = {frame: quantised(alphas[frame], "uint8") for frame in (0, 5)}

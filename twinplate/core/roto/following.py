@@ -183,7 +183,8 @@ def _in_view(trail: Trail, start: Start, before: Plate, after: Plate, around: tu
 
     # Learn from the result, unless the object is hidden or gone.
     if own is None and shape.sum() <= TUNING.hidden_area * trail.whole.fading * whole_shape.sum():
-        return replace(trail.coasted(translation(*-trail.velocity) if leap is None else leap), seen=seen, hidden=True)
+        coasted = trail.coasted(translation(*-trail.velocity) if leap is None else leap)
+        return replace(coasted, seen=seen, hidden=True, pan=hiding.pan_between(before, after))
     area = float(shape.sum()) * crop.scale**2
     if own is not None:
         whole = Whole(seen, np.eye(3), area)

@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from msgspec.structs import replace
 
-from twinplate.core.geometry import Box, translation
+from twinplate.core.geometry import Box, signed_distance, translation
+from twinplate.core.motion.flow import dense_flow
 from twinplate.core.roto import appearance, searching
 from twinplate.core.roto.crops import Belief, Crop, Plate, between
 from twinplate.core.roto.cues import TwoWayFlow, graph_cut, sizes_outside, touching
@@ -18,6 +20,8 @@ class Hiding(NamedTuple):
 
     flow_margin: float = 1.0
     """Sizes around the object in which the flow is found. What passes in front is often quick, and needs room."""
+    pan_pixels: int = 60_000
+    """The camera's motion is found on the whole frame, reduced to so many pixels, since a van may fill any crop."""
     own_speeds: float = 0.12
     """Sizes a frame by which the object's own parts may move against it."""
     least_own_speed: float = 1.5
@@ -40,9 +44,9 @@ class Hiding(NamedTuple):
     training_rate: float = 0.008
     """Both are more than in plain view, as that is learnt afresh for each frame and then forgotten."""
     reliable_trust: float = 0.5
-    """Pixels whose flow is trusted more than this tell the object's velocity."""
+    """Pixels whose flow is trusted more than this tell the velocity of what is in front."""
     telling_area: float = 0.15
-    """If they make up this share of it."""
+    """Once this share of the object shows, it tells where the rest is, and how fast it goes."""
     least_area: float = 0.03
     """A smaller share of it is a scrap of something else."""
     patience: int = 48
@@ -61,6 +65,45 @@ def _motion(trail: Trail, crop: Crop, before: Plate, after: Plate) -> list[np.nd
     flow = TwoWayFlow(before.padded(last_wide), after.rgb(wide.box, wide.size))
     fields = flow.velocities(last_wide, wide), flow.trust, np.tanh(flow.carried(trail.seen.over(last_wide)) / 2)
     return [crop.warped(field, np.linalg.inv(wide.to_frame)) for field in fields]
+
+
+def _shifted(trail: Trail, by: np.ndarray) -> Trail:
+    """With the whole expected so many (2,) pixels further on."""
+    back = translation(*-by)
+    whole = replace(trail.whole, from_frame=trail.whole.from_frame @ back)
+    return replace(trail, whole=whole, to_key=trail.to_key @ back)
+
+
+def pan_between(before: Plate, after: Plate) -> np.ndarray:
+    """The (2,) pixels by which most of the picture has moved."""
+    frame = Crop.reduced(after.box, max(np.prod(after.box.size) / TUNING.pan_pixels, 1) ** 0.5)
+    greys = (cv2.cvtColor(plate.rgb(frame.box, frame.size), cv2.COLOR_RGB2GRAY) for plate in (before, after))
+    return frame.scale * np.median(dense_flow(*greys), axis=(0, 1))
+
+
+def _steadied(trail: Trail, pan: np.ndarray) -> Trail:
+    """An object keeps its speed over the ground, whatever the camera does."""
+    jolt = 0 if trail.pan is None else pan - trail.pan
+    return replace(trail, velocity=trail.velocity + jolt, pan=pan)
+
+
+def _lag(shape: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """The (2,) pixels by which a boolean whole must move to cover what shows, on average."""
+    if not whole.any():
+        return np.zeros(2)
+    distance = np.maximum(-signed_distance(whole), 0)
+    return np.array([(distance * slope)[shape].mean() for slope in reversed(np.gradient(distance))])
+
+
+def _foreign(trail: Trail, velocities: np.ndarray, in_front: np.ndarray) -> np.ndarray:
+    """From 0 to 1: whether each pixel moves otherwise than the object does, given some that lie on what hides it."""
+    own_speed = max(TUNING.own_speeds * trail.whole.area**0.5, TUNING.least_own_speed)
+    from_own = np.linalg.norm(velocities - trail.velocity, axis=2)
+    foreign = np.tanh((from_own / own_speed) ** 2)
+    if in_front.any():
+        from_front = np.linalg.norm(velocities - np.median(velocities[in_front], axis=0), axis=2)
+        foreign = np.maximum(foreign, np.tanh((from_own - from_front) / TUNING.least_own_speed))
+    return foreign.astype(np.float32)
 
 
 def _by_look(trail: Trail, start: Start, features: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -87,8 +130,8 @@ def awaited(trail: Trail, start: Start, before: Plate, after: Plate) -> Trail:
     """The trail of a hidden object, carried to the next picture. It coasts, and learns nothing."""
     if trail.whole.age > TUNING.patience:
         return replace(trail, seen=Belief.nothing())
-    last = trail
-    trail = trail.coasted(translation(*-trail.velocity))
+    last = _steadied(trail, pan_between(before, after))
+    trail = last.coasted(translation(*-last.velocity))
     if (box := trail.whole.box & after.box).empty:
         return _recognised(last, start, after) or replace(last.coasted(np.eye(3)), seen=Belief.nothing())
     crop = Crop.around(box, after.box)
@@ -97,14 +140,14 @@ def awaited(trail: Trail, start: Start, before: Plate, after: Plate) -> Trail:
     size = trail.whole.area**0.5
 
     velocities, trust, last_shape = _motion(trail, crop, before, after)
-    own_speed = max(TUNING.own_speeds * size, TUNING.least_own_speed)
-    foreign = np.tanh((np.linalg.norm(velocities - trail.velocity, axis=2) / own_speed) ** 2).astype(np.float32)
+    foreign = _foreign(trail, velocities, in_front=whole & (last_shape < 0) & (trust > TUNING.reliable_trust))
     still_shown = trust * last_shape.clip(0) * (1 - foreign)
     outside = sizes_outside(whole | (still_shown > 1 / 4), size / crop.scale)
     others = (outside > TUNING.far_outside) | (trust * foreign > 1 / 2)
     by_key, _ = from_key(start, crop, trail.to_key, rgb)
+    by_look = _by_look(trail, start, appearance.features(rgb, whole), others)
     odds = (
-        TUNING.appearance_weight * _by_look(trail, start, appearance.features(rgb, whole), others)
+        TUNING.appearance_weight * by_look
         + TUNING.last_shape_weight * still_shown
         - TUNING.foreign_cost * trust * foreign
         + by_key
@@ -114,9 +157,9 @@ def awaited(trail: Trail, start: Start, before: Plate, after: Plate) -> Trail:
     shape = touching(graph_cut(odds, rgb), outside < TUNING.attached)
     shape &= shape.sum() * crop.scale**2 > TUNING.least_area * trail.whole.area
 
-    tracked = shape & (trust > TUNING.reliable_trust)
-    if tracked.sum() > TUNING.telling_area * whole.sum():
-        trail = replace(trail, velocity=(trail.velocity + np.median(velocities[tracked], axis=0)) / 2)
+    if shape.sum() > TUNING.telling_area * whole.sum():
+        velocity = (trail.velocity + np.median(velocities[shape], axis=0)) / 2
+        trail = replace(_shifted(trail, crop.scale * _lag(shape, whole)), velocity=velocity)
     elif not shape.any() and (elsewhere := _recognised(trail, start, after)):
         return elsewhere
     hidden = bool(shape.sum() <= TUNING.out_area * trail.whole.fading * whole.sum())

@@ -109,6 +109,8 @@ class Trail(Struct, frozen=True, eq=False):
     age: int = 0
     hidden: bool = False
     """Whether most of it is behind something, or all of it beyond the frame."""
+    pan: np.ndarray | None = None
+    """While it is: the (2,) pixels a frame by which the whole picture last moved."""
 
     def coasted(self, to_last: np.ndarray) -> Trail:
         """A frame on, with nothing learnt, given the 3x3 map from that frame to this."""
