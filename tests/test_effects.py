@@ -209,3 +209,11 @@ def test_relighting_leaves_an_exact_fill_nearly_exact():
     shade[50:120, 80:180] = 0.5
     result = relit(truth * (1 - shade), truth, np.ones(shade.shape[:2], bool))
     assert np.abs(result - truth).max() < 4 / 255
+
+
+def test_relighting_leaves_no_trace_of_a_thin_shadow():
+    truth = texture(1) / 255
+    shade = np.zeros((HEIGHT, WIDTH, 1), np.float32)
+    shade[80:82, 80:180] = 0.5
+    result = relit(truth * (1 - shade), truth, np.ones(shade.shape[:2], bool))
+    assert np.abs(result - truth).max() < 16 / 255

@@ -21,6 +21,8 @@ class Figuring(NamedTuple):
     """And is whole again where it has this share."""
     gap: float = 0.06
     """Pieces that lie nearer than this share of the subject's size are one figure."""
+    upright_gap: float = 0.15
+    """And nearer than this, if one is above the other: what passes in front may cut a figure in two."""
     strips: int = 3
     """A figure is mirrored in so many upright strips, since each foot is at its own height over the water."""
     least_share: float = 0.15
@@ -107,7 +109,8 @@ def figures_of(matte: Matte | None) -> list[Figure]:
     if not matte or not (solid := matte.alpha > 127).any():
         return []
     gap = max(round(TUNING.gap * np.sqrt(solid.sum())), 1)
-    count, labels = cv2.connectedComponents(dilated(solid, gap).view(np.uint8))
+    upright = np.ones((2 * round(TUNING.upright_gap * np.sqrt(solid.sum())) + 1, 1), np.uint8)
+    count, labels = cv2.connectedComponents(cv2.dilate(dilated(solid, gap).view(np.uint8), upright))
     areas = np.bincount(labels[solid], minlength=count)
     figures = []
     for label in np.flatnonzero(areas >= TUNING.least_share * areas.max()):

@@ -21,6 +21,10 @@ class Relighting(NamedTuple):
     """Relighting errs by this share of the light's change over that radius."""
     gain_error: float = 0.1
     """And by this share of the gain's logarithm, since it raises the noise and a shadow is never quite even."""
+    likeness_window: float = 10.0
+    """In those radii. The two pictures' difference is compared with the fill's texture over so wide a square."""
+    likeness_gain: float = 4.0
+    """A fill errs by twice that covariance if its texture is misplaced, and by more if it is blurred too."""
 
 
 TUNING = Relighting()
@@ -43,7 +47,8 @@ def relit(shot: np.ndarray, fill: np.ndarray, ground: np.ndarray, scale: float =
         return blurred(values * weights) / total
 
     total = blurred(weights) + 1e-6
-    ratio = np.log((fill.clip(0) + TUNING.black) / (shot.clip(0) + TUNING.black))
+    log_fill = np.log(fill.clip(0) + TUNING.black)
+    ratio = log_fill - np.log(shot.clip(0) + TUNING.black)
     gain = local_mean(ratio)
     brightening = gain.mean(axis=2)
     across, down = gradients(brightening)
@@ -51,5 +56,10 @@ def relit(shot: np.ndarray, fill: np.ndarray, ground: np.ndarray, scale: float =
     relit_error = edge + (TUNING.gain_error * brightening[..., None]) ** 2
     # The two differ by the sum of their errors, so what relighting cannot account for is the fill's.
     disagreement = local_mean(((ratio - gain) ** 2).mean(axis=2, keepdims=True))
-    share = weights * np.clip(1 - relit_error / (disagreement + 1e-6), 0, 1)
+    # But a limb's shadow is as fine as texture. Unlike the fill's error, it has no likeness to the fill.
+    covariance = local_mean(((ratio - gain) * (log_fill - local_mean(log_fill))).mean(axis=2, keepdims=True))
+    side = round(TUNING.likeness_window * radius) | 1
+    likeness = np.atleast_3d(cv2.blur(covariance, (side, side)))
+    fill_error = np.minimum(disagreement - relit_error, TUNING.likeness_gain * likeness)
+    share = weights * np.clip(fill_error / (disagreement + 1e-6), 0, 1)
     return fill + (fill.clip(0) + TUNING.black) * np.expm1(share * (gain - ratio))

@@ -16,7 +16,7 @@ from twinplate.core.geometry import Box, coverage, dilated, reframe, scaling, tr
 from twinplate.core.jobs.stages import stage
 from twinplate.core.media.patch import Patch
 from twinplate.core.media.pixels import luma, to_float
-from twinplate.core.motion import features
+from twinplate.core.motion.features import Features, detect, matches
 from twinplate.core.motion.masked_flow import masked_flow
 from twinplate.core.motion.small_pictures import reduction_of, small_rgb
 
@@ -48,7 +48,7 @@ class _Described(Struct, frozen=True, eq=False):
     rgb: np.ndarray
     known: np.ndarray
     regions: np.ndarray
-    features: features.Features
+    features: Features
 
     @property
     def grey(self) -> np.ndarray:
@@ -86,7 +86,7 @@ def _described(plates: Plates, at: ViewFrame) -> _Described:
     hole = cv2.resize(covered, rgb.shape[1::-1], interpolation=cv2.INTER_AREA) > 0
     hole = dilated(hole, reduction_of(frame) - 1)
     rgb = smoothed_over(rgb, hole)
-    found = features.detect(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), ~dilated(hole, TUNING.feature_clearance))
+    found = detect(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), ~dilated(hole, TUNING.feature_clearance))
     return _Described(rgb, ~hole, registration.regions(rgb), found)
 
 
@@ -107,7 +107,7 @@ def _alignment_error(target: _Described, other: _Described, planes: dict[int, np
 def alignment(plates: Plates, at: ViewFrame, other_at: ViewFrame) -> Alignment:
     target = _described(plates, at)
     other = _described(plates, other_at)
-    planes = registration.region_planes(other.regions, *features.matches(other.features, target.features))
+    planes = registration.region_planes(other.regions, *matches(other.features, target.features))
     if not (planes := registration.polished(planes, other.regions, other.soft_grey, target.soft_grey)):
         rigid = registration.rigid_plane(other.grey, target.grey, other.known)
         planes = dict.fromkeys(range(other.regions.max() + 1), rigid)
