@@ -36,11 +36,12 @@ def on_edges(
         raise Fault("A shape needs a key between the in and out points, to show which edges to follow.")
     pictures = view_frames([view], frames)
     knots = np.array([mask.knots(spline, at) for at in pictures])
-    normals = np.array([editing.unit(editing.mitres(one, closed=spline.style.closed)[chosen]) for one in knots])
-    calls = zip(pictures, knots[:, chosen, POINT], normals, strict=True)
+    closed = spline.style.closed
+    normals = np.array([editing.unit(editing.mitres(one, closed=closed)) for one in knots])
+    calls = zip(pictures, knots[:, :, POINT], normals, strict=True)
     profiles = np.array(list(job.map("Following edges", _profiles, calls)))
-    offsets = np.column_stack([offsets_between_keys(one, keyed) for one in profiles.swapaxes(0, 1)])
-    knots[:, chosen] += (offsets[..., None] * normals)[:, :, None]
+    offsets = offsets_between_keys(profiles, normals, keyed, closed=closed) * chosen
+    knots += (offsets[..., None] * normals)[:, :, None]
     at_rest = [
         transform(mask.shape_between(spline, at, pictures[0]), one) for at, one in zip(pictures, knots, strict=True)
     ]

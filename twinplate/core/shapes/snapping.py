@@ -28,8 +28,10 @@ class Snapping(NamedTuple):
     """Pixels on one side of an edge whose colours it is known by."""
     usual_change: float = 0.06
     """Of white. Colours that change by so much count as much against a place as having no edge there."""
-    jump: float = 4.0
+    jump: float = 3.0
     """And so does moving by so many pixels between two frames, against what the keys give."""
+    neighbours: float = 0.5
+    """The say of the point on either side, if it faces the same way. Alone, a point strays to whatever passes."""
 
 
 TUNING = Snapping()
@@ -85,12 +87,9 @@ def _unlikeness(profiles: np.ndarray, keyed: Sequence[int]) -> np.ndarray:
     return np.log1p(change) - np.sqrt(strengths / strongest[:, None]) * (usual > 2 * TUNING.faintest)[:, None]
 
 
-def offsets_between_keys(profiles: np.ndarray, keyed: Sequence[int]) -> np.ndarray:
-    """(frames,) pixels along one point's normal that keep it on the edge that it has on the keyed frames.
-
-    `profiles` are its (frames, offsets, channels), and `keyed` are places among those frames, in order.
-    """
-    costs = _unlikeness(profiles, keyed)
+def _cheapest_path(costs: np.ndarray, keyed: Sequence[int]) -> np.ndarray:
+    """(frames,) offsets through one point's (frames, offsets) costs, which are 0 on the keyed frames."""
+    costs = costs.copy()
     costs[keyed] = np.where(_OFFSETS == 0, 0, np.inf)
     jumps = (np.subtract.outer(_OFFSETS, _OFFSETS) / TUNING.jump) ** 2 / 2
     totals = costs[0]
@@ -102,3 +101,22 @@ def offsets_between_keys(profiles: np.ndarray, keyed: Sequence[int]) -> np.ndarr
     for origin in reversed(origins):
         path.append(int(origin[path[-1]]))
     return _OFFSETS[path[::-1]]
+
+
+def offsets_between_keys(
+    profiles: np.ndarray, normals: np.ndarray, keyed: Sequence[int], *, closed: bool = True
+) -> np.ndarray:
+    """(frames, points): pixels along their normals that keep a shape's points on the edges of its keyed frames.
+
+    `profiles` are (frames, points, offsets, channels), `normals` are (frames, points, 2), and `keyed` are places
+    among those frames, in order.
+    """
+    own = np.stack([_unlikeness(one, keyed) for one in profiles.swapaxes(0, 1)], axis=1)
+    places = np.pad(np.arange(own.shape[1]), 1, "wrap" if closed else "edge")
+    costs = own.copy()
+    weights = np.ones_like(own)
+    for beside in (places[:-2], places[2:]):
+        say = TUNING.neighbours * (normals * normals[:, beside]).sum(axis=-1, keepdims=True).clip(0)
+        costs += say * own[:, beside]
+        weights += say
+    return np.column_stack([_cheapest_path(one, keyed) for one in (costs / weights).swapaxes(0, 1)])
