@@ -59,6 +59,17 @@ def test_a_still_shape_follows_the_motion_of_another_file(job):
         twinplate.mattes("shot", "masks", follow="disc.nk")
 
 
+def test_a_patch_follows_a_corner_pin_in_place_of_tracking(job):
+    corners = np.array([(10, 30), (30, 30), (30, 10), (10, 10)])
+    twinplate.patch("shot", (1002, corners), motion="pin.nk", follow="disc.nk")
+    surface = "1003=" + ",".join(map(str, corners.ravel()))
+    assert run("patch", "shot", "--surface", surface, "--follow", "pin.nk", "--motion", "m.csv").exit_code == 0
+    found = np.loadtxt("m.csv", delimiter=",", skiprows=1, usecols=range(2, 10)).reshape(-1, 4, 2)
+    assert found == pytest.approx(np.array([corners + np.array((4 * (t - 2), 0)) for t in range(6)]), abs=0.5)
+    with pytest.raises(Fault, match="never replaced"):
+        twinplate.patch("shot", (1002, corners), motion="pin.nk", follow="pin.nk")
+
+
 @pytest.mark.parametrize(
     ("mask", "out", "cause"),
     [

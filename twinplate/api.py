@@ -17,7 +17,7 @@ from twinplate.core.document.drawn_mask import DrawnMask, Method
 from twinplate.core.document.edits import clean_frame, fill_settings, imported_mask, valid
 from twinplate.core.document.masks import Role
 from twinplate.core.document.model import AnyMask, Deliverable, Output, Project
-from twinplate.core.document.shape_files import files_by_view, on_motion_from, shapes_as_key
+from twinplate.core.document.shape_files import files_by_view, on_motion_from, patch_on_motion_from, shapes_as_key
 from twinplate.core.document.stickers import sticker_from
 from twinplate.core.document.storage import load_project, save_project
 from twinplate.core.document.surfaces import Patching
@@ -271,6 +271,7 @@ def patch(
     insert: Place | None = None,
     inventor: Place = lama.OWN,
     motion: Place | None = None,
+    follow: Place | None = None,
     keep: Place | np.ndarray | None = None,
     mask_eye: str | None = None,
     keep_layer: str | None = None,
@@ -286,11 +287,13 @@ def patch(
     """Track a flat surface, given as a frame and four corners in its first eye, and replace what they enclose.
 
     It shows `insert`, the `plates`, or else an invention. With neither `out` nor `motion`, the frames are returned.
+    `follow` is a .nk or .fxs file with a corner pin or a layer, whose motion is taken in place of tracking.
     """
     matching = valid(Matching(light, motion_blur, focus, grain, foreground), Matching, "A setting of the patch")
     runner = runner or Runner()
     with _opened(shot) as (opened, scratch):
         mask = patch_between(*surface, opened, valid(model, MotionModel, "The model"))
+        mask = patch_on_motion_from(os.fspath(follow), mask, opened) if follow else mask
         key = ViewFrame(opened.views[0], surface[0])
         mask = replace(
             mask, patching=Patching(sticker_from(os.fspath(insert), key, opened) if insert else None, matching)
@@ -302,7 +305,7 @@ def patch(
             targets_of(replace(project, outputs=(_output(out),)), opened, _frames(frames, opened) or opened.frames, ())
         if motion:
             check_suffix(Path(motion))
-            refuse_to_replace_sources([Path(motion)], project, opened)
+            refuse_to_replace_sources([Path(motion)], project, opened, [Path(follow)] if follow else [])
             check_writable(Path(motion))
         scene = Scene(project, opened)
         with runner.job(scene) as job:

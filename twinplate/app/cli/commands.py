@@ -221,6 +221,7 @@ def _per_cent_option(name: str, what: str) -> Any:
 )
 @click.option("--insert", metavar="FILE", help="An image to stretch between the corners.")
 @click.option("--motion", metavar="FILE", help="Write the corners in every frame, as .csv or .nk.")
+@click.option("--follow", metavar="FILE", help="A corner pin or a layer, whose motion is taken in place of tracking.")
 @click.option("--keep", metavar="MASKS", help="What is in front: it stays, and is not tracked.")
 @mask_eye_option
 @mask_layer_option("--keep-layer", "--keep")

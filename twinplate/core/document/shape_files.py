@@ -18,6 +18,7 @@ from twinplate.core.motion.poses import Motion
 from twinplate.core.roto.splines import Spline
 from twinplate.core.shapes.formats import files
 from twinplate.core.shapes.formats.layers import Stage
+from twinplate.core.surfaces.quads import pinned
 
 
 def stage_of(shot: Shot) -> Stage:
@@ -75,6 +76,16 @@ def imported_motion(path: str | Path, shot: Shot, depth: Motion | None = None) -
         return motion
     across = np.array([depth.between((0, frame), (1, frame)) for frame in shot.frames])
     return Motion(motion.first, np.array([motion.poses[0], across @ motion.poses[0]]))
+
+
+def patch_on_motion_from(path: str | Path, mask: DrawnMask, shot: Shot) -> DrawnMask:
+    """With a file's motion in place of its surface's track. The surface stays where its first key has it."""
+    assert mask.surface
+    key = mask.surface.keys[0]
+    motion = imported_motion(path, shot, mask.motion)
+    to_plane = np.linalg.inv(motion.pose(key.view == naming.RIGHT, key.frame)) @ pinned(mask.surface.size, key.array)
+    surface = replace(mask.surface, id=mask.id, keys=(key,), errors=np.zeros(len(shot.frames), np.float32))
+    return replace(mask, surface=surface, motion=Motion(motion.first, motion.poses @ to_plane))
 
 
 def on_motion_from(path: Path, mask: Mask, shot: Shot) -> DrawnMask:
