@@ -1,5 +1,8 @@
 """The spline tools and the timeline's keys, by mouse and keyboard."""
 
+import os
+import random
+
 import cv2
 import numpy as np
 import pytest
@@ -7,10 +10,16 @@ from artist import ALT, CONTROL, LEFT, PLAIN, SHIFT
 from footage import write_sequence
 from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtTest import QTest
+from PyQt6.QtWidgets import QApplication
 from shape_kit import overlap
 
+from twinplate import export_shapes, load_project, save_project
+from twinplate.app.shell.actions import MENUS
+from twinplate.core.document.edits import imported_mask
+from twinplate.core.document.storage import encode
 from twinplate.core.extent import ViewFrame
 from twinplate.core.roto.splines import FEATHER, HANDLE_IN, HANDLE_OUT, POINT
+from twinplate.widgets.fields import Choice, Number, Tick
 from twinplate.widgets.timeline.timeline import ROW_HEIGHT, RULER_HEIGHT
 from twinplate.widgets.tools.cage import Cage
 
@@ -118,6 +127,16 @@ def test_an_ellipse_holds_out_and_a_wire_has_a_width(boxed):
     matte = boxed.matte("main", 1001)
     assert (~matte[31:60, 41:80]).sum() == pytest.approx(np.pi * 64, rel=0.1)
     assert matte[70:, 60].sum() == 5
+
+
+def test_undo_takes_back_a_point_of_a_half_drawn_shape_and_a_shaky_click_is_a_corner(on_disc):
+    on_disc.press("Z")
+    for place in (*SQUARE[:2], (100, 90)):
+        on_disc.drag(place)
+    on_disc.press("Ctrl+Z")
+    on_disc.drag(SQUARE[2], SQUARE[2] + 0.1)
+    on_disc.drag(SQUARE[0])
+    assert knots(on_disc) == pytest.approx(SQUARE[:3, None].repeat(4, axis=1), abs=0.01)
 
 
 def drag_key(artist, start, end, keys=PLAIN):
@@ -231,3 +250,85 @@ def test_a_shape_rides_on_a_cluster(on_pan):
     on_pan.choose(on_pan.window.shapes.form.fields["motion"], on_pan.project.clusters.name(0))
     there = on_pan.state.drawn_mask.all_knots(ViewFrame("right", 1004))[0][:, POINT]
     assert there == pytest.approx(SQUARE - (3 * 4 + 6, 0), abs=0.5)
+
+
+def test_shapes_ride_on_a_tracked_surface_and_go_out_with_one_key(on_pan, tmp_path):
+    def left_points(frame):
+        return on_pan.state.drawn_mask.all_knots(ViewFrame("left", frame))[0][:, POINT]
+
+    on_pan.press("Shift+R")
+    on_pan.drag(SQUARE[0], SQUARE[2])
+    on_pan.choose(on_pan.window.masks.form.fields["anchor"], "Its own surface")
+    on_pan.settle()
+    on_pan.press("N")
+    on_pan.drag(SQUARE[0] + 9, SQUARE[2] + 9)
+    on_pan.choose(on_pan.window.shapes.form.fields["motion"], "That of Mask 1")
+    assert left_points(1005) == pytest.approx(SQUARE + 9 - (4 * 4, 0), abs=0.3)
+    on_pan.export(shapes=tmp_path / "s.fxs")
+    assert (tmp_path / "s.fxs").read_text().count("<Path") == 2 * len(on_pan.state.shot.views)
+
+
+def test_a_new_shape_takes_the_motion_of_a_traced_one(on_disc, tmp_path):
+    y, x = np.mgrid[:96, :128]
+    discs = [np.hypot(x - disc_at(frame)[0], y - disc_at(frame)[1]) < 20 for frame in range(1001, 1010)]
+    write_sequence(tmp_path / "mattes/{}.png", 255 * np.array(discs, np.uint8))
+    on_disc.answer(tmp_path / "mattes/1001.png")
+    on_disc.press("Ctrl+I")
+    on_disc.press("Ctrl+B")
+    on_disc.settle()
+    assert on_disc.state.drawn_mask, on_disc.window.banner.text.text()
+    on_disc.press("Shift+R")
+    on_disc.drag((35, 43), (45, 53))
+    on_disc.choose(on_disc.window.shapes.form.fields["motion"], "That of Piece 1")
+    assert knots(on_disc, 1005, 1)[:, POINT].mean(axis=0) == pytest.approx(disc_at(1005), abs=0.5)
+
+
+def test_an_artist_who_does_anything_to_shapes_can_undo_save_and_export_it(on_pan, tmp_path):
+    """Unlike the artist who does anything at all, this one aims at points, grips and keys."""
+    artist, window, state = on_pan, on_pan.window, on_pan.state
+    start, rng = artist.project, random.Random(int(os.environ.get("TWINPLATE_SEED", 0)))
+    menus = [name for menu in ("&Edit", "S&hape") for group in MENUS[menu] for name in group]
+    names = [name for name in menus if name not in ("commands", "take_motion")] + ["next", "previous", "delete_key"]
+    fields = [*window.shapes.form.fields.values(), *window.shapes.tools.fields.values()]
+    fields.append(window.workspace.fields["edit_range"])
+
+    def command():
+        window.menus.actions[rng.choice([*names, *["adjust"] * 8, "mark_in", "new_mask"])].trigger()
+
+    def drag():
+        pane = rng.randrange(2)
+        places = [(rng.uniform(-20, 150), rng.uniform(-20, 115)) for _ in range(rng.randint(1, 3))]
+        if state.drawn_mask and (shapes := state.drawn_mask.all_knots(state.on_screen[pane])) and rng.random() < 0.7:
+            shape = rng.choice(list(shapes.values()))
+            places[0] = rng.choice(rng.choice([shape.reshape(-1, 2), grips(artist, shape[:, POINT])]).tolist())
+        artist.drag(*places, pane=pane, keys=rng.choice([PLAIN, PLAIN, ALT, CONTROL, SHIFT]))
+
+    def key():
+        keyed = [mark.frame for mark in state.mask.marks] if state.mask else []
+        drag_key(artist, rng.choice(keyed or [1001]), rng.choice(state.shot.frames), rng.choice([PLAIN, ALT]))
+
+    def setting():
+        if not (field := rng.choice(fields)).isVisible():
+            return
+        if isinstance(field, Choice):
+            artist.choose(field, field.itemText(rng.randrange(field.count())))
+        elif isinstance(field, Tick):
+            artist.click(field, QPoint(8, 8))
+        else:
+            artist.enter(*((field, rng.randint(-3, 9)) if isinstance(field, Number) else (field.ends[0], 1003)))
+
+    for _ in range(int(os.environ.get("TWINPLATE_STEPS", 200))):
+        rng.choices([command, drag, key, setting], [8, 8, 1, 3])[0]()
+        QApplication.processEvents()
+    artist.press("Esc", "Esc", "Shift+R")
+    artist.settle()
+    artist.drag(SQUARE[0], SQUARE[2])
+    assert window.editor.document.history.index() > 20
+    assert "Something went wrong" not in window.banner.text.text()
+    save_project(artist.project, tmp_path / "job.twinplate")
+    assert encode(load_project(tmp_path / "job.twinplate")) == encode(artist.project)
+    for path in (tmp_path / "s.nk", tmp_path / "s.fxs"):
+        export_shapes(artist.project, path)
+        assert imported_mask(path, state.shot).splines
+    window.editor.document.history.setIndex(0)
+    assert artist.project is start

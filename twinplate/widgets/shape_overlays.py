@@ -35,8 +35,7 @@ def _draw_outline(
 ) -> None:
     """One pixel of the device wide, which Qt draws many times faster than any other width."""
     curve = outline(knots, closed=closed)
-    ink = pen(colour, 0, line)
-    painter.setPen(ink)
+    painter.setPen(pen(colour, 0, line))
     painter.drawPolyline(polygon(np.vstack([curve, curve[:1]]) if closed else curve))
 
 
@@ -50,6 +49,7 @@ def draw_knots(
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, not plain)
     _draw_outline(painter, knots, ACCENT, closed)
     if not plain:
+        _draw_outline(painter, knots, _SHADOW, closed, Qt.PenStyle.DotLine)  # So that it shows on white, too.
         painter.setPen(pen(translucent(TEXT, 160), 0))
         painter.drawLines(
             *(QLineF(*knot[POINT], *knot[part]) for knot in knots.tolist() for part in (*HANDLES, FEATHER))

@@ -17,7 +17,7 @@ from twinplate.core.document.anchoring import anchored
 from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.model import AnyMask
 from twinplate.core.document.shape_edits import Copied
-from twinplate.core.document.shape_files import imported_motion
+from twinplate.core.document.shape_files import imported_motion, patch_on_motion_from
 from twinplate.core.errors import Fault
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import translation
@@ -164,13 +164,18 @@ class Shaping:
             self._masking.put("Restack shapes", replace(mask, splines=tuple(mask.splines[index] for index in order)))
             self._state.select(map(order.index, chosen))
 
-    def _motion_of(self, source: int | str) -> Motion | None:
+    def _motion_of(self, source: int | str | Motion) -> Motion | None:
         """A cluster's, by its number, or a mask's, by its id. The current mask's needs no copy."""
         project = self._state.project
+        if isinstance(source, Motion):
+            return source
         if isinstance(source, int):
             return project.clusters.fit(source, self._state.shot.frames).motion if project.clusters else None
-        other = project.drawn_mask(source)
-        return other.motion if other and source != self._state.view.mask else None
+        if source == self._state.view.mask or not (other := project.drawn_mask(source)):
+            return None
+        if other.surface and other.surface.errors is None:
+            raise Fault(f"The surface of {other.name} has not been tracked yet.")
+        return other.motion
 
     def change(self, name: str, fields: dict[str, Any]) -> None:
         """Set one of the selected shapes' own fields, or one of their style's."""
@@ -186,11 +191,13 @@ class Shaping:
                 self._change_shapes(name, lambda one: replace(one, style=replace(one.style, **fields)))
 
     def take_motion(self) -> None:
-        """From a file: for the selected shapes, or else for the mask."""
+        """From a file: for a patch's surface, for the selected shapes, or else for the mask."""
         shot = self._state.shot
         if not ((mask := self._state.drawn_mask) and (path := ask_for_motion(self._window))):
             return
-        if self._state.selection:
+        if mask.is_patch:
+            self._masking.put("Take motion", patch_on_motion_from(path, mask, shot))
+        elif self._state.selection:
             self._change_shapes("Take motion", partial(replace, motion=imported_motion(path, shot, mask.motion)))
         else:
             mask = anchored(mask, "hand", None, shot)

@@ -18,6 +18,10 @@ def _always(e: Editor) -> bool:
     return True
 
 
+def _undoable(e: Editor) -> bool:
+    return e.document.history.canUndo() or e.state.view.tool in ("pen", "wire")
+
+
 def _stereo(e: Editor) -> bool:
     return _open(e) and len(e.state.shot.views) == 2
 
@@ -181,7 +185,7 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         "quit": Action("Quit", "Ctrl+Q", "", lambda e: e.quit_wanted.emit(), _always),
     }],
     "&Edit": [{
-        "undo": Action("Undo", "Ctrl+Z", "undo", lambda e: e.undo(), lambda e: e.document.history.canUndo()),
+        "undo": Action("Undo", "Ctrl+Z", "undo", lambda e: e.undo(), _undoable),
         "redo": Action("Redo", "Ctrl+Shift+Z; Ctrl+Y", "redo", lambda e: e.document.history.redo(),
                        lambda e: e.document.history.canRedo()),
     }, {

@@ -120,8 +120,12 @@ class Editor(QObject):
         self.start_fill()
 
     def undo(self) -> None:
-        self.viewer.tool.forget()
-        self.document.history.undo()
+        """The last step of what is half drawn, or else the last edit."""
+        if self.viewer.tool.take_back():
+            self.viewer.update()
+        else:
+            self.viewer.tool.forget()
+            self.document.history.undo()
 
     def cancel(self) -> None:
         """The nearest thing that can be: what is half drawn, or else all that is running."""

@@ -1,23 +1,27 @@
 """The current mask's shapes, and the settings of those that are selected."""
 
-from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
+from PyQt6.QtCore import QSignalBlocker, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from twinplate.core.document.reshaping import timing_at
 from twinplate.core.extent import ViewFrame
-from twinplate.core.roto.splines import WIDEST
+from twinplate.core.roto.splines import WIDEST, Spline
 from twinplate.widgets.fields import Choice, Form, Number, Span, Tick, buttons
 from twinplate.widgets.state import State, View
 from twinplate.widgets.style import icon
 
 TIMINGS = {"linear": "Linear", "ease": "Eased", "hold": "Held"}
-_LIST_HEIGHT = 76
+_LIST_HEIGHT = 88
+
+
+def _name(shape: Spline, row: int) -> str:
+    return shape.name or f"Shape {row + 1}"
 
 
 class ShapePanel(QWidget):
     changed = pyqtSignal(str, dict)
-    """The edit's name, and new values for the selected shapes. A motion is a cluster's number or a mask's id."""
+    """The edit's name, and new values for the selected shapes. A motion may be a cluster's number or a mask's id."""
 
     def __init__(self, state: State, actions: list[QAction]) -> None:
         super().__init__()
@@ -31,8 +35,8 @@ class ShapePanel(QWidget):
             width=("Width", Number(0, WIDEST, " px", 0.5)),
             feather=("Feather", Number(-WIDEST, WIDEST, " px", 0.5, "All round: outside, or inside if negative")),
             falloff=("Falloff", Choice({"smooth": "Smooth", "linear": "Linear"})),
-            shutter=("Shutter", Number(0, 720, "°", 45, "Motion blur, from the shape's own motion")),
-            opacity=("Opacity", Number(0, 100, " %", 5)),
+            shutter=("Shutter", Number(0, 720, "°", 45.0, "Motion blur, from the shape's own motion")),
+            opacity=("Opacity", Number(0, 100, " %", 5.0)),
             holdout=("", Tick("Hold out")),
             invert=("", Tick("Invert")),
             closed=("", Tick("Closed")),
@@ -45,6 +49,8 @@ class ShapePanel(QWidget):
             tolerance.setSpecialValueText("As suits the mask")
         self.list.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.setStyleSheet("::item { padding: 0 4px; }")
+        self.list.setIconSize(QSize(14, 14))
         self.list.setMinimumHeight(_LIST_HEIGHT)
         self.list.setSizePolicy(self.list.sizePolicy().horizontalPolicy(), self.list.sizePolicy().Policy.Ignored)
         layout = QVBoxLayout(self)
@@ -69,7 +75,8 @@ class ShapePanel(QWidget):
 
     def _follow_view(self, before: View) -> None:
         view = self._state.view
-        if (before.mask, before.selection.shapes) != (view.mask, view.selection.shapes):
+        was, now = before.selection, view.selection
+        if (before.mask, was.mask, was.shapes) != (view.mask, now.mask, now.shapes):
             self._show()
         elif before.frame != view.frame and not view.playing:
             self._show_settings()
@@ -84,7 +91,7 @@ class ShapePanel(QWidget):
                 item = self.list.item(row) or QListWidgetItem(self.list)
                 kind = "vector-curve" if not shape.style.closed else "minus" if shape.style.holdout else "plus"
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
-                item.setText(shape.name or f"Shape {row + 1}")
+                item.setText(_name(shape, row))
                 item.setSelected(row in selection)
                 if item.data(Qt.ItemDataRole.UserRole) != kind:
                     item.setData(Qt.ItemDataRole.UserRole, kind)
@@ -104,7 +111,12 @@ class ShapePanel(QWidget):
         others = {
             other.id: f"That of {other.name}" for other in state.project.masks_of(type(mask)) if other is not mask
         }
-        self._motion.offer(own | {mask.id: "The mask's"} | tracked | others)
+        siblings = {
+            one.motion: f"That of {_name(one, row)}"
+            for row, one in reversed(list(enumerate(mask.splines)))
+            if one.motion and one.motion is not shape.motion
+        }
+        self._motion.offer(own | {mask.id: "The mask's"} | tracked | others | dict(reversed(siblings.items())))
         self.form.display(
             shape.style,
             ["width"] * shape.style.closed,

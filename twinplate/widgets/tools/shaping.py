@@ -46,10 +46,18 @@ class Pen(ShapeTool):
 
     def move(self, pointer: Pointer) -> None:
         if self._pulling:
-            self._knots[-1, HANDLES] = 2 * self._knots[-1, POINT] - pointer.place, pointer.place
+            point = self._knots[-1, POINT]
+            pull = (pointer.place - point) * (pointer.nearest(point, LEAST_DRAG) is None)
+            self._knots[-1, HANDLES] = point - pull, point + pull
 
     def release(self, pointer: Pointer) -> None:
         self._pulling = False
+
+    def take_back(self) -> bool:
+        was_busy = self.is_busy
+        self._knots = self._knots[:-1]
+        self._pulling = False
+        return was_busy
 
     def finish(self) -> None:
         knots = self._knots

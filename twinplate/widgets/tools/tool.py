@@ -108,6 +108,10 @@ class Tool:
     def finish(self) -> None:
         """Enter was pressed, or another tool is being taken up."""
 
+    def take_back(self) -> bool:
+        """Undo the last step of what is half drawn. Whether there was one."""
+        return False
+
     def forget(self) -> None:
         """An edit is being undone."""
 
