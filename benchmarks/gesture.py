@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
@@ -26,8 +27,10 @@ from twinplate.resources.demo import Demo
 
 GESTURE_FRAMES = (1001, 1016, 1024)
 BOX_MARGIN = 20
-WARMING_MS = 15_000
-"""For the workers to load their kernels, as they do while a shot is chosen and looked at."""
+IDLE_MS = 3000
+IDLE_SHARE = 0.02
+AIMING_MS = 1000
+"""From taking up the tool to letting go of the box."""
 
 
 class Opening(Demo):
@@ -42,6 +45,20 @@ def seconds_until(start: float, until) -> float:
     while not until():
         QTest.qWait(5)
     return time.perf_counter() - start
+
+
+def processor_seconds() -> float:
+    """Of the window and all its workers. Unlike the clock, this tells something on a busy machine."""
+    window = psutil.Process()
+    return sum(sum(process.cpu_times()[:2]) for process in (window, *window.children()))
+
+
+def wait_until_idle() -> None:
+    """Until the workers have loaded their kernels, as they do while a shot is chosen and looked at."""
+    used = -np.inf
+    while (now := processor_seconds()) - used > IDLE_SHARE * IDLE_MS / 1000:
+        used = now
+        QTest.qWait(IDLE_MS)
 
 
 def drag(pane, box: Box) -> None:
@@ -59,17 +76,21 @@ def measure(folder: Path, at: ViewFrame) -> None:
     window.show()
     editor.workers.warm_up()
     editor.files.open_shot(shot := open_shot(folder / "shot"))
-    editor.state.change(frame=at.frame, tool="point")
+    editor.state.change(frame=at.frame)
     seconds_until(0, lambda: not editor.jobs.running)
-    QTest.qWait(WARMING_MS)
+    wait_until_idle()
+    editor.state.change(tool="point")
+    QTest.qWait(AIMING_MS)
 
     drag(editor.viewer.panes[0], Box.around(np.argwhere(walker)[:, ::-1]).grown(BOX_MARGIN))
+    used_before = processor_seconds()
     start = time.perf_counter()
     masked = seconds_until(start, lambda: editor.state.project.masks)
     drafted = seconds_until(start, lambda: editor.results.fill(at) and editor.viewer.is_current)
+    used = processor_seconds() - used_before
     hole = coverage(editor.scheduler.cache.load(editor.results.fill(at), Patch).matte, shot.box) > 0
     print(
-        f"frame {at.frame}: a mask in {masked:.2f} s, and a draft on screen in {drafted:.2f} s, "
+        f"frame {at.frame}: a mask in {masked:.2f} s, and a draft on screen in {drafted:.2f} s ({used:.2f} s of CPU), "
         f"which replaces {hole[walker].mean():.1%} of the walker and {hole[shadow].mean():.1%} of the shadow"
     )
     window.shut_down()

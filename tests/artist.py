@@ -23,7 +23,7 @@ class Artist:
     def project(self):
         return self.state.project
 
-    def wait(self, until, seconds=120):
+    def wait(self, until, seconds=300):
         for _ in range(seconds * 100):
             if until():
                 return

@@ -64,6 +64,14 @@ def share_left(artist, flags):
     return np.mean([np.abs(artist.seen_at(x, y).astype(int) - ground[y, x]).max() > 32 for y, x in places])
 
 
+def assert_gone_until_undone(artist):
+    artist.press("O")
+    artist.go_to(FIRST + 6)
+    assert [share_left(artist, part) for part in figure(6)] == [0, 0]
+    artist.press("Ctrl+Z")
+    assert not artist.project.masks
+
+
 @pytest.mark.parametrize(
     ("places", "keys"),
     [([(16, 16), (40, 67)], PLAIN), ([(28, 40)], PLAIN), ([(26, 26), (28, 40), (30, 58)], SHIFT)],
@@ -71,11 +79,20 @@ def share_left(artist, flags):
 )
 def test_one_gesture_removes_an_object_and_its_shadow(on_crossing, places, keys):
     point(on_crossing, *places, keys=keys)
-    on_crossing.press("O")
-    on_crossing.go_to(FIRST + 6)
-    assert [share_left(on_crossing, part) for part in figure(6)] == [0, 0]
-    on_crossing.press("Ctrl+Z")
-    assert not on_crossing.project.masks
+    assert_gone_until_undone(on_crossing)
+
+
+def test_one_cluster_removes_an_object_and_its_shadow(on_crossing):
+    on_crossing.press("T")
+    on_crossing.settle()
+    clusters = on_crossing.project.clusters
+    alive, points = clusters.tracks.at(0, FIRST)
+    x, y = np.rint(clusters.tracks.xy[points]).astype(int).T
+    on_crossing.click_marker(int(np.bincount(clusters.labels[alive[figure(0)[0][y, x]]]).argmax()))
+    on_crossing.press("Ctrl+M")
+    on_crossing.settle()
+    on_crossing.wait_for_live()
+    assert_gone_until_undone(on_crossing)
 
 
 def test_an_effect_is_turned_off_strengthened_and_painted_and_that_is_saved(on_crossing, tmp_path):
@@ -167,6 +184,18 @@ def test_only_what_is_removed_has_effects_and_a_saved_mask_gains_none_unasked(on
     assert len(artist.project.masks) == 2 * len(edited)
     artist.run("delete the mask")
     assert len(artist.project.masks) == len(edited)
+
+
+def test_the_frame_to_paint_is_one_that_shows_the_whole_object(newcomer, tmp_path):
+    frames = pan(16, 64, 96, speed=8) // 2 + 110
+    for index, frame in enumerate(frames):  # A sign, which the pan has lost by the middle of the shot.
+        frame[20:44, max(28 - 8 * index, 0) : max(52 - 8 * index, 0)] = (200, 0, 0)
+    write_sequence(tmp_path / "shot/{}.png", frames)
+    newcomer.open_shot(tmp_path / "shot")
+    point(newcomer, (24, 16), (55, 47))
+    newcomer.wait(newcomer.window.settings.go.isVisible)
+    newcomer.click(newcomer.window.settings.go)
+    assert (frames[newcomer.state.view.frame - FIRST] == (200, 0, 0)).all(axis=2).sum() == 24 * 24
 
 
 @pytest.mark.parametrize("shaded", [True, False])

@@ -54,6 +54,9 @@ def test_a_reopened_project_shows_its_fill_and_nothing_else_passes_for_one(on_pa
     assert badges(on_pan) == ["LEFT", "NOT FILLED"]
     on_pan.fill()
     finished = dict(results.fills)
+    on_pan.press("N")
+    assert results.fills == finished
+    assert not on_pan.window.editor.live.is_busy
 
     on_pan.answer(tmp_path / "job")
     on_pan.press("Ctrl+S")
@@ -80,6 +83,16 @@ def test_the_picture_stays_put_when_rows_jobs_and_messages_appear(on_pan):
     on_pan.drag((50, 40))
     assert on_pan.window.banner.isVisible()
     assert corners() == before
+
+
+def test_a_warning_about_invention_goes_when_the_mask_changes(on_pan, tmp_path):
+    on_pan.press("R")
+    on_pan.drag((20, 30), (110, 59))
+    on_pan.export(plate=tmp_path / "clean", frames="1001")
+    assert "is never seen" in on_pan.window.banner.text.text()
+    on_pan.press("E")
+    on_pan.drag((60, 40))
+    assert not on_pan.window.banner.isVisible()
 
 
 def test_a_lasso_may_start_on_a_marker(on_pan):

@@ -15,13 +15,14 @@ from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.errors import Fault, notices
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte
-from twinplate.core.pipeline.pointing import pointed_at
+from twinplate.core.pipeline.pointing import load_sam, pointed_at
 from twinplate.core.pipeline.removal import Follower, best_follower
 from twinplate.core.pipeline.rotoscoping import dense_mask
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.roto.sam import hub
 from twinplate.core.roto.strokes import Prompt
 from twinplate.widgets.dialogs.questions import ask
+from twinplate.widgets.state import View
 
 
 class AutoMasking(QObject):
@@ -40,6 +41,7 @@ class AutoMasking(QObject):
         self._preferences = preferences
         self._best_followers: dict[str, Follower] = {}
         """By model. Menus ask all the time, and the answer takes a look at the disk."""
+        self._state.viewed.connect(self._load_for_gesture)
 
     @property
     def follower(self) -> Follower:
@@ -53,6 +55,15 @@ class AutoMasking(QObject):
             except Fault:  # The model's folder has gone, which is said if the artist asks for it.
                 self._best_followers[model] = "auto"
         return self._best_followers[model]
+
+    def _load_for_gesture(self, before: View) -> None:
+        """While the artist is still aiming."""
+        is_taken_up = self._state.view.tool == "point" and before.tool != "point"
+        if is_taken_up and self.follower == "sam":
+            scene = Scene(self._state.project)
+            self._jobs.start(
+                JobKind.FIND_OBJECT, "Loading SAM", scene, lambda job: job.result(load_sam), lambda _: None
+            )
 
     def toggle_sam(self) -> None:
         if self.follower == "sam":

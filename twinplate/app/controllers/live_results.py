@@ -24,10 +24,12 @@ from twinplate.core.pipeline.scene import Scene
 from twinplate.widgets.activity import Activity
 from twinplate.widgets.delay import Delay
 from twinplate.widgets.results import Result, Results
-from twinplate.widgets.state import State
+from twinplate.widgets.state import State, View
 from twinplate.widgets.viewer.renderings import Overlay
 
 SETTLING_MS = 30
+AIMING_MS = 150
+"""With the pointing tool, a playhead that rests so long is where the gesture will be."""
 URGENT_RANK = -1
 """Among the scheduler's calls. Those of other jobs have 0."""
 USUAL_RANK = 1
@@ -82,12 +84,13 @@ class LiveResults(QObject):
         self._filling = Activity("Filling", self.stop)
         self._following = Activity("Following masks", self._stop_following)
         self._settling = Delay(self, SETTLING_MS, self._plan)
+        self._aiming = Delay(self, AIMING_MS, self._read_for_gesture)
         self._forecast_made.connect(self._receive_forecast)
         self._step_ended.connect(self._receive)
         self._draft_ended.connect(self._receive_draft)
         state.opened.connect(self._forget)
         state.edited.connect(self._follow_edit)
-        state.viewed.connect(lambda _: self.feed())
+        state.viewed.connect(self._follow_view)
 
     @property
     def activities(self) -> list[Activity]:
@@ -139,6 +142,16 @@ class LiveResults(QObject):
             self.outdate()
         elif _matte_inputs(before) != _matte_inputs(project):
             self._restart()
+
+    def _follow_view(self, before: View) -> None:
+        view = self._state.view
+        if view.tool == "point" and (before.tool, before.frame) != (view.tool, view.frame):
+            self._aiming.start()
+        self.feed()
+
+    def _read_for_gesture(self) -> None:
+        if self._draft_job and not self._state.view.playing:
+            self._draft_job.submit(previews.read_for_gesture, self._state.on_screen[0])
 
     def _abandon(self) -> None:
         jobs = self._job, self._draft_job

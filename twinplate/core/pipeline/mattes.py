@@ -25,7 +25,7 @@ from twinplate.core.pipeline.scene import Scene
 
 @fact
 def _masks_with(scene: Scene, role: Role) -> list[str]:
-    return sorted(mask.id for mask in scene.project.masks if mask.role == role)
+    return sorted(mask.id for mask in scene.project.working_masks if mask.role == role)
 
 
 @fact
@@ -54,7 +54,7 @@ def _mask_file(scene: Scene, file: MaskFile, at: ViewFrame, invert: bool) -> Def
 
 @fact
 def _other_objects(scene: Scene, mask_id: str) -> list[str]:
-    roots = (mask for mask in scene.project.masks if mask.parent_id is None and mask.role != "matte")
+    roots = (mask for mask in scene.project.working_masks if mask.parent_id is None and mask.role != "matte")
     return sorted(mask.id for mask in roots if mask.id != mask_id)
 
 

@@ -107,7 +107,7 @@ def _prepare_fills(job: Job, scene: Scene, frames: Sequence[int], words: str) ->
         run(step)
     expected = forecast(job, scene, frames)  # By now it is cheap, and the longest step is still to come.
     if expected and expected.share >= NOTABLE_INVENTION:
-        notices.warning(str(expected))
+        notices.warning(expected)
     run(last)
 
 

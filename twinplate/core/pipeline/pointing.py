@@ -10,6 +10,13 @@ from twinplate.core.roto import edges, pointing
 from twinplate.core.roto.strokes import Prompt
 
 
+def load_sam(work: Work) -> None:
+    model = sam_model(work)
+    from twinplate.core.roto.sam import network
+
+    network.load(model)
+
+
 def pointed_at(work: Work, at: ViewFrame, prompt: Prompt, method: Method) -> Matte | None:
     """By SAM if that is the method, and otherwise with no model. None if nothing stands out there."""
     here = plate(work, at)

@@ -4,6 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from twinplate.core.document.locks import lock
 from twinplate.core.document.model import Lock
 from twinplate.core.effects import glance
@@ -15,9 +17,11 @@ from twinplate.core.geometry import Matte
 from twinplate.core.jobs.tasks import JobWork, Work
 from twinplate.core.media.patch import Patch
 from twinplate.core.pipeline.fills import ProjectPlates, filled, retouch_count
-from twinplate.core.pipeline.footage import extent
+from twinplate.core.pipeline.following import plates_around
+from twinplate.core.pipeline.footage import active_box, extent, picture
 from twinplate.core.pipeline.mattes import MaskedSubjects, raw_matte
 from twinplate.core.pipeline.scene import Scene
+from twinplate.core.roto import pointing
 
 CHECKED_TOGETHER = 12
 """Frames that one call checks, after an edit."""
@@ -49,14 +53,29 @@ class Sketch(NamedTuple):
     """The objects whose shadows have yet to be found."""
 
 
+def _glanced_pictures(work: Work, at: ViewFrame) -> list[np.ndarray]:
+    """Reduced: this one, and then those that it is compared with."""
+    inputs = MaskedSubjects(work)
+    nearby = {at.later(way * distance) for way in (-1, 1) for distance in glance.TUNING.distances}
+    return [inputs.picture(one) for one in (at, *sorted(nearby)) if inputs.extent.has(one)]
+
+
+def read_for_gesture(work: Work, at: ViewFrame) -> None:
+    """Decode what a gesture here and its draft would read, while the artist is still aiming."""
+    for way in (-1, 1):
+        plates_around(work, at, way, pointing.TUNING.distances)
+    for eye in extent(work).other_eyes(at):
+        picture(work, eye)
+    _glanced_pictures(work, at)
+    active_box(work)
+
+
 def _with_shadow(work: Work, at: ViewFrame, subject: Matte) -> Matte | None:
     frame = extent(work).box
     if not (inside := subject.grown(0, frame)) or not (small := reduced(inside, frame)):
         return None
-    inputs = MaskedSubjects(work)
-    nearby = {at.later(way * distance) for way in (-1, 1) for distance in glance.TUNING.distances}
-    others = [inputs.picture(other) for other in sorted(nearby) if inputs.extent.has(other)]
-    found = glance.glimpsed(inputs.picture(at), others, small)
+    here, *others = _glanced_pictures(work, at)
+    found = glance.glimpsed(here, others, small)
     return found and enlarged(found, frame)
 
 

@@ -29,6 +29,11 @@ def _look(model: Model, plate: Plate, crop: Crop, cue: Cue) -> tuple[Belief, Sig
     return Belief(crop, odds), sight
 
 
+def load(model: Model) -> None:
+    """Have the host pay now for torch, the weights and the first look, which take seconds."""
+    hosted(_infer, model, np.zeros((SIDE, SIDE, 3), np.uint8), Clicks(np.zeros((1, 2)), [1]))
+
+
 def _crop(box: Box) -> Crop:
     return Crop(box, (SIDE, SIDE))
 
