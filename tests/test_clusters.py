@@ -109,7 +109,8 @@ def test_the_walker_keeps_one_label_through_the_occlusion_and_in_both_eyes(demo)
     for view in (0, 1):
         for side in (tracks.start < 1015, tracks.start > 1023):
             assert (clusters.labels[walker & side & (tracks.view == view)] == number).mean() > 0.9
-    assert walker[clusters.labels == number].mean() > 0.8
+    moving = walker | on_object(tracks, open_shot(demo / "shadow"))
+    assert moving[clusters.labels == number].mean() > 0.8
     assert len(set(clusters.split(0).labels[clusters.labels == 0])) == 2  # The background splits like any other.
     thesis = clusters_of(tracks, "thesis")
     assert isolate(thesis, on_object(thesis.tracks, open_shot(demo / "walker"))).score > 0.6

@@ -6,7 +6,6 @@ from typing import get_args
 
 import numpy as np
 import pytest
-from conftest import DEMO
 from footage import pan, read_image, run, square, write_movie, write_sequence
 
 from twinplate import Runner, load_project
@@ -16,6 +15,7 @@ from twinplate.app.shell import system_libraries
 from twinplate.core.document.model import Codec
 from twinplate.core.errors import Fault
 from twinplate.core.media.layouts import Layout
+from twinplate.resources.demo import Demo
 
 
 @pytest.fixture
@@ -128,6 +128,8 @@ def test_a_missing_qt_library_is_named_with_its_install_line(monkeypatch):
 
 def test_the_demo_job(tmp_path):
     said = []
-    run_demo(tmp_path, Runner(), said.append, DEMO, "auto")
+    demo = Demo((240, 135), 12)  # The same gesture is scored at a larger size in the window.
+    run_demo(tmp_path, Runner(), said.append, demo, "auto")
     assert load_project(tmp_path / "demo.twinplate").masks[0].name == "Walker"
-    assert len(list(tmp_path.glob("clean/*/*.png"))) == 2 * DEMO.length
+    assert len(list(tmp_path.glob("clean/*/*.png"))) == 2 * demo.length
+    assert "dB PSNR from the true plate" in said[1]

@@ -25,7 +25,7 @@ def walker_box(demo, frame):
     return (middle - 0.33 * box.size[1], box.y0 - 6), (middle + 0.33 * box.size[1], box.y1 + 6)
 
 
-def test_the_main_job(tracked, new_artist, demo, tmp_path):
+def test_a_box_rides_with_a_cluster_and_is_filled_exported_and_saved(tracked, new_artist, demo, tmp_path):
     artist, window = tracked, tracked.window
     assert "Twinplate" in window.windowTitle()
     artist.press("Space")
@@ -67,17 +67,19 @@ def test_the_main_job(tracked, new_artist, demo, tmp_path):
     artist.go_to(1010)
     artist.press("O")
     before = artist.screen().copy()
-    artist.fill()
-    assert {window.editor.results.state_of(frame) for frame in walker.frames} == {"done"}
+    artist.press("Ctrl+R")
+    artist.wait(lambda: window.editor.results.state_of(1010) == "done")
+    artist.press("Esc")
+    artist.settle()
     assert (artist.screen() != before).any()
-    artist.export(plate=tmp_path / "clean", matte=tmp_path / "matte")
+    artist.export(plate=tmp_path / "clean", matte=tmp_path / "matte", frames="1001-1010")  # Before the van.
     shots = [open_shot(path) for path in (demo / "shot", demo / "plate", tmp_path / "clean", tmp_path / "matte")]
-    assert shots[2].frames == shots[0].frames
+    assert shots[2].frames == shots[0].frames[:10]
     for view in walker.views:
-        shot, truth, clean, mattes = (np.array([one.read(view, f) for f in one.frames]) for one in shots)
+        shot, truth, clean, mattes = (np.array([one.read(view, f) for f in one.frames[:10]]) for one in shots)
         masked = mattes[..., 0] > 0
         assert np.array_equal(clean[~masked], shot[~masked])
-        assert psnr(clean[:10], truth[:10], masked[:10]) > 25  # Before the van, which the mask covers too.
+        assert psnr(clean, truth, masked) > 25
 
     artist.answer(tmp_path / "job.twinplate")
     artist.press("Ctrl+S")

@@ -12,9 +12,10 @@ from twinplate.core.document.model import Output, Project
 from twinplate.core.document.storage import SUFFIX, save_project
 from twinplate.core.errors import Fault
 from twinplate.core.extent import view_frames
-from twinplate.core.geometry import Size
-from twinplate.core.pipeline.removal import Follower, best_follower, pointed_mask, prompt_at
+from twinplate.core.geometry import Box, Size
+from twinplate.core.pipeline.removal import Follower, best_follower, pointed_mask
 from twinplate.core.pipeline.scene import Scene
+from twinplate.core.roto.strokes import Prompt
 from twinplate.resources.demo import Demo
 
 DRAG = ((0.22, 0.40), (0.33, 0.89))
@@ -79,7 +80,7 @@ def run_demo(
     project = Project(shot.footage, outputs=outputs)
     scene = Scene(project, shot)
     first = shot.frames[0]
-    prompt = prompt_at(first, drag_in(shot.size).ravel().tolist(), shot)
+    prompt = Prompt(box=Box.around(drag_in(shot.size)))
     say(f"One box, round the walker on frame {first}, is all that is given.")
     with runner.job(scene) as job:
         mask = pointed_mask(job, scene, first, prompt, method or best_follower(project.sam_model))
