@@ -13,7 +13,7 @@ from PyQt6.QtWidgets import QApplication
 
 from twinplate.app.shell.actions import ACTIONS
 
-X_KEYS = {"Del": "Delete", "Esc": "Escape", "Enter": "KP_Enter", "Space": "space"}
+X_KEYS = {"Del": "Delete", "Esc": "Escape", "Enter": "KP_Enter", "Space": "space", "Backspace": "BackSpace"}
 X_KEYS |= {"[": "bracketleft", "]": "bracketright", "\\": "backslash"}
 HAS_OWN_SCREEN = "xvfb-run" in os.environ.get("XAUTHORITY", "") and os.environ.get("QT_QPA_PLATFORM") == "xcb"
 

@@ -42,7 +42,7 @@ class Pointing(Tool):
         gesture = self._gesture
         self._gesture = None
         frame = self.state.shot.box
-        if not gesture or (box := Box.around(gesture.stroke.outline) & frame).empty:
+        if not gesture or (box := Box.around(np.rint(gesture.stroke.outline)) & frame).empty:
             return
         mask = self.state.subject
         continued = self._picture == gesture.at and (not mask or bool(mask.marks))
