@@ -5,6 +5,7 @@ then negative in any direction in which the second is the sharper.
 """
 
 import math
+from functools import cache
 
 import cv2
 import numpy as np
@@ -22,28 +23,52 @@ def streak(move: np.ndarray) -> np.ndarray:
     return STREAK_VARIANCE * np.outer(move, move)
 
 
+def _axes(blur: np.ndarray) -> tuple[float, float, float]:
+    """Its least variance, its greatest, and the angle of that. `np.linalg.eigh` takes ten times as long."""
+    (xx, xy), (_, yy) = blur.tolist()
+    spread = math.hypot((xx - yy) / 2, xy)
+    return (xx + yy) / 2 - spread, (xx + yy) / 2 + spread, math.atan2(2 * xy, xx - yy) / 2
+
+
+def widest(blur: np.ndarray) -> float:
+    """Its greatest variance in any direction, of either sign."""
+    narrow, wide, _ = _axes(blur)
+    return max(-narrow, wide)
+
+
 def within(blur: np.ndarray, least: float, most: float) -> np.ndarray:
     """With its variance in every direction brought into a range."""
-    variances, axes = np.linalg.eigh(blur)
-    return (axes * variances.clip(least, most)) @ axes.T
+    *variances, angle = _axes(blur)
+    narrow, wide = (min(max(variance, least), most) for variance in variances)
+    x, y = math.cos(angle), math.sin(angle)
+    extra = wide - narrow
+    return np.array([[narrow + extra * x * x, extra * x * y], [extra * x * y, narrow + extra * y * y]])
 
 
 def _response(blur: np.ndarray) -> np.ndarray | None:
     """By frequency, of a round Gaussian and an even streak. A kernel drawn in pixels would miss small variances."""
-    variances, axes = np.linalg.eigh(blur)
-    narrow, wide = variances.clip(0)
+    narrow, wide, angle = _axes(blur)
     if wide < LEAST_VARIANCE:
         return None
+    narrow = max(narrow, 0)
     length = math.sqrt((wide - narrow) / STREAK_VARIANCE)
     radius = math.ceil(length / 2 + 2.5 * math.sqrt(narrow)) + 1
-    across = np.fft.fftfreq(2 * radius + 1)
+    across = np.arange(-radius, radius + 1) / (2 * radius + 1)
     down = across[:, None]
-    along = across * axes[0, 1] + down * axes[1, 1]
+    along = across * math.cos(angle) + down * math.sin(angle)
     return np.exp(-2 * np.pi**2 * narrow * (across**2 + down**2)) * np.sinc(length * along)
 
 
+@cache
+def _waves(side: int) -> np.ndarray:
+    """The inverse Fourier transform as a matrix, with both frequencies and places counted from the middle."""
+    steps = np.arange(side) - side // 2
+    return np.exp(2j * np.pi * np.outer(steps, steps) / side) / side
+
+
 def _filtered(values: np.ndarray, response: np.ndarray) -> np.ndarray:
-    kernel = np.fft.fftshift(np.fft.ifft2(response).real).astype(np.float32)
+    waves = _waves(len(response))
+    kernel = (waves @ response @ waves).real.astype(np.float32)
     return cv2.filter2D(values, -1, kernel, borderType=cv2.BORDER_REPLICATE).reshape(values.shape)
 
 

@@ -4,17 +4,19 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from twinplate.core.fill.matching import blurred, regrained
 from twinplate.core.fill.plates import Masked
 from twinplate.core.geometry import Matte, dilated, transform
 from twinplate.core.media.pixels import Tone, from_float, luma
-from twinplate.core.surfaces.blur import as_light, from_light, sharpened, softened, spread_by, streak
+from twinplate.core.surfaces.blur import as_light, from_light, sharpened, softened, spread_by, streak, widest
 from twinplate.core.surfaces.patching.decals import Decal
 from twinplate.core.surfaces.patching.lighting import Evidence, Light, behind, light_of
 from twinplate.core.surfaces.patching.sheets import Grid, Sheet, Shown, colours_of
 from twinplate.core.surfaces.patching.survey import Survey
+from twinplate.core.surfaces.pooling import local_mean
 from twinplate.core.surfaces.quads import jacobian
 from twinplate.core.surfaces.resampling import resampled
 from twinplate.core.surfaces.settings import Matching
@@ -35,6 +37,10 @@ class Laying(NamedTuple):
     """Where less of a blurred marking reaches, the footage stays."""
     seam: float = 1.2
     """Pixels over which the patch then fades into the footage."""
+    least_fade: float = 4
+    """Pixels over which a step at the mask's edge is spread."""
+    fade: float = 3
+    """It is wider by so many of the blur's deviations."""
 
 
 TUNING = Laying()
@@ -107,8 +113,8 @@ class Canvas:
         blur = self._blur_from(before, known, motion_blur)
         surface = softened(before, blur)
         wanted = None if after is None else softened(after, blur)
-        widest = float(np.abs(np.linalg.eigvalsh(blur)).max())
-        light = light_of(Evidence(softened(self._picture, -blur), surface, wanted, known, self._steady, marked, widest))
+        picture = softened(self._picture, -blur)
+        light = light_of(Evidence(picture, surface, wanted, known, self._steady, marked, widest(blur)))
         return _Look(motion_blur, blur - motion_blur, light, light.on(surface))
 
     def _chosen(self, motion_blur: np.ndarray, defocus: np.ndarray) -> np.ndarray:
@@ -140,6 +146,17 @@ class Canvas:
         alpha = layer[..., -1].clip(0, 1)
         colours = from_light(np.maximum(layer[..., :-1], 0) / np.maximum(layer[..., -1:], 1e-3))
         return look.light.on(colours, self._matching.light / 100), alpha * (alpha > TUNING.faintest_smear), look
+
+    def _seamless(self, colours: np.ndarray, look: _Look) -> np.ndarray:
+        """The mask cuts off what blur carries over its edge. The step that this would leave is spread inwards."""
+        rim = dilated(self._masked, 1) & ~self._masked & self._known
+        step = self._picture - colours
+        if not rim.any() or np.abs(step[rim]).max() < TUNING.faintest_smear:
+            return colours
+        width = TUNING.least_fade + TUNING.fade * math.sqrt(widest(look.motion_blur + look.defocus))
+        depth = cv2.distanceTransform((~rim).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        share = np.square((1 - (depth - 0.5) / np.float32(width)).clip(0, 1)) * ~look.light.in_front
+        return colours + share[..., None] * local_mean(step, rim.astype(np.float32), 1)
 
     def laid(
         self,
@@ -174,5 +191,7 @@ class Canvas:
         if self._finds_foreground and look.light.in_front.any():
             patch = behind(patch, picture, as_light(look.surface), look.light.in_front)
         colours = from_light(picture + cover[..., None] * (patch - picture))
+        if not decal or decal.is_filmed:
+            colours = self._seamless(colours, look)
         touched = np.abs(colours - self._picture).max(axis=2) > 1e-4
         return Laid(colours[self._mask], touched[self._mask], invented[self._mask] > 0.5)

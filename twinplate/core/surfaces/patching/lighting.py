@@ -160,8 +160,10 @@ def light_of(seen: Evidence) -> Light:
     # If the surface was clean as it was filmed, then what appears within the patch is the marking.
     foreign = _foreign(found, expected * gain) & ~keeps_hue if is_marked else nothing
     in_front = closed(joined(in_front, ~dilated(seen.marked, 2) | foreign), TUNING.gap)
+    # A pale edge of what is in front looks like sunlight on the surface.
+    shadow &= ~joined(shadow & (_mean(change) > 0), dilated(in_front, TUNING.soft_edge))
     if shadow.any():
-        even = seen.known * ~in_front * (TUNING.noise**2 / (TUNING.noise**2 + slopes))
+        even = seen.known * ~dilated(in_front, 2) * (TUNING.noise**2 / (TUNING.noise**2 + slopes))
         share = blurred(dilated(shadow, 4).astype(np.float32), 2)[..., None]
         gain += share * (local_ratio(found, expected, even, TUNING.shadow_reach) - gain)
     return Light(gain, in_front)

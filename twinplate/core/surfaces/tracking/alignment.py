@@ -12,7 +12,7 @@ import numpy as np
 from twinplate.core.fill.matching import blurred
 from twinplate.core.geometry import gradients, transform, translation
 from twinplate.core.motion.poses import design_of, matrix_of
-from twinplate.core.surfaces.blur import softened, within
+from twinplate.core.surfaces.blur import softened, widest, within
 from twinplate.core.surfaces.pooling import local_ratio, weighted_quantile
 from twinplate.core.surfaces.quads import is_in_front, jacobian
 from twinplate.core.surfaces.tracking import references
@@ -24,7 +24,7 @@ class Aligning(NamedTuple):
 
     steps: tuple[int, ...] = (8, 5, 8)
     """At most, on the finest level, the next, and all others. Only a heavy blur needs them all."""
-    settled: tuple[float, ...] = (0.04, 0.1)
+    settled: tuple[float, ...] = (0.1, 0.2)
     """A smaller step is the last: on the finest level, and on the others."""
     settled_blur: float = 0.25
     """If the blur's variance also changed by less than this."""
@@ -89,7 +89,7 @@ class _Comparison(NamedTuple):
 
 def _compared(level: Level, grey: np.ndarray, blur: np.ndarray, trust: np.ndarray) -> _Comparison:
     """Each is blurred wherever it is the sharper, and the picture is given the reference's light."""
-    shared = np.eye(2) * TUNING.shared_blur * np.abs(np.linalg.eigvalsh(blur)).max()
+    shared = np.eye(2) * TUNING.shared_blur * widest(blur)
     wanted = softened(level.grey, within(blur, 0, np.inf) + shared)
     found = softened(grey, within(-blur, 0, np.inf) + shared)
     wanted, found = wanted + TUNING.black, found + TUNING.black

@@ -22,7 +22,7 @@ class Framing(NamedTuple):
     """So much lies round the shape, as a share of the root of its area."""
     least_surround: int = 14
     """A tiny shape has too few pixels of its own."""
-    most_pixels: int = 60_000
+    most_pixels: int = 45_000
     """A larger shape is reduced. So many already fix it to a few hundredths of a pixel."""
     coarsest: int = 22
     """Levels are halved for as long as the root of the shape's area stays above this."""

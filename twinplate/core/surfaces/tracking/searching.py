@@ -38,6 +38,8 @@ class Searching(NamedTuple):
     """Two starts nearer than this would end alike."""
     loyalty: float = 0.03
     """A start must agree by so much more to displace an earlier one."""
+    beyond_doubt: float = 0.9
+    """After a start that agrees so well, no other is tried."""
     feature_pixels: int = 500_000
     """Features are sought in a picture reduced to this."""
 
@@ -132,4 +134,6 @@ def best_of(
             tried += [start, found.pose]
             if not best or found.agreement > best.agreement + TUNING.loyalty:
                 best = found
+            if best.agreement > TUNING.beyond_doubt:
+                break
     return best and aligned(reference, sight, best, terms, support, range(coarsest))
