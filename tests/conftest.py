@@ -1,7 +1,9 @@
 import multiprocessing
 import os
+import pickle
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from artist import Artist
@@ -58,8 +60,27 @@ def dressed(qapp):
     dress(qapp)
 
 
+class QuickPool(ThreadPoolExecutor):
+    """Threads, since a new process takes seconds to load its kernels. Calls and results travel as a process's do."""
+
+    def __init__(self, count, *_):
+        super().__init__(count)
+
+    def submit(self, function, /, *args):
+        def carried(value):
+            return pickle.loads(pickle.dumps(value))
+
+        call, arguments = carried((function, args))
+        return super().submit(lambda: carried(call(*arguments)))
+
+
 @pytest.fixture
-def new_artist(dressed, monkeypatch):
+def real_workers():
+    """A test that asks for this has worker processes, as users do."""
+
+
+@pytest.fixture
+def new_artist(dressed, monkeypatch, request):
     """Opens windows. Only a Fault may reach the exception hook, and nothing may outlive them."""
     windows, crashes, threads = [], [], set(threading.enumerate())
 
@@ -72,6 +93,8 @@ def new_artist(dressed, monkeypatch):
         return Artist(windows[-1])
 
     monkeypatch.setattr(sys, "excepthook", hook)
+    if "real_workers" not in request.fixturenames:
+        monkeypatch.setattr("twinplate.core.jobs.workers._Pool", QuickPool)
     Preferences().setValue("sam", False)  # So that tests do the same with and without it.
     Preferences().setValue("surfaces", False)  # So that masks stay where tests draw them.
     yield make
@@ -109,7 +132,13 @@ def on_pan(artist, tmp_path):
 
 
 @pytest.fixture
-def tracked(artist, demo):
+def demo_cache(private_folders, demo, monkeypatch):
+    """Shared, so that the demo is tracked once."""
+    monkeypatch.setenv("TWINPLATE_CACHE", str(demo / ".cache"))
+
+
+@pytest.fixture
+def tracked(demo_cache, artist, demo):
     artist.open_shot(demo / "shot")
     artist.press("T")
     artist.settle()

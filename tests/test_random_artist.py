@@ -16,7 +16,7 @@ LEFT_OUT = {"open_shot", "open_project", "demo", "save", "save_as", "export", "q
 LEFT_OUT |= {"import_mask", "send_out", "bring_in", "farm", "take_motion", "insert", "send_flat"}
 
 
-def test_two_thousand_random_actions_can_be_undone_and_saved(artist, tmp_path):
+def test_two_thousand_random_actions_can_be_undone_and_saved(real_workers, artist, tmp_path):
     for view, start in (("left", 0), ("right", 4)):
         frames = pan(10, 96, 128, speed=2, start=start)
         for index, frame in enumerate(frames):

@@ -68,7 +68,7 @@ def test_a_cluster_becomes_a_matte_that_follows_edges(tracked, demo):
     assert tracked.state.view.frame in tracked.window.editor.results.doubtful_mattes(tracked.project.masks[0])
 
 
-def test_a_box_makes_a_key_with_the_model(sam, artist, demo):
+def test_a_box_makes_a_key_with_the_model(sam, real_workers, artist, demo):
     artist.open_shot(demo / "shot")
     figure = open_shot(demo / "walker").read("left", 1001)[..., 0] > 127
     places = np.argwhere(figure)[:, ::-1]
@@ -156,7 +156,7 @@ def test_the_clone_brush_paints_a_clean_frame(filled):
     assert np.array_equal(filled.seen_at(55, 45), filled.state.shot.read("left", 1001)[80, 100])
 
 
-def test_a_fill_can_be_paused_and_outlives_a_killed_worker(on_pan):
+def test_a_fill_can_be_paused_and_outlives_a_killed_worker(real_workers, on_pan):
     window = on_pan.window
     on_pan.press("R")
     on_pan.drag((40, 30), (69, 59))
