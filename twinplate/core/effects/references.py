@@ -22,8 +22,8 @@ BLACK = 10.0
 class Referring(NamedTuple):
     gaps: tuple[int, ...] = (2, 4, 7, 11, 16, 22, 30, 42, 60)
     """The frames that may be compared. Near ones align best, and far ones see under what moves slowly."""
-    most: int = 5
-    """References. Their median hides what passes through fewer than half."""
+    most: int = 7
+    """References. Their median hides what passes through fewer than half, and a van spoils two or three."""
     fewest: int = 4
     """If fewer are clear, the others make up the number."""
     cleared: float = 0.6
