@@ -57,7 +57,11 @@ def score(clean: Path, truth: Path) -> Score:
 
     result = pictures(clean)
     plate = pictures(truth / "plate")
-    walker, shadow, van = (pictures(truth / name)[..., 0] > 127 for name in ("walker", "shadow", "van"))
+    walker, shadow, van = (pictures(truth / name)[..., 0] for name in ("walker", "shadow", "van"))
+    # The van's soft edge must stay as it is, with whatever shows through it.
+    walker = (walker > 127) & (van == 0)
+    shadow = (shadow > 127) & (van == 0)
+    van = van > 127
     wrong = _visible(result, plate)
     left = wrong & ~_visible(result, pictures(truth / "shot"))
     squared_error = np.mean((result - plate)[walker | shadow].astype(float) ** 2)
