@@ -174,7 +174,9 @@ def _in_view(trail: Trail, start: Start, before: Plate, after: Plate, around: tu
         - outside / TUNING.straying
     )
     shape = touching(graph_cut(odds, rgb), outside < TUNING.attached)
-    own = rivals.own_piece(shape, rgb, trail.usual_area / crop.scale**2, rivals.palette(start.rgb, start.depth > 0))
+    # Pieces that come straight from the key are all meant, or the other eye would lose one.
+    key_palette = rivals.palette(start.rgb, start.depth > 0)
+    own = rivals.own_piece(shape, rgb, trail.usual_area / crop.scale**2, key_palette) if trail.age else None
     known_rivals = rival > 1 / 2
     if own is not None:
         known_rivals |= shape & ~own
