@@ -2,12 +2,14 @@
 
 import math
 import operator
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Hashable, Iterable, Iterator
 from functools import reduce
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from cachetools import LRUCache, cached
 from msgspec import Struct
 
 from twinplate.core.geometry import FRACTION_BITS, Box, Matte, coverage, fixed_point, smoothstep
@@ -28,6 +30,8 @@ class Rendering(NamedTuple):
     """Of each, where a shape has both and their steps hide each other."""
     cap_steps: int = 8
     """Straight pieces to the round end of a stroke."""
+    kept_bytes: int = 16_000_000
+    """Of the latest shapes' mattes, so that an edit of one among many draws only that one again."""
 
 
 TUNING = Rendering()
@@ -154,6 +158,17 @@ def _inverse(matte: Matte | None, box: Box) -> Matte | None:
     return Matte.trimmed(255 - coverage(matte, box), *box.origin)
 
 
+def _identity(shape: Placed, frame: Box) -> Hashable:
+    moments = (knots.tobytes() for knots in (shape.knots, shape.before, shape.after) if knots is not None)
+    return shape.style, frame, *moments
+
+
+def _weight(matte: Matte | None) -> int:
+    """In bytes, with an allowance for its key."""
+    return (matte.alpha.size if matte else 0) + 10_000
+
+
+@cached(LRUCache(TUNING.kept_bytes, _weight), _identity, threading.Lock())
 def matte_of(shape: Placed, frame: Box) -> Matte | None:
     """All that one shape covers of a frame, whether it then adds that or holds it out."""
     style = shape.style

@@ -1,6 +1,7 @@
 """Writing shapes for Nuke: as Roto nodes that can be pasted, or as a Python script that makes them."""
 
 import json
+import unicodedata
 from collections.abc import Iterator
 
 import numpy as np
@@ -86,8 +87,9 @@ def _braced(*words: str) -> str:
 
 
 def _word(name: str) -> str:
-    """Nuke's curves take only ASCII."""
-    return name.encode("ascii", "backslashreplace").decode().replace("\\", "_")
+    """Nuke's curves take only ASCII, so accents are dropped and other letters spelt by their codes."""
+    plain = "".join(one for one in unicodedata.normalize("NFKD", name) if one.isalnum() or one in "_-")
+    return plain.encode("ascii", "backslashreplace").decode().replace("\\", "_")
 
 
 def _curve(values: np.ndarray, frames: tuple[int, ...], timings: tuple[Timing, ...]) -> str:
