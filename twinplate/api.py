@@ -51,10 +51,10 @@ from twinplate.core.pipeline.rotoscoping import follow_keys
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.shake_report import Report
 from twinplate.core.pipeline.surface_tracking import with_surfaces_tracked
-from twinplate.core.pipeline.tracing import Fidelity
 from twinplate.core.roto.sam import hub
 from twinplate.core.segment.clusters import Affinity
 from twinplate.core.shapes.formats.files import holds_shapes
+from twinplate.core.shapes.tracing.settings import Fidelity
 from twinplate.core.stabilise.settings import Stabilisation
 from twinplate.core.surfaces.settings import Matching
 

@@ -27,10 +27,11 @@ from twinplate.core.media.pixels import Tone
 from twinplate.core.motion.poses import Motion
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.snapping import on_edges
-from twinplate.core.pipeline.tracing import Fidelity, trace
+from twinplate.core.pipeline.tracing import trace
 from twinplate.core.roto import splines
 from twinplate.core.roto.splines import POINT, Pose, Spline, Style, Timing
 from twinplate.core.shapes import editing, snapping
+from twinplate.core.shapes.tracing.settings import Fidelity
 from twinplate.widgets.dialogs.path_field import ask_for_motion
 from twinplate.widgets.state import State
 

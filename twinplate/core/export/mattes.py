@@ -15,8 +15,8 @@ from twinplate.core.export.targets import refuse_to_replace_sources
 from twinplate.core.files import check_writable
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.pipeline.scene import Scene
-from twinplate.core.pipeline.tracing import Fidelity, trace
 from twinplate.core.shapes.formats.files import takes_shapes
+from twinplate.core.shapes.tracing.settings import Fidelity
 
 
 def write_mattes(
@@ -44,6 +44,8 @@ def write_mattes(
     for file in files:
         check_writable(file)
     if not isinstance(mask, DrawnMask) or mask.keys or fidelity.tolerance:
+        from twinplate.core.pipeline.tracing import trace  # It loads much of scipy, which would slow every command.
+
         scene = Scene(project.with_mask(replace(mask, feather=0)), shot)
         with start(scene) as job:
             mask = trace(job, scene, mask, range(min(frames), max(frames) + 1) if frames else shot.frames, fidelity)

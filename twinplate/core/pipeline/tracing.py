@@ -1,9 +1,7 @@
 """The job that turns any mask into Bézier shapes."""
 
 from collections.abc import Iterator
-from typing import Annotated
 
-from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from twinplate.core.document.drawn_mask import DrawnMask
@@ -18,17 +16,11 @@ from twinplate.core.pipeline.planner import follow_masks
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.roto.splines import Spline
 from twinplate.core.shapes.tracing.contours import Contour, Piece, contours_of, pieces_of
+from twinplate.core.shapes.tracing.settings import Fidelity
 from twinplate.core.shapes.tracing.tracer import traced, usual_tolerance
 
 MOST_PIECES = 50
 """In one picture. A matte with more is noise or hair, which shapes do not suit."""
-
-
-class Fidelity(Struct, frozen=True):
-    tolerance: Annotated[float, Meta(ge=0.1, le=100)] | None = None
-    """Pixels by which an outline may miss between keys, as a root mean square. None suits it to the object."""
-    points: Annotated[int, Meta(ge=4, le=200)] = 60
-    """The most that a shape may have."""
 
 
 def _contours(work: Work, mask_id: str, at: ViewFrame) -> list[Contour]:
