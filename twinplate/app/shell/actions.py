@@ -282,8 +282,8 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         "cusp": Action("Make the points corners", "Shift+V", "angle-acute", lambda e: e.shaping.cusp(), _selected),
         "feather_out": Action("Feather the points outwards", "Ctrl+]", "", lambda e: e.shaping.feather(1), _selected),
         "feather_in": Action("Feather the points inwards", "Ctrl+[", "", lambda e: e.shaping.feather(-1), _selected),
-        "to_top": Action("Bring the shapes to the top", "", "", lambda e: e.shaping.restack(top=True), _selected),
-        "to_bottom": Action("Send the shapes to the bottom", "", "", lambda e: e.shaping.restack(top=False), _selected),
+        "to_front": Action("Bring the shapes to the front", "", "", lambda e: e.shaping.restack(top=True), _selected),
+        "to_back": Action("Send the shapes to the back", "", "", lambda e: e.shaping.restack(top=False), _selected),
     }, {
         "set_key": Action("Key the shapes on this frame", "Shift+K", "key-plus", lambda e: e.shaping.set_key(),
                           _selected),
