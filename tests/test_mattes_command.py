@@ -52,6 +52,11 @@ def test_shapes_mask_a_removal_and_key_a_roto(job):
     assert overlap(twinplate.roto("shot", {1003: "disc.nk"}, method="affine")[2], DISCS[2]) > 0.97
 
 
+def test_pictures_are_not_written_under_the_name_of_a_shape_file(job):
+    with pytest.raises(Fault, match="names a file of shapes"):
+        twinplate.clean("shot", "masks", "clean.nk")
+
+
 def test_a_still_shape_follows_the_motion_of_another_file(job):
     twinplate.mattes("shot", square(x=5, y=5), "still.nk")
     assert overlap(twinplate.mattes("shot", "still.nk", follow="disc.nk")[5], square(x=25, y=5)) > 0.8

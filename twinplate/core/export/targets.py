@@ -23,6 +23,7 @@ from twinplate.core.media.pixels import has_alpha
 from twinplate.core.media.shot import Shot
 from twinplate.core.media.still.writer import STILL_FORMATS, holds_views
 from twinplate.core.pipeline.object_mattes import cast_masks
+from twinplate.core.shapes.formats.files import holds_shapes
 
 _LONGEST_WORD = 60
 _NUKE_WORDS = {"left", "right", "rgba"}
@@ -179,6 +180,8 @@ def targets_of(project: Project, shot: Shot, frames: Sequence[int], inputs: Sequ
     """Everything that the project's outputs write. Raises a `Fault` now if any of it cannot be."""
     targets: list[Target] = []
     for output in project.outputs:
+        if holds_shapes(output.path):
+            raise Fault(f"{output.path} names a file of shapes, and this writes pictures. `mattes` can trace them.")
         if output.layout not in (None, "mono") and len(shot.views) == 1:
             raise Fault(f"{output.path} is to be {output.layout}, but the shot has one eye.")
         for views, path in places_of(output, shot).items():
