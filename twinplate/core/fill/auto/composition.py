@@ -11,6 +11,7 @@ from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.auto.candidates import Candidate, FillArea
 from twinplate.core.fill.auto.chains import HOLE_MARGIN, chain, hop, link, stride_at
+from twinplate.core.fill.auto.enclosure import enclosure_of
 from twinplate.core.fill.auto.exposure import curve_to
 from twinplate.core.fill.auto.fusion import fused
 from twinplate.core.fill.auto.gathering import gathered
@@ -95,6 +96,16 @@ def _from_hero(plates: Plates, at: ViewFrame, box: Box, others: list[Candidate])
     return [replace(candidate, weight=TUNING.hero_weight * candidate.weight * has_sources)]
 
 
+def _invented(plates: Plates, at: ViewFrame, box: Box, partial: Cutout, missing: np.ndarray) -> np.ndarray:
+    """The values of a box, with what is missing made up. An enclosed hole takes after its own surface alone."""
+    (values, readable), around = surroundings(plates, at, box, partial)
+    if (enclosure := enclosure_of(plates, at, box)) and (own := readable & enclosure.surface_in(around)).any():
+        readable = own
+    wanted = reframe(missing, box, around)
+    made = invent(values, wanted, readable, tone=plates.tone, guider=plates.guider, check=plates.check)
+    return made[box.within(around)]
+
+
 def _piece(
     plates: Plates, at: ViewFrame, box: Box, hole: np.ndarray, chains: dict[int, Hop]
 ) -> tuple[np.ndarray, Provenance]:
@@ -120,10 +131,7 @@ def _piece(
             take([_inherited(plates, at, parent, matches)])
     provenance.confidence[provenance.origin == Origin.INVENTED] = 0
     if missing.any():
-        shown, around = surroundings(plates, at, box, Cutout(plate, known))
-        wanted = reframe(missing, box, around)
-        made = invent(shown.values, wanted, shown.known, tone=plates.tone, guider=plates.guider, check=plates.check)
-        return made[box.within(around)], provenance
+        return _invented(plates, at, box, Cutout(plate, known), missing), provenance
     return plate, provenance
 
 

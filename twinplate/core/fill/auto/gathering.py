@@ -9,6 +9,7 @@ from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.bridging import bridged
 from twinplate.core.fill.auto.candidates import Candidate, FillArea, tamed
 from twinplate.core.fill.auto.chains import link
+from twinplate.core.fill.auto.enclosure import is_stuck
 from twinplate.core.fill.auto.exposure import lights
 from twinplate.core.fill.auto.layers import along_layers, false_matches
 from twinplate.core.fill.auto.momentum import with_momentum
@@ -75,13 +76,19 @@ def pulled(plates: Plates, matches: Matches, wanted: np.ndarray, start: ViewFram
     return Candidate(values, weight.reshape(shape), frames.reshape(shape), origin.reshape(shape), way)
 
 
+def _yielding(candidate: Candidate, painted: np.ndarray) -> Candidate:
+    """Where the surface around a hole leads to a clean frame, footage that was found by another motion has no say."""
+    return replace(candidate, weight=candidate.weight * (~painted | (candidate.origin == Origin.CLEAN_FRAME)))
+
+
 def _from_other_frames(
     plates: Plates, at: ViewFrame, area: FillArea, hole: np.ndarray, chains: dict[int, Hop]
 ) -> list[Candidate]:
+    stuck = is_stuck(plates, at, area.box)
     wanted = dilated(hole, RING)
     chained = {way: hop.over(area.box) for way, hop in chains.items()}
     for way, matches in chained.items():
-        matches.steps[false_matches(plates, at, way, matches)] = LOST
+        matches.steps[false_matches(plates, at, way, matches, stuck=stuck)] = LOST
     revealed = np.any([matches.steps > 0 for matches in chained.values()], axis=0)
     candidates = []
     by_chain = []
@@ -93,12 +100,18 @@ def _from_other_frames(
         longest = None if unfinished else TUNING.momentum_beyond + matches.steps.max()
         coasting = with_momentum(plates, at, way, area.box, longest)
         credible = revealed | (coasting.steps <= TUNING.momentum_alone)
+        if stuck:
+            credible &= ~false_matches(plates, at, way, coasting, stuck=True)
         by_momentum.append(pulled(plates, coasting, wanted & credible, at, way))
 
-        layered, in_front = along_layers(plates, at, way, area.box)
+        layered, in_front = along_layers(plates, at, way, area.box, stuck=stuck)
         by_layer = pulled(plates, layered, wanted, at, way)
         worth = TUNING.background_weight + TUNING.foreground_weight * in_front
         candidates.append(replace(by_layer, weight=by_layer.weight * worth))
+    painted = np.any([one.origin == Origin.CLEAN_FRAME for one in by_chain], axis=0)
+    if painted.any():
+        candidates = [_yielding(one, painted) for one in candidates]
+        by_momentum = [_yielding(one, painted) for one in by_momentum]
     for pair in (by_chain, by_momentum):
         candidates += bridged(pair[0], pair[1], area) if len(pair) == 2 else pair
     return candidates

@@ -11,6 +11,7 @@ import numpy as np
 
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.analysis_window import AnalysisWindow
+from twinplate.core.fill.auto.enclosure import contact
 from twinplate.core.fill.auto.motion import unbroken_motion
 from twinplate.core.fill.auto.visibility import LOST, OCCLUDED, Matches, occluder, visibility
 from twinplate.core.fill.flow_completion import MotionField
@@ -28,8 +29,18 @@ class LayerSearch(NamedTuple):
     """Frames. Beyond that, small errors of the planes have grown too large."""
     patience: int = 2
     """For so many frames in view, a pixel may fail to belong to a layer in front and still be sought in it."""
+    least_contact: float = 0.2
+    """The share of a hole's rim which the background must have. Less may be plain parts, which fit any motion."""
+    stuck_contact: float = 0.6
+    """Or so much, if the hole that is being filled is stuck to one surface."""
+    crossing: float = 0.05
+    """And then a layer in front must have this share where it comes into view, or it was never in the hole."""
+    enclosing: float = 0.8
+    """A layer with more of it is the surface that the hole lies on, which chains follow better than a plane does."""
     jolt: float = 5
     """In tolerances a frame. A source whose speed differs by more from its path's is something else."""
+    stuck_jolt: float = 2
+    """The same for a stuck hole, whose path is surer."""
     speed_allowance: float = 0.3
     """And by this share of its own speed, since fast motion is measured less well."""
 
@@ -50,7 +61,16 @@ def _successors(plates: Plates, at: ViewFrame, way: int) -> np.ndarray:
     return this.layers.heirs(following.layers)
 
 
-def _followed(plates: Plates, at: ViewFrame, way: int, layer: int, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _lies_elsewhere(share: float | None, *, in_front: bool, stuck: bool) -> bool:
+    """Whether a layer's share of the rim says that its plane is no guide to the hole."""
+    if share is None:
+        return False
+    return share > TUNING.enclosing if in_front else share < (TUNING.stuck_contact if stuck else TUNING.least_contact)
+
+
+def _followed(
+    plates: Plates, at: ViewFrame, way: int, layer: int, grid: np.ndarray, *, stuck: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Where the hole's pixels come into view if they belong to a layer, and after how many frames."""
     places = grid.copy()
     steps = np.full(grid.shape[:2], LOST, np.int32)
@@ -58,11 +78,15 @@ def _followed(plates: Plates, at: ViewFrame, way: int, layer: int, grid: np.ndar
     moved = grid.reshape(-1, 2)[waiting]
     refusals = np.zeros(len(waiting), np.uint8)
     in_front = layer != BACKGROUND_LAYER
+    patience = 0 if stuck else TUNING.patience
     motion = _step(plates, at, way)
     for step in range(1, TUNING.longest + 1):
         if not (motion and len(waiting)):
             break
         here = at.later(way * step)
+        share = contact(plates, here.later(-way), way, layer, Box.around(moved))
+        if _lies_elsewhere(share, in_front=in_front, stuck=stuck):
+            break
         moved = cv2.perspectiveTransform(moved[None], motion.layers.planes[layer])[0]
         outcome = visibility(plates, here, moved)
         motion = _step(plates, here, way)
@@ -70,11 +94,13 @@ def _followed(plates: Plates, at: ViewFrame, way: int, layer: int, grid: np.ndar
             layer = _successors(plates, here.later(-way), way)[layer] if motion else NONE
             if layer in (BACKGROUND_LAYER, NONE):
                 break
+        if stuck and in_front and (contact(plates, here, way, layer, Box.around(moved)) or 0) < TUNING.crossing:
+            outcome[outcome > 0] = LOST
         if measured := motion or _step(plates, here, -way):
             foreign = (outcome > 0) & ~measured.moves_with(layer, moved)
             refusals += foreign
             # The background is there somewhere behind what passes, but another layer may not be there at all.
-            outcome[foreign] = np.where(refusals[foreign] > TUNING.patience, LOST, OCCLUDED) if in_front else OCCLUDED
+            outcome[foreign] = np.where(refusals[foreign] > patience, LOST, OCCLUDED) if in_front else OCCLUDED
         seen = np.flatnonzero(outcome > 0)
         places.reshape(-1, 2)[waiting[seen]] = moved.take(seen, axis=0)
         steps.ravel()[waiting[seen]] = step
@@ -85,15 +111,15 @@ def _followed(plates: Plates, at: ViewFrame, way: int, layer: int, grid: np.ndar
     return places, steps
 
 
-def along_layers(plates: Plates, at: ViewFrame, way: int, box: Box) -> tuple[Matches, np.ndarray]:
+def along_layers(plates: Plates, at: ViewFrame, way: int, box: Box, *, stuck: bool) -> tuple[Matches, np.ndarray]:
     """`way` points to the sources. Also says, from 0 to 1, where a layer lies in front of the background."""
     window = AnalysisWindow.over(box)
     motion = _step(plates, at, way)
     grid = window.grid()
     in_front = np.zeros(window.shape, bool)
-    places, steps = _followed(plates, at, way, BACKGROUND_LAYER, grid)
+    places, steps = _followed(plates, at, way, BACKGROUND_LAYER, grid, stuck=stuck)
     for layer in range(1, len(motion.layers.planes) if motion else 0):
-        own_places, own_steps = _followed(plates, at, way, layer, grid)
+        own_places, own_steps = _followed(plates, at, way, layer, grid, stuck=stuck)
         found = cv2.morphologyEx((own_steps > 0).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0
         found &= ~in_front | (own_steps < steps)
         places[found] = own_places[found]
@@ -102,8 +128,12 @@ def along_layers(plates: Plates, at: ViewFrame, way: int, box: Box) -> tuple[Mat
     return Matches.enlarged(window, places, steps, box), window.enlarged(in_front.astype(np.float32), box)
 
 
-def false_matches(plates: Plates, at: ViewFrame, way: int, matches: Matches) -> np.ndarray:
-    """Where a source moves quite unlike the path that led to it, and so is something else that was passing."""
+def false_matches(plates: Plates, at: ViewFrame, way: int, matches: Matches, *, stuck: bool) -> np.ndarray:
+    """Where a source moves quite unlike the path that led to it, and so is something else that was passing.
+
+    For a hole that is stuck to a surface, so is one that belongs to no layer.
+    """
+    jolt = TUNING.stuck_jolt if stuck else TUNING.jolt
     window = AnalysisWindow.over(matches.box)
     grid = window.grid()
     in_box = offset(grid, -matches.box.x0, -matches.box.y0)
@@ -126,6 +156,8 @@ def false_matches(plates: Plates, at: ViewFrame, way: int, matches: Matches) -> 
             planar_end = cv2.perspectiveTransform(starts.take(members, axis=0)[None], background)[0]
             path_velocity = (end - planar_end) / step
             own_velocity = motion.departure(end)
-            allowed = TUNING.jolt * motion.layers.tolerance + TUNING.speed_allowance * np.hypot(*own_velocity.T)
+            allowed = jolt * motion.layers.tolerance + TUNING.speed_allowance * np.hypot(*own_velocity.T)
             found[members] = np.hypot(*(own_velocity - path_velocity).T) > allowed
+            if stuck:
+                found[members] |= motion.window.values_at(motion.membership, end) == 0
     return window.enlarged(found.reshape(window.shape), matches.box, cv2.INTER_NEAREST) > 0
