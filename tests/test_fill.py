@@ -4,7 +4,7 @@ from footage import pan, psnr, quantised, square, texture, write_image
 
 import twinplate
 from twinplate import Fault, Output, Runner
-from twinplate.core.fill.membrane import spread
+from twinplate.core.fill.pixels.membrane import spread
 
 MASK = square(96, 128, 50, 35, 24)
 every_engine = pytest.mark.parametrize("engine", ["auto", "exemplar", "planar"])

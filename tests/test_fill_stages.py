@@ -6,7 +6,6 @@ import pytest
 from footage import pan, psnr, quantised, square, texture
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.auto.bridging import bridged
 from twinplate.core.fill.auto.candidates import Candidate, FillArea
 from twinplate.core.fill.auto.chains import chain, link
@@ -20,6 +19,7 @@ from twinplate.core.fill.auto.motion import motion_field, unbroken_motion
 from twinplate.core.fill.auto.temporal_smoothing import smoothing
 from twinplate.core.fill.auto.visibility import LOST, OCCLUDED, visibility
 from twinplate.core.fill.engines import ENGINES
+from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.plates import ArrayPlates
 from twinplate.core.fitting import robust_least_squares
 from twinplate.core.geometry import Box

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import twinplate
-from twinplate.core.fill import labelling, offsets
-from twinplate.core.fill.membrane import relit
+from twinplate.core.fill.pixels.membrane import relit
 from twinplate.core.fill.planar import energy, registration
+from twinplate.core.fill.stitching import labelling, offsets
 from twinplate.core.geometry import transform, translation
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from twinplate.core.fill.analysis_window import AnalysisWindow
+from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.geometry import Box
 from twinplate.core.media.pixels import Tone
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.active_plates import ActivePlates
-from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.invention.inventor import by_nothing, invent
+from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.geometry import Matte, reframe
 from twinplate.core.media.patch import Patch, Provenance
 from twinplate.core.media.pixels import to_float

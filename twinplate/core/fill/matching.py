@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from twinplate.core.fill.blending import add_weighted
+from twinplate.core.fill.pixels.blending import add_weighted
 from twinplate.core.geometry import square
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.blending import copy_where
 from twinplate.core.fill.light_jumps import light_jump
+from twinplate.core.fill.pixels.blending import copy_where
 from twinplate.core.fill.plates import Masked, Plates
 from twinplate.core.geometry import Box, Matte, coverage, reframe
 from twinplate.core.jobs.stages import stage

@@ -6,14 +6,14 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from twinplate.core.extent import Extent, ViewFrame
-from twinplate.core.fill.flow_completion import completed_motion
-from twinplate.core.fill.highlights import Highlights
+from twinplate.core.fill.flow.flow_completion import completed_motion
 from twinplate.core.fill.holes import LEAST_SURROUND
 from twinplate.core.fill.invention.inventor import Guider, invent
 from twinplate.core.fill.matching import blurred
-from twinplate.core.fill.membrane import relit
+from twinplate.core.fill.pixels.highlights import Highlights
+from twinplate.core.fill.pixels.membrane import relit
+from twinplate.core.fill.pixels.sampling import sample
 from twinplate.core.fill.plates import Masked
-from twinplate.core.fill.sampling import sample
 from twinplate.core.geometry import Box, Matte, dilated
 from twinplate.core.media.patch import Origin, Patch, Provenance
 from twinplate.core.media.pixels import Tone, with_channels

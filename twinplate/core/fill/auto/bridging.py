@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from twinplate.core.fill.auto.candidates import Candidate, FillArea, local_mean, tamed
-from twinplate.core.fill.blending import add_weighted, chosen
+from twinplate.core.fill.pixels.blending import add_weighted, chosen
 from twinplate.core.geometry import Box
 from twinplate.core.media.patch import Origin
 from twinplate.core.media.pixels import luma

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from twinplate.core.fill.analysis_window import AnalysisWindow
-from twinplate.core.fill.highlights import Highlights
+from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
+from twinplate.core.fill.pixels.highlights import Highlights
 from twinplate.core.geometry import Box
 from twinplate.core.media.pixels import Tone, colour_of
 

@@ -8,7 +8,6 @@ import numpy as np
 from msgspec.structs import astuple
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.auto.candidates import Candidate, FillArea
 from twinplate.core.fill.auto.chains import HOLE_MARGIN, chain, hop, link, stride_at
 from twinplate.core.fill.auto.enclosure import enclosure_of
@@ -17,12 +16,13 @@ from twinplate.core.fill.auto.fusion import fused
 from twinplate.core.fill.auto.gathering import gathered
 from twinplate.core.fill.auto.motion import light_jumps_at
 from twinplate.core.fill.auto.visibility import OCCLUDED, Hop, Matches
-from twinplate.core.fill.blending import copy_where
 from twinplate.core.fill.holes import pieces, surroundings
 from twinplate.core.fill.invention.inventor import invent
 from twinplate.core.fill.light_jumps import LightCurve
+from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
+from twinplate.core.fill.pixels.blending import copy_where
+from twinplate.core.fill.pixels.sampling import REACH, sample
 from twinplate.core.fill.plates import Plates
-from twinplate.core.fill.sampling import REACH, sample
 from twinplate.core.fill.sources import Cutout, cutout, lends_fill, source, visible
 from twinplate.core.geometry import Box, dilated, reframe, values_at
 from twinplate.core.jobs.stages import stage

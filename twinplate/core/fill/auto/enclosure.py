@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.auto.motion import unbroken_motion
 from twinplate.core.fill.auto.visibility import occluder
-from twinplate.core.fill.flow_completion import MotionField
+from twinplate.core.fill.flow.flow_completion import MotionField
+from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.plates import Plates
 from twinplate.core.geometry import Box, coverage, covers, dilated, transform
 from twinplate.core.jobs.stages import stage

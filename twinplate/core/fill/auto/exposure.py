@@ -8,8 +8,8 @@ from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.motion import motion_field
 from twinplate.core.fill.auto.visibility import occluder, visibility
 from twinplate.core.fill.light_jumps import LightCurve, light_curve
+from twinplate.core.fill.pixels.sampling import sample
 from twinplate.core.fill.plates import Plates
-from twinplate.core.fill.sampling import sample
 from twinplate.core.fill.sources import visible
 from twinplate.core.geometry import covers
 from twinplate.core.jobs.stages import stage

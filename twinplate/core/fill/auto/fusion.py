@@ -10,12 +10,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.auto.candidates import Candidate, FillArea, local_mean, mean_square, tamed
 from twinplate.core.fill.auto.visibility import RING
-from twinplate.core.fill.blending import add_weighted, chosen, copy_where
 from twinplate.core.fill.matching import blurred
-from twinplate.core.fill.membrane import spread
+from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
+from twinplate.core.fill.pixels.blending import add_weighted, chosen, copy_where
+from twinplate.core.fill.pixels.membrane import spread
 from twinplate.core.geometry import Box, dilated
 from twinplate.core.kernels import kernel
 from twinplate.core.media.patch import Provenance

@@ -15,8 +15,8 @@ from twinplate.core.fill.auto.layers import along_layers, false_matches
 from twinplate.core.fill.auto.momentum import with_momentum
 from twinplate.core.fill.auto.visibility import LOST, OCCLUDED, RING, Hop, Matches
 from twinplate.core.fill.matching import like_this_eye
+from twinplate.core.fill.pixels.sampling import sample
 from twinplate.core.fill.plates import Plates
-from twinplate.core.fill.sampling import sample
 from twinplate.core.fill.sources import source
 from twinplate.core.geometry import dilated
 from twinplate.core.media.patch import Origin

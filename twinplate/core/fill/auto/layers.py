@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.auto.enclosure import contact
 from twinplate.core.fill.auto.motion import unbroken_motion
 from twinplate.core.fill.auto.visibility import LOST, OCCLUDED, Matches, occluder, visibility
-from twinplate.core.fill.flow_completion import MotionField
+from twinplate.core.fill.flow.flow_completion import MotionField
+from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.plates import Plates
 from twinplate.core.geometry import Box, covers, offset, values_at
 from twinplate.core.jobs.stages import stage
@@ -78,6 +78,7 @@ def _followed(
     moved = grid.reshape(-1, 2)[waiting]
     refusals = np.zeros(len(waiting), np.uint8)
     in_front = layer != BACKGROUND_LAYER
+    has_held = False
     patience = 0 if stuck else TUNING.patience
     motion = _step(plates, at, way)
     for step in range(1, TUNING.longest + 1):
@@ -85,15 +86,17 @@ def _followed(
             break
         here = at.later(way * step)
         share = contact(plates, here.later(-way), way, layer, Box.around(moved))
-        if _lies_elsewhere(share, in_front=in_front, stuck=stuck):
+        if not has_held and _lies_elsewhere(share, in_front=in_front, stuck=stuck):
             break
         moved = cv2.perspectiveTransform(moved[None], motion.layers.planes[layer])[0]
         outcome = visibility(plates, here, moved)
         motion = _step(plates, here, way)
-        if in_front:
-            layer = _successors(plates, here.later(-way), way)[layer] if motion else NONE
-            if layer in (BACKGROUND_LAYER, NONE):
-                break
+        heir = _successors(plates, here.later(-way), way)[layer] if motion else NONE
+        if not in_front:
+            # While the background is the one that had the rim at first, whatever else has it is only passing.
+            has_held = (has_held or step == 1) and heir == BACKGROUND_LAYER
+        elif (layer := heir) in (BACKGROUND_LAYER, NONE):
+            break
         if stuck and in_front and (contact(plates, here, way, layer, Box.around(moved)) or 0) < TUNING.crossing:
             outcome[outcome > 0] = LOST
         if measured := motion or _step(plates, here, -way):
@@ -111,7 +114,9 @@ def _followed(
     return places, steps
 
 
-def along_layers(plates: Plates, at: ViewFrame, way: int, box: Box, *, stuck: bool) -> tuple[Matches, np.ndarray]:
+def along_layers(
+    plates: Plates, at: ViewFrame, way: int, box: Box, *, stuck: bool = False
+) -> tuple[Matches, np.ndarray]:
     """`way` points to the sources. Also says, from 0 to 1, where a layer lies in front of the background."""
     window = AnalysisWindow.over(box)
     motion = _step(plates, at, way)

@@ -6,7 +6,7 @@ from operator import or_
 
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.visibility import occluder
-from twinplate.core.fill.flow_completion import Corners, MotionField, completed_motion, corners_around
+from twinplate.core.fill.flow.flow_completion import Corners, MotionField, completed_motion, corners_around
 from twinplate.core.fill.plates import Plates
 from twinplate.core.fill.sources import visible
 from twinplate.core.geometry import Box

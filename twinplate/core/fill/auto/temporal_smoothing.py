@@ -6,15 +6,15 @@ import cv2
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.auto import fusion
 from twinplate.core.fill.auto.candidates import mean_square
 from twinplate.core.fill.auto.chains import link
 from twinplate.core.fill.auto.composition import composed
 from twinplate.core.fill.auto.motion import light_jumps_at
 from twinplate.core.fill.auto.visibility import OCCLUDED
-from twinplate.core.fill.blending import add_weighted
 from twinplate.core.fill.matching import blurred
+from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
+from twinplate.core.fill.pixels.blending import add_weighted
 from twinplate.core.fill.plates import Plates
 from twinplate.core.fill.sources import lends_fill
 from twinplate.core.media.patch import Origin, Patch

@@ -5,7 +5,7 @@ import numpy as np
 from msgspec import Struct
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.analysis_window import AnalysisWindow
+from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.plates import Plates
 from twinplate.core.fill.sources import unusable
 from twinplate.core.geometry import Box, Matte, covers, reframe

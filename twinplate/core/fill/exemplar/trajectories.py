@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.analysis_window import AnalysisWindow
 from twinplate.core.fill.exemplar.search import FLOW_STEP, RADIUS
-from twinplate.core.fill.flow_completion import completed_motion
+from twinplate.core.fill.flow.flow_completion import completed_motion
+from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.plates import Plates
 from twinplate.core.fill.sources import visible
 from twinplate.core.geometry import Box

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from twinplate.core.fill.matching import blurred
-from twinplate.core.fill.membrane import spread
+from twinplate.core.fill.pixels.membrane import spread
 
 
 def resized(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

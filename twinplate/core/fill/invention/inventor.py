@@ -7,11 +7,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from twinplate.core.fill.highlights import Highlights
 from twinplate.core.fill.invention.guide import Gap, Guide
 from twinplate.core.fill.invention.lines import continued
 from twinplate.core.fill.invention.patch_match import textured
 from twinplate.core.fill.invention.repeats import repeated
+from twinplate.core.fill.pixels.highlights import Highlights
 from twinplate.core.media.pixels import Tone, colour_of
 
 SLIVER_DEPTH = 4

@@ -8,7 +8,7 @@ import numpy as np
 
 from twinplate.core.fill.invention.guide import Gap, Guide, mean_nearby, resized
 from twinplate.core.fill.matching import blurred
-from twinplate.core.fill.membrane import spread
+from twinplate.core.fill.pixels.membrane import spread
 from twinplate.core.geometry import Box, X, Y, gradients, square
 from twinplate.core.kernels import kernel
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from twinplate.core.fill.blending import add_weighted
 from twinplate.core.fill.invention.guide import Gap, Guide, mean_nearby, resized
 from twinplate.core.fill.matching import blurred
-from twinplate.core.fill.membrane import spread
+from twinplate.core.fill.pixels.blending import add_weighted
+from twinplate.core.fill.pixels.membrane import spread
 from twinplate.core.geometry import Box, reframe, square
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from msgspec import Struct
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.highlights import Highlights
-from twinplate.core.fill.membrane import smoothed_over
+from twinplate.core.fill.pixels.highlights import Highlights
+from twinplate.core.fill.pixels.membrane import smoothed_over
 from twinplate.core.fill.planar import energy, registration
 from twinplate.core.fill.plates import Plates
 from twinplate.core.fill.sources import Cutout, cutout, is_source, perceptual, source, visible

@@ -6,16 +6,16 @@ import numpy as np
 
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.engine import Engine, Preparation
-from twinplate.core.fill.highlights import Highlights
 from twinplate.core.fill.holes import pieces, surroundings
-from twinplate.core.fill.labelling import FORBIDDEN, best_labels
-from twinplate.core.fill.membrane import relit
-from twinplate.core.fill.offsets import stitched
+from twinplate.core.fill.pixels.highlights import Highlights
+from twinplate.core.fill.pixels.membrane import relit
 from twinplate.core.fill.planar import energy
 from twinplate.core.fill.planar.alignment import Aligned, aligned_stack, alignment, sliding_window
 from twinplate.core.fill.plates import Plates
 from twinplate.core.fill.segments import filled_before
 from twinplate.core.fill.sources import Cutout, cutout, perceptual, visible
+from twinplate.core.fill.stitching.labelling import FORBIDDEN, best_labels
+from twinplate.core.fill.stitching.offsets import stitched
 from twinplate.core.geometry import Box, dilated, reframe
 from twinplate.core.jobs.stages import stage
 from twinplate.core.media.patch import Origin, Patch, Provenance

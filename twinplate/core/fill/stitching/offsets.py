@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from twinplate.core.fill.invention.patch_match import self_similarity
-from twinplate.core.fill.labelling import FORBIDDEN, best_labels
-from twinplate.core.fill.membrane import spread
+from twinplate.core.fill.pixels.membrane import spread
+from twinplate.core.fill.stitching.labelling import FORBIDDEN, best_labels
 from twinplate.core.geometry import Box, reframe, square
 
 

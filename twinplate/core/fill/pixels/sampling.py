@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from twinplate.core.fill.highlights import Highlights
+from twinplate.core.fill.pixels.highlights import Highlights
 from twinplate.core.geometry import Box, Matte, X, Y, coverage, offset, square
 from twinplate.core.kernels import frozen, kernel
 from twinplate.core.media.pixels import Tone, to_float

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from twinplate.core.fill.membrane import spread
+from twinplate.core.fill.pixels.membrane import spread
 
 
 class LayerAssigning(NamedTuple):

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from twinplate.core.fill.analysis_window import AnalysisWindow
-from twinplate.core.fill.layer_assignment import Trial, owners_of
+from twinplate.core.fill.flow.layer_assignment import Trial, owners_of
 from twinplate.core.fill.light_jumps import equally_lit, light_jump
-from twinplate.core.fill.membrane import smoothed_over
+from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
+from twinplate.core.fill.pixels.membrane import smoothed_over
 from twinplate.core.fill.plates import Masked
 from twinplate.core.geometry import Box, coverage, transform
 from twinplate.core.media.pixels import Tone

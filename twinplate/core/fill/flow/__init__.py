@@ -1,0 +1,1 @@
+"""Motion under a hole, and the layer that each pixel moves with."""

@@ -1,0 +1,1 @@
+"""Arithmetic on pictures, which knows nothing of a shot."""

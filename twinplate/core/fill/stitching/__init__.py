@@ -1,0 +1,1 @@
+"""Joining copies along seams that do not show."""
