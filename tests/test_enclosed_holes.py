@@ -25,7 +25,7 @@ def test_nothing_but_the_board_fills_it(side, speed):
 
 
 def test_a_clean_frame_wins_over_what_passes_behind(tmp_path):
-    truth = board_before_a_red_street(60, 6)
+    truth = board_before_a_red_street(60, 10)
     plates = {1: write_image(tmp_path / "clean.png", truth[0])}
     result = twinplate.clean(np.where(HOLE[..., None], np.uint8(255), truth), HOLE, plates=plates)
-    assert psnr(result[:, HOLE > 0], truth[:, HOLE > 0]) > 38
+    assert psnr(result[:, HOLE > 0], truth[:, HOLE > 0]) > 60

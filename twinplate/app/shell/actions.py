@@ -324,7 +324,7 @@ MENUS: dict[str, list[dict[str, Action]]] = {
     }, {
         **_tool("clone", "Clone brush", "U", "stamper",
                 "Alt-click a source and paint, or read another frame or eye from the Paint panel."),
-        **_tool("heal", "Heal brush", "Shift+U", "bandage",
+        **_tool("heal", "Heal brush", "Shift+U", "medical-bag",
                 "Paint over a blemish. Alt-click first to take the texture from there."),
         **_tool("colour", "Colour brush", "Ctrl+U", "palette-outline", "Alt-click picks up a colour."),
         **_tool("blur", "Blur brush", "Ctrl+Shift+U", "blur", "A larger brush blurs more."),
