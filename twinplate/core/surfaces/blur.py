@@ -14,6 +14,8 @@ LEAST_VARIANCE = 0.01
 """Less cannot be seen."""
 STREAK_VARIANCE = 1 / 12
 """That of an even streak one pixel long."""
+MOST_SHARPENING = 6
+"""Variance: a streak of eight pixels. Undoing more only rings."""
 SHARPENING_DAMPING = 0.08
 """Wiener's constant, with which no detail gains more than about twofold."""
 
@@ -45,14 +47,17 @@ def within(blur: np.ndarray, least: float, most: float) -> np.ndarray:
     return np.array([[narrow + extra * x * x, extra * x * y], [extra * x * y, narrow + extra * y * y]])
 
 
-def _response(blur: np.ndarray) -> np.ndarray | None:
-    """By frequency, of a round Gaussian and an even streak. A kernel drawn in pixels would miss small variances."""
+def _response(blur: np.ndarray, room: int = 1) -> np.ndarray | None:
+    """By frequency, of a round Gaussian and an even streak. A kernel drawn in pixels would miss small variances.
+
+    The kernel is `room` times as wide as the blur needs.
+    """
     narrow, wide, angle = _axes(blur)
     if wide < LEAST_VARIANCE:
         return None
     narrow = max(narrow, 0)
     length = math.sqrt((wide - narrow) / STREAK_VARIANCE)
-    radius = math.ceil(length / 2 + 2.5 * math.sqrt(narrow)) + 1
+    radius = room * math.ceil(length / 2 + 2.5 * math.sqrt(narrow)) + 1
     across = np.arange(-radius, radius + 1) / (2 * radius + 1)
     down = across[:, None]
     along = across * math.cos(angle) + down * math.sin(angle)
@@ -95,7 +100,7 @@ def softened(picture: np.ndarray, blur: np.ndarray) -> np.ndarray:
 
 def sharpened(picture: np.ndarray, blur: np.ndarray) -> np.ndarray:
     """With the negative part of a blur undone, as far as that can be done without ringing."""
-    response = _response(within(-blur, 0, 1))
+    response = _response(within(-blur, 0, MOST_SHARPENING), room=2)
     if response is None:
         return picture
     return _filtered(picture, (response + SHARPENING_DAMPING) / (response**2 + SHARPENING_DAMPING))
