@@ -22,6 +22,7 @@ def test_two_thousand_random_actions_can_be_undone_and_saved(real_workers, artis
         for index, frame in enumerate(frames):
             frame[30:66, 20 + 5 * index - 2 * start :][:, :30] = pan(1, 36, 30, seed=4)[0] // 2
         write_sequence(tmp_path / f"shot/{view}/{{}}.png", frames)
+    artist.window.editor.preferences.remove("surfaces")
     artist.open_shot(tmp_path / "shot")
     window, start, rng = artist.window, artist.project, random.Random(1)
     names = sorted(ACTIONS.keys() - LEFT_OUT)

@@ -25,6 +25,7 @@ from twinplate.widgets.tools.brushes import LARGEST_BRUSH
 
 PANEL_WIDTH = 292
 _EDIT_RANGES = {"frame": "Edit this frame", "range": "Edit in to out", "all": "Edit all frames"}
+_SET_ONCE = ("Stabilise", "Display", "Jobs")
 _SIDE = Qt.DockWidgetArea.RightDockWidgetArea
 
 
@@ -132,16 +133,17 @@ class Workspace:
         return dock
 
     def arrange(self) -> None:
-        """The masks above, and the rest as tabs below."""
+        """Two rows of tabs: the masks and what is set once above, and the tools' panels below."""
         window = self._window
-        upper, lower, *others = self.docks.values()
+        upper, lower, *_ = self.docks.values()
         for dock in self.docks.values():
             window.removeDockWidget(dock)
             window.addDockWidget(_SIDE, dock)
             dock.setFloating(False)
             dock.show()
-        for dock in others:
-            window.tabifyDockWidget(lower, dock)
+        for title, dock in list(self.docks.items())[2:]:
+            window.tabifyDockWidget(upper if title in _SET_ONCE else lower, dock)
+        upper.raise_()
         lower.raise_()
         window.resizeDocks([upper], [PANEL_WIDTH], Qt.Orientation.Horizontal)
         window.resizeDocks([upper, lower], [500, max(window.height() - 600, 100)], Qt.Orientation.Vertical)

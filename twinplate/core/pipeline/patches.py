@@ -40,7 +40,8 @@ from twinplate.core.surfaces.patching.sheets import (
 from twinplate.core.surfaces.quads import PlaneSize, is_in_front, magnification
 from twinplate.core.surfaces.settings import Matching
 
-INVENTED_CONFIDENCE = 0.5
+INVENTED_CONFIDENCE = 0.8
+"""A patch's invention is the same in every frame, so it is the track that says which frames need a look."""
 
 
 class _Layout(Struct, frozen=True, eq=False):
@@ -93,6 +94,14 @@ def _placing(scene: Scene, mask_id: str, at: ViewFrame) -> tuple[np.ndarray, np.
     middle = np.mean(surface.outline, axis=0)
     before, after = (transform(to_plane @ mask.pose(ViewFrame(at.view, frame)), middle) for frame in (first, last))
     return mask.pose(at), (after - before) / max(last - first, 1)
+
+
+@fact
+def _hold(scene: Scene, mask_id: str, frame: int) -> float:
+    """From 0 to 1, how well a surface is tracked: a half at an error of one pixel."""
+    mask, _ = _patch_mask(scene, mask_id)
+    error = mask.track_error(frame)
+    return 0 if error is None or math.isnan(error) else 1 / (1 + error**2)
 
 
 @fact
@@ -248,8 +257,9 @@ def _patch(work: Work, mask_id: str, at: ViewFrame, under: Patch | None) -> Patc
     values = to_float(shown.picture.pixels[touched.box.slices])
     colour_of(values)[:] = tone(work).from_working(laid.colours[part])
     provenance = Provenance.invented(touched.box.shape)
-    provenance.took(laid.invented[part], 0, Origin.INVENTED, INVENTED_CONFIDENCE)
-    provenance.took(~laid.invented[part], 0, Origin.CLEAN_FRAME, 1)
+    hold = _hold(work, mask_id, at.frame)
+    provenance.took(laid.invented[part], 0, Origin.INVENTED, hold * INVENTED_CONFIDENCE)
+    provenance.took(~laid.invented[part], 0, Origin.CLEAN_FRAME, hold)
     return Patch(touched, values, provenance)
 
 
