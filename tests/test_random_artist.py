@@ -35,6 +35,7 @@ def test_two_thousand_random_actions_can_be_undone_and_saved(real_workers, artis
         window.stabilise_panel.form,
     )
     fields = [field for form in forms for field in form.fields.values()] + list(window.workspace.fields.values())
+    fields.remove(window.settings.form.fields["inventor"])  # It asks a question.
 
     def command():
         name = rng.choice([*names, "fill", "fill", "brush", "rectangle", "redo"])

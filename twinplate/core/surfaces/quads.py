@@ -25,7 +25,7 @@ def side_lengths(corners: np.ndarray) -> np.ndarray:
 def size_of(corners: np.ndarray) -> PlaneSize:
     """The size of a plane that has about one unit to each pixel of the picture that these corners are in."""
     bottom, right, top, left = side_lengths(corners).tolist()
-    return max((bottom + top) / 2, 1), max((left + right) / 2, 1)
+    return max((bottom + top) / 2, 1.0), max((left + right) / 2, 1.0)
 
 
 def turns(corners: np.ndarray) -> np.ndarray:

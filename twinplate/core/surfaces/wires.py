@@ -38,7 +38,7 @@ class WireFinding(NamedTuple):
     """The share of its strength that a line loses at the full reach, so that the nearer of two wires wins."""
     run_on: int = 24
     """So far past an end is looked at, to tell whether the wire stops there."""
-    rim: float = 4
+    rim: float = 4.0
     """Added to its width, for its blur."""
 
 

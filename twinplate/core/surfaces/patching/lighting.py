@@ -54,6 +54,8 @@ class Lighting(NamedTuple):
     """What is this far from all colours nearby is in front, even if it never crosses the patch's edge."""
     foreign_reach: int = 4
     """What counts as nearby, for that."""
+    false_shadow: int = 10
+    """A shadow that gets no farther from what is in front is its edge, which happens to lie along the pattern."""
     gap: int = 4
     """Gaps of this radius in what is in front are places where it happens to match the surface."""
     soft_edge: int = 5
@@ -156,12 +158,17 @@ def light_of(seen: Evidence) -> Light:
     keeps_pattern = local_mean(kept[..., None], odd * patterned, 4)[..., 0] > TUNING.kept_texture
     keeps_hue = _hue_change(change) < TUNING.tint[0] + TUNING.tint[1] * np.abs(blurred(_mean(change), 1.5))
     shadow = opened(odd & keeps_pattern & keeps_hue, 2)
-    in_front = opened(closed(odd & ~dilated(shadow, 2), 1), 1)
     # If the surface was clean as it was filmed, then what appears within the patch is the marking.
     foreign = _foreign(found, expected * gain) & ~keeps_hue if is_marked else nothing
-    in_front = closed(joined(in_front, ~dilated(seen.marked, 2) | foreign), TUNING.gap)
-    # A pale edge of what is in front looks like sunlight on the surface.
-    shadow &= ~joined(shadow & (_mean(change) > 0), dilated(in_front, TUNING.soft_edge))
+
+    def in_front_given(shadow: np.ndarray) -> np.ndarray:
+        unexplained = opened(closed(odd & ~dilated(shadow, 2), 1), 1)
+        return closed(joined(unexplained, ~dilated(seen.marked, 2) | foreign), TUNING.gap)
+
+    in_front = in_front_given(shadow)
+    if shadow.any() and in_front.any():
+        shadow = joined(shadow, ~dilated(in_front, TUNING.false_shadow))
+        in_front = in_front_given(shadow)
     if shadow.any():
         even = seen.known * ~dilated(in_front, 2) * (TUNING.noise**2 / (TUNING.noise**2 + slopes))
         share = blurred(dilated(shadow, 4).astype(np.float32), 2)[..., None]
