@@ -217,3 +217,16 @@ def test_relighting_leaves_no_trace_of_a_thin_shadow():
     shade[80:82, 80:180] = 0.5
     result = relit(truth * (1 - shade), truth, np.ones(shade.shape[:2], bool))
     assert np.abs(result - truth).max() < 16 / 255
+
+
+def test_someone_who_stands_behind_the_object_is_no_limb_of_it():
+    def behind(picture, frame):
+        body, _ = walker(70 + 7 * frame)
+        other, _ = walker(82 + 7 * frame, SOLE - 20)
+        flags = other & ~body & (frame == MIDDLE)
+        picture[flags] = (150, 30, 110)
+        return flags
+
+    street = Street(passer=behind)
+    truth = street.truth[MIDDLE]
+    assert not hole_of(street.found())[truth["passer"] & ~dilated(truth["body"], 7)].any()

@@ -18,6 +18,8 @@ class Believing(NamedTuple):
     """It counts in full once this share of it lies on ground that is known."""
     evenness: float = 1.5
     """A shadow fills much of its cast, so its mean counts up to so many times its upper quartile."""
+    heart: float = 90
+    """The percentile of its evidence that stands for its heart."""
     faintest: float = 0.03
     """The mean log ratio that a cast must have, in most frames."""
     band: tuple[float, float] = (0.12, 0.4)
@@ -39,8 +41,18 @@ class Believing(NamedTuple):
 TUNING = Believing()
 
 
-def _standing(cast: Cast, evidence: Evidence) -> tuple[float, float]:
-    """The mean evidence within a cast, and how far that stands out."""
+class Fit(NamedTuple):
+    cast: Cast
+    strength: float
+    """The usual log ratio within it."""
+    depth: float
+    """The log ratio at its heart."""
+    belief: float
+    """1 is enough."""
+
+
+def _standing(cast: Cast, evidence: Evidence) -> tuple[float, float, float]:
+    """The mean evidence within a cast, that at its heart, and how far the mean stands out."""
     figure = evidence.figure
     covered = cast.drawn(figure, evidence.box)
     shown = np.isfinite(evidence.values)
@@ -48,14 +60,15 @@ def _standing(cast: Cast, evidence: Evidence) -> tuple[float, float]:
     nearest, farthest = TUNING.band
     band = shown & (distance > nearest) & (distance < farthest)
     if (covered & shown).sum() < TUNING.least_shown * np.count_nonzero(figure.matte.alpha) or not band.any():
-        return 0, 0
+        return 0, 0, 0
     values = np.where(shown, evidence.values, 0).clip(-casts.TUNING.strongest, casts.TUNING.strongest)
     side = int(TUNING.patch * figure.size) | 1
     usual, high = np.percentile(cv2.blur(values, (side, side))[band], (50, TUNING.high_patch))
     under = values[covered & shown]
     within = min(under.mean(), TUNING.evenness * np.percentile(under, 75))
     known = min(len(under) / covered.sum() / TUNING.enough_known, 1)
-    return within, known * (within - usual) / (high - usual + TUNING.least_chance)
+    depth = np.percentile(evidence.values[covered & shown], TUNING.heart)
+    return within, depth, known * (within - usual) / (high - usual + TUNING.least_chance)
 
 
 def _likeness(cast: Cast, evidence: Evidence) -> float:
@@ -65,10 +78,11 @@ def _likeness(cast: Cast, evidence: Evidence) -> float:
     return own - max(np.mean(beside), 0)
 
 
-def belief_in(cast: Cast, evidence: Sequence[Evidence], family: Family) -> tuple[float, float]:
-    """The usual log ratio within a cast that was fitted to some pictures, and the belief in it. 1 is enough."""
+def weighed(cast: Cast, evidence: Sequence[Evidence], family: Family) -> Fit:
+    """A cast, with what some pictures say of it."""
     pairs = [(casts.adapted([cast], one, family), one) for one in evidence]
-    within, standing = np.median([_standing(*pair) for pair in pairs], axis=0).tolist()
+    within, depth, standing = np.median([_standing(*pair) for pair in pairs], axis=0).tolist()
     if family is casts.REFLECTIONS:
-        return within, float(np.median([_likeness(*pair) for pair in pairs])) / TUNING.likeness
-    return within, min(within / TUNING.faintest, standing / TUNING.stands_out)
+        likeness = float(np.median([_likeness(*pair) for pair in pairs]))
+        return Fit(cast, within, depth, likeness / TUNING.likeness)
+    return Fit(cast, within, depth, min(within / TUNING.faintest, standing / TUNING.stands_out))

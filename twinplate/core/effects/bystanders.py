@@ -46,7 +46,7 @@ class BystanderSearch(NamedTuple):
     """For one that looks like the subject's shadow or reflection."""
     sure_odds: float = 4.0
     """For one that is plainly the bystander's."""
-    darkest: float = 1.5
+    darkest: float = 1.25
     """What is darker than so many times the subject's shadow is no part of that."""
     level: float = 0.03
     """In the subject's sizes. What stands on the ground no higher up the picture than this is in front."""
@@ -92,7 +92,7 @@ def _like_own_effects(setting: Setting) -> np.ndarray:
     """What looks like the subject's shadow or reflection, near where those should fall."""
     background = setting.background
     darkening = background.darkening
-    darkest = TUNING.darkest * setting.shadow.strength + 0.1
+    darkest = TUNING.darkest * setting.shadow.depth
     like_shadow = (darkening > 0) & (2 * background.shade > darkening) & (darkening < darkest)
     near_shadow = distance_to(setting.shadow.flags) < TUNING.own_reach * setting.size
     return (like_shadow & near_shadow) | dilated(setting.reflection.flags, 3)

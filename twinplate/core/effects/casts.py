@@ -32,6 +32,8 @@ class CastFitting(NamedTuple):
     """In the figure's sizes: how much higher off the ground than in its fit it may be, in one frame."""
     leap: float = 0.7
     """So high a lift counts half."""
+    rival: float = 0.5
+    """A fit's own cast is taken as well if it has this share of the best one's score, which may be a post's shadow."""
     stride: float = 0.2
     """In those sizes: how much higher up the picture than the nearer foot the farther one may stand."""
     colour_noise: float = 5
@@ -243,6 +245,12 @@ def fitted(evidence: Sequence[Evidence], family: Family) -> Cast:
     casts = family.all()
     best = casts[scorer(TUNING.coarse_points)(casts).argmax()]
     return _improved(Cast(*best), family, scorer(TUNING.fine_points))
+
+
+def rivals(cast: Cast, best: Cast, evidence: Evidence, family: Family) -> bool:
+    """Whether a cast explains a picture nearly as well as the best does."""
+    score, best_score = family.scores(evidence, points_of(evidence.figure), np.array([cast, best]))
+    return bool(score > TUNING.rival * best_score)
 
 
 def adapted(casts: Sequence[Cast], evidence: Evidence, family: Family) -> Cast:

@@ -30,11 +30,47 @@ class EdgeSearch(NamedTuple):
     """At the mask's edge."""
     reach: float = 0.18
     """In the subject's sizes: the odds fall by one over this distance."""
+    rim: int = 2
+    """Pixels on either side of the mask's edge, whose colours are mixed."""
+    small_piece: float = 0.02
+    """As a share of the subject's area: a hand or a shoe, which may have any colour."""
+    deep_piece: float = 0.09
+    """In the subject's sizes. What reaches no farther from the mask is its blurred edge, whatever its area."""
+    same_colour: float = 24
+    """In levels. A larger piece must have the colour of the subject's pixels beside it, within this."""
+    continuing: float = 0.35
+    """Along this share of the line where they meet. Otherwise it is someone else, who passes behind."""
     fringe: float = 3
     """Pixels that are added all round, for blur too faint to be told from noise."""
 
 
 TUNING = EdgeSearch()
+
+
+def _foreign_pieces(setting: Setting, limbs: np.ndarray) -> np.ndarray:
+    """Those that meet the mask at an edge of the picture. A mask that has cut a limb off ends within one colour."""
+    picture = setting.background.picture
+    inner = ~dilated(~setting.own, TUNING.rim)
+    foreign = np.zeros_like(limbs)
+    if not inner.any():
+        return foreign
+    outer = limbs & ~dilated(setting.own, TUNING.rim)
+    count, pieces = cv2.connectedComponents(dilated(outer, 1).view(np.uint8))
+    large = np.flatnonzero(np.bincount(pieces[outer], minlength=count) > TUNING.small_piece * setting.own.sum())
+    if not len(large):
+        return foreign
+    depth, nearest = cv2.distanceTransformWithLabels(
+        (~inner).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    inner_colours = picture[inner].astype(np.int16)
+    for label in large:
+        piece = outer & (pieces == label)
+        seam = piece & (depth < depth[piece].min() + TUNING.rim)
+        steps = np.abs(picture[seam] - inner_colours[nearest[seam] - 1]).max(axis=1)
+        is_deep = depth[piece].max() > TUNING.rim + TUNING.deep_piece * setting.size
+        if is_deep and (steps < TUNING.same_colour).mean() < TUNING.continuing:
+            foreign |= piece
+    return foreign
 
 
 def whole_subject(setting: Setting, foreign: np.ndarray, strength: float) -> np.ndarray:
@@ -51,5 +87,6 @@ def whole_subject(setting: Setting, foreign: np.ndarray, strength: float) -> np.
     odds = cv2.blur(TUNING.change_weight * change + colour, (3, 3))
     odds += TUNING.prior_odds - distance / (TUNING.reach * strength)
     limbs = joined((odds > 0) & ~foreign & ~setting.shadow.flags, dilated(setting.own, 1), gap=2)
+    limbs = joined(limbs & ~_foreign_pieces(setting, limbs), dilated(setting.own, 1), gap=2)
     whole = closed(dilated(setting.own | limbs, round(TUNING.fringe * strength)), 2)
     return whole & (~foreign | setting.own)

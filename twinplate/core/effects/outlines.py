@@ -36,6 +36,10 @@ class Outlining(NamedTuple):
     """The log ratio by which that must exceed the ground beyond it."""
     margin: float = 2
     """Pixels that are added all round."""
+    hard_depth: float = 0.5
+    """A shadow with a lesser log ratio at its heart is cast by a wide light, and fades too gently to be traced."""
+    soft_margin: float = 0.12
+    """In the subject's sizes: what is added round the faintest. Relighting loses nothing by it."""
 
 
 TUNING = Outlining()
@@ -93,7 +97,9 @@ def shadow_outline(setting: Setting, foreign: np.ndarray, strength: float) -> np
     ground = ~dilated(setting.outline, 2) & ~foreign
     seeds = setting.shadow.flags | _around_feet(setting)
     core = _core(setting, background.shade, setting.shadow, seeds, ground, strength)
-    return _with_penumbra(setting, core, background.darkening, ground, strength) & ~foreign
+    outline = _with_penumbra(setting, core, background.darkening, ground, strength)
+    softness = max(1 - setting.shadow.depth / TUNING.hard_depth, 0) if setting.shadow.depth else 0
+    return (distance_to(outline) <= softness * TUNING.soft_margin * setting.size * strength) & ~foreign
 
 
 def reflection_outline(setting: Setting, foreign: np.ndarray, strength: float) -> np.ndarray:

@@ -17,8 +17,8 @@ class Relighting(NamedTuple):
     """The blur that parts light from texture, in pixels of the size at which effects are sought."""
     black: float = 0.04
     """With white at 1. It is added before ratios are taken, since those of near-blacks are noise."""
-    edge_error: float = 1.0
-    """Relighting errs by this share of the light's change over that radius."""
+    edge_error: float = 1.12
+    """Relighting errs by so many times the change of the light over that radius."""
     gain_error: float = 0.1
     """And by this share of the gain's logarithm, since it raises the noise and a shadow is never quite even."""
     likeness_window: float = 10.0

@@ -12,7 +12,7 @@ import numpy as np
 
 from twinplate.core.effects import casts
 from twinplate.core.effects.background import Background, background_of, surroundings
-from twinplate.core.effects.belief import belief_in
+from twinplate.core.effects.belief import Fit, weighed
 from twinplate.core.effects.casts import REFLECTIONS, SHADOWS, Cast, Evidence
 from twinplate.core.effects.figures import Figure, expected, figures_of, size_of
 from twinplate.core.effects.ground import masked
@@ -58,13 +58,6 @@ class CastSearch(NamedTuple):
 TUNING = CastSearch()
 
 
-class Fit(NamedTuple):
-    cast: Cast
-    strength: float
-    """The usual log ratio within it."""
-    belief: float
-
-
 def _ground_by(figure: Figure, box: Box) -> np.ndarray:
     _, sole = figure.foot
     near = figure.matte.box.grown(round(TUNING.guessed_beside * figure.size))
@@ -74,11 +67,13 @@ def _ground_by(figure: Figure, box: Box) -> np.ndarray:
     return flags
 
 
-def _own_shade(figure: Figure, background: Background, hidden: np.ndarray, ground: np.ndarray) -> np.ndarray:
+def _own_shade(
+    figure: Figure, background: Background, hidden: np.ndarray, ground: np.ndarray, cast: Cast | None
+) -> np.ndarray:
     """The shade, less the ground's own dark patches, which a guessed plate lacks.
 
     A patch is the figure's if it touches the figure, or if it lies close by and ends within the `ground`.
-    One that rises broadly out of the ground is a wall or a crowd.
+    One that rises broadly out of the ground is a wall or a crowd. One under a believed `cast` is always its own.
     """
     guessed = ground & ~background.seen & ~hidden
     if not guessed.any():
@@ -92,11 +87,13 @@ def _own_shade(figure: Figure, background: Background, hidden: np.ndarray, groun
     upright = np.zeros_like(dark)
     upright[top] = dark[top] & (dark[top].sum() > TUNING.widest_upright * figure.size)
     own = (touching | close_by) & ~joined(dark, upright)
+    if cast:
+        own |= joined(dark, cast.drawn(figure, background.box))
     return background.shade * (own | ~dark)
 
 
 def evidence_of(
-    inputs: Subjects, subject: str, at: ViewFrame, background: Background, kind: CastKind
+    inputs: Subjects, subject: str, at: ViewFrame, background: Background, kind: CastKind, believed: Cast | None = None
 ) -> list[Evidence]:
     """For each of the subject's figures."""
     box = background.box
@@ -108,7 +105,7 @@ def evidence_of(
         values = background.contrast
         if kind == "shadow":
             known &= background.seen | background.is_plain
-            values = _own_shade(figure, background, hidden, ground)
+            values = _own_shade(figure, background, hidden, ground, believed)
         evidence.append(Evidence(figure, background, np.where(known, values, np.float32(np.nan))))
     return evidence
 
@@ -138,7 +135,7 @@ def _fit(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind, given: C
     if kind == "reflection" and (shadow := _believed(inputs, subject, at, "shadow")):
         evidence = [_beyond(shadow.cast, one) for one in evidence]
     cast = given or casts.fitted(evidence, FAMILIES[kind])
-    return Fit(cast, *belief_in(cast, evidence, FAMILIES[kind]))
+    return weighed(cast, evidence, FAMILIES[kind])
 
 
 @stage

@@ -21,6 +21,8 @@ class PlacedCast(NamedTuple):
     flags: np.ndarray
     strength: float
     """The usual log ratio within it, or 0 if there is none."""
+    depth: float
+    """That at its heart."""
 
 
 class Setting(NamedTuple):
@@ -48,14 +50,16 @@ class Setting(NamedTuple):
 def _placed(inputs: Subjects, subject: str, at: ViewFrame, background: Background, kind: CastKind) -> PlacedCast:
     covered = np.zeros(background.box.shape, bool)
     if not (fits := fits_near(inputs, subject, at, kind)):
-        return PlacedCast(covered, 0)
-    for evidence in evidence_of(inputs, subject, at, background, kind):
+        return PlacedCast(covered, 0, 0)
+    for evidence in evidence_of(inputs, subject, at, background, kind, fits[0].cast):
         for part in strips_of(evidence.figure) if kind == "reflection" else [evidence.figure]:
             cast = casts.adapted([fit.cast for fit in fits], evidence._replace(figure=part), FAMILIES[kind])
             covered |= cast.drawn(part, background.box)
+            if kind == "shadow" and casts.rivals(fits[0].cast, cast, evidence, FAMILIES[kind]):
+                covered |= fits[0].cast.drawn(part, background.box)
         if kind == "reflection":
             covered |= casts.planted_reflection(evidence.figure, background.box)
-    return PlacedCast(covered, max(fit.strength for fit in fits))
+    return PlacedCast(covered, max(fit.strength for fit in fits), max(fit.depth for fit in fits))
 
 
 def _showing(inputs: Subjects, subject: str, ends: Bridge, background: Background, outline: np.ndarray) -> np.ndarray:
