@@ -120,7 +120,7 @@ class Artist:
 
     def _row_of(self, name):
         panel = self.window.masks
-        panel.tree.scrollToItem(item := panel.items[self.mask_named(name).id])
+        panel.tree.scrollToItem(item := panel.tree.mask_items[self.mask_named(name).id])
         return panel.tree.visualItemRect(item)
 
     def select_mask(self, name):

@@ -22,7 +22,7 @@ from twinplate.core.document.anchoring import anchored
 from twinplate.core.document.computed_masks import DerivedMask, MoverMask
 from twinplate.core.document.edits import imported_mask, keyed_mask, with_clean_frame
 from twinplate.core.document.locks import lock
-from twinplate.core.document.model import CleanFrame, Fill, Look
+from twinplate.core.document.model import CleanFrame, Entry, Fill, Look
 from twinplate.core.document.own_files import own_folder, own_frame_name
 from twinplate.core.document.reshaping import with_spline
 from twinplate.core.document.storage import VERSION, encode
@@ -96,6 +96,7 @@ def full_project(folder, version=VERSION):
         at = ViewFrame("left", 1003)
         project = replace(project, fill=project.fill.retouched(at, heal).retouched(at, dab))
         project = project.with_mask(DerivedMask(id="4", name="halo", parent="2", role="avoid", grow=2))
+        project = replace(project, entries=(Entry("4", hidden=True, locked=True, colour="#30e040", group=HOSTILE),))
     return project
 
 

@@ -100,6 +100,10 @@ class View:
     """Whether the current mask's surface is shown square on."""
     tracks: bool = True
     masks: bool = True
+    solo: bool = False
+    """Whether the current mask and its effects are shown alone."""
+    tint: int = 35
+    """How strongly masks colour the picture, in per cent. With 0 they are outlines."""
     overlays: bool = True
 
 
@@ -168,6 +172,13 @@ class State(QObject):
         """The current mask or, if that is an effect, its parent."""
         mask = self.mask
         return self.project.mask(mask.parent) if isinstance(mask, EffectMask) else mask
+
+    @property
+    def shown_masks(self) -> list[AnyMask]:
+        """Those that the artist has not put out of sight."""
+        if self.view.solo and (subject := self.subject):
+            return [subject, *self.project.effects(subject)]
+        return [mask for mask in self.project.masks if not self.project.entry(mask).hidden]
 
     @property
     def drawn_mask(self) -> DrawnMask | None:

@@ -7,6 +7,7 @@ from PyQt6.QtWidgets import QLabel
 
 from twinplate.core.document.effect_masks import EffectMask
 from twinplate.core.document.masks import Mask
+from twinplate.core.document.model import Project
 from twinplate.core.document.stickers import DISPLAY_GAMMA
 from twinplate.core.paint.strokes import Colour
 
@@ -30,6 +31,19 @@ EFFECT_COLOURS = {
     "spray": QColor("#f08cff"),
     "occluders": QColor("#a6e650"),
 }
+PALETTE = {
+    "Cyan": "#2ee6f0",
+    "Magenta": "#ff3ce0",
+    "Yellow": "#ffee30",
+    "Blue": "#4d7dff",
+    "Red": "#ff3b3b",
+    "Green": "#30e040",
+    "Orange": "#ff9420",
+    "Violet": "#b98cff",
+    "White": "#f4f4f4",
+    "Teal": "#0fa083",
+}
+"""Any two are plainly different, and all show on footage."""
 STATE_COLOURS = {
     "none": QColor("#303030"),
     "queued": QColor("#565656"),
@@ -42,8 +56,10 @@ STATE_COLOURS = {
 }
 
 
-def mask_colour(mask: Mask) -> QColor:
-    return EFFECT_COLOURS[mask.effect] if isinstance(mask, EffectMask) else ROLE_COLOURS[mask.role]
+def mask_colour(project: Project, mask: Mask) -> QColor:
+    if isinstance(mask, EffectMask):
+        return EFFECT_COLOURS[mask.effect]
+    return QColor(project.entry(mask).colour or ROLE_COLOURS[mask.role])
 
 
 def cluster_colour(number: int) -> QColor:
@@ -70,6 +86,11 @@ def icon(name: str, colour: QColor = TEXT) -> QIcon:
     return qtawesome.icon(
         f"mdi6.{name}", color=colour, color_on=ACCENT, color_on_active=ACCENT, color_disabled=QColor("#555555")
     )
+
+
+def menu_text(text: str) -> str:
+    """A user's text for a menu, where an ampersand would mark a key."""
+    return text.replace("&", "&&")
 
 
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:

@@ -10,9 +10,11 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from PyQt6.QtGui import QUndoCommand, QUndoStack
 
 from twinplate.app.data_folder import data_folder
+from twinplate.core.document.listing import locked_mask_changed
 from twinplate.core.document.model import Project
 from twinplate.core.document.own_files import gathered, own_folder
 from twinplate.core.document.storage import save_project
+from twinplate.core.errors import notices
 from twinplate.core.export.targets import refuse_to_replace_sources
 from twinplate.core.files import stamp
 from twinplate.core.media.shot import Shot
@@ -69,7 +71,10 @@ class Document(QObject):
         self.renamed.emit()
 
     def edit(self, name: str, project: Project, continued: bool = False) -> None:
-        if project != self.state.project:
+        """Every edit passes here, so this is where a lock holds."""
+        if mask := locked_mask_changed(self.state.project, project):
+            notices.warning(f"{mask.name} is locked. Click its padlock in the Masks panel to change it.")
+        elif project != self.state.project:
             self.history.push(_Edit(name, self.state, project, continued))
 
     def change(self, name: str, **fields: Any) -> None:

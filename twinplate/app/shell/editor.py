@@ -14,6 +14,7 @@ from twinplate.app.controllers.document import Document
 from twinplate.app.controllers.fill_settings import FillSettings
 from twinplate.app.controllers.live_results import LiveResults
 from twinplate.app.controllers.masking import Masking
+from twinplate.app.controllers.organising import Organising
 from twinplate.app.controllers.painting import Painting
 from twinplate.app.controllers.playback import Playback
 from twinplate.app.controllers.project_files import ProjectFiles
@@ -57,6 +58,7 @@ class Editor(QObject):
         self.live = LiveResults(self.state, self.results, scheduler, self.workers.drafter)
         self.clustering = Clustering(self.document, self.jobs)
         self.masking = Masking(self.document, self.results, scheduler.cache, self.preferences)
+        self.organising = Organising(self.document)
         self.auto_masking = AutoMasking(window, self.document, self.jobs, self.masking, self.preferences)
         self.shaping = Shaping(window, self.state, self.jobs, self.masking)
         self.fill_settings = FillSettings(window, self.document, self.jobs)

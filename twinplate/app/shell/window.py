@@ -46,7 +46,9 @@ class Window(QMainWindow):
         self.banner = Banner()
         self.timeline = Timeline(state, editor.results, editor.viewer.cached)
         self.masks = MaskPanel(
-            state, self.menus.pick("new_mask dense import_mask duplicate derive effects attach delete_key delete_mask")
+            state,
+            self.menus.pick("new_mask dense import_mask duplicate effects attach solo delete_key delete_mask"),
+            self.menus.pick("hide_mask solo lock_mask duplicate derive mask_up mask_down group ungroup delete_mask"),
         )
         self.shapes = ShapePanel(
             state, self.menus.pick("trace smooth cusp magnetic snap follow_edges onion set_key delete_shapes")
@@ -87,7 +89,8 @@ class Window(QMainWindow):
         self.surface.form.changed.connect(editor.surfacing.change)
         self.timeline.key_dragged.connect(editor.shaping.move_keys)
         self.timeline.key_menu.addActions(self.menus.pick("timing_linear timing_ease timing_hold delete_key"))
-        self.masks.switched.connect(editor.masking.switch_effect)
+        self.masks.tree.switched.connect(editor.masking.switch_effect)
+        self.masks.tree.listed.connect(editor.organising.change)
         self.settings.form.changed.connect(editor.fill_settings.change)
         self.display.look.changed.connect(lambda name, new: change(name, look=replace(state.project.look, **new)))
         self.stabilise_panel.form.changed.connect(editor.stabilising.change)

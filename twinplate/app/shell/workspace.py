@@ -65,6 +65,7 @@ class Workspace:
             "mode": Choice(MODES, "What the viewer shows"),
             "gain": Number(-16, 16, " stops", 0.5, "The viewer's gain"),
             "gamma": Number(0.1, 5, " gamma", 0.1, "The viewer's gamma"),
+            "tint": Number(0, 100, " % tint", 5, "How strongly masks colour the picture. With 0 they are outlines"),
             "radius": Number(1, LARGEST_BRUSH, " px", tip="The brush's radius"),
             "edit_range": Choice(_EDIT_RANGES, "Which frames an edit of a mask applies to"),
         }
@@ -88,7 +89,7 @@ class Workspace:
         drawing = "point brush eraser rectangle lasso | pen wire ellipse box adjust | patch markers rig"
         tools = menus.tool_bar("Tools", f"{drawing} | track select split merge gather | clone")
         eyes = "left right pair crossed anaglyph difference"
-        looks = f"radius edit_range alt ~ {eyes} | mode | tracks masks | gain gamma | fit"
+        looks = f"radius edit_range alt ~ {eyes} | mode | tracks masks tint | gain gamma | fit"
         transport = "rate ~ mark_in first previous backwards play next last mark_out | bounce steady lock ~ pixel"
         for words in (self.rate, self.pixel):
             words.setFixedWidth(250)

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.effect_masks import effects_of
+from twinplate.core.document.listing import with_entries
 from twinplate.core.document.masks import new_id
 from twinplate.core.document.model import AnyMask, Project
 
@@ -29,7 +30,9 @@ def with_effects_for_role(project: Project, parent: AnyMask, *, find: bool) -> P
 
 
 def duplicated(project: Project, mask: AnyMask) -> tuple[Project, AnyMask]:
-    """With a copy of a mask and of its effects; and that copy."""
+    """With a copy of a mask and of its effects, in its colour and its group; and that copy."""
     copy = replace(mask, id=new_id(), name=f"{mask.name} copy")
     effects = [effect.given_to(copy) for effect in project.effects(mask)]
-    return replace(project, masks=(*project.masks, copy, *effects)), copy
+    entry = project.entry(mask)
+    project = replace(project, masks=(*project.masks, copy, *effects))
+    return with_entries(project, [copy], colour=entry.colour, group=entry.group), copy

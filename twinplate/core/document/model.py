@@ -130,6 +130,20 @@ class Look(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     view: str | None = None
 
 
+class Entry(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """How the window lists a mask with its effects. No result depends on it."""
+
+    mask: str
+    hidden: bool = False
+    locked: bool = False
+    colour: Annotated[str, Meta(pattern="^#[0-9a-f]{6}$")] | None = None
+    group: str = ""
+
+    @property
+    def is_plain(self) -> bool:
+        return self == Entry(self.mask)
+
+
 class Project(Struct, frozen=True, forbid_unknown_fields=True):
     footage: Footage
     fill: Fill = Fill()
@@ -142,6 +156,8 @@ class Project(Struct, frozen=True, forbid_unknown_fields=True):
     sam_model: str = DEFAULT_MODEL
     """A name on the Hugging Face hub, or a folder."""
     stabilisation: Stabilisation | None = None
+    entries: tuple[Entry, ...] = ()
+    """Those that are not plain."""
 
     def __post_init__(self) -> None:
         earlier: set[str | None] = {None}
@@ -154,6 +170,11 @@ class Project(Struct, frozen=True, forbid_unknown_fields=True):
 
     def mask(self, mask_id: str | None) -> AnyMask | None:
         return next((mask for mask in self.masks if mask.id == mask_id), None)
+
+    def entry(self, mask: Mask) -> Entry:
+        """An effect shares its parent's."""
+        mask_id = mask.parent if isinstance(mask, EffectMask) else mask.id
+        return next((entry for entry in self.entries if entry.mask == mask_id), Entry(mask_id))
 
     def masks_of[Kind: Mask](self, kind: type[Kind]) -> list[Kind]:
         return [mask for mask in self.masks if isinstance(mask, kind)]
@@ -204,8 +225,9 @@ class Project(Struct, frozen=True, forbid_unknown_fields=True):
 
     def without_mask(self, mask_id: str) -> Project:
         """What is derived from it goes too."""
-        kept = (mask for mask in self.masks if all(one.id != mask_id for one in (mask, *self.ancestors(mask))))
-        return replace(self, masks=tuple(kept))
+        kept = [mask for mask in self.masks if all(one.id != mask_id for one in (mask, *self.ancestors(mask)))]
+        entries = (entry for entry in self.entries if any(mask.id == entry.mask for mask in kept))
+        return replace(self, masks=tuple(kept), entries=tuple(entries))
 
     @property
     def mask_files(self) -> list[MaskFile]:

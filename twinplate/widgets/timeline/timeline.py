@@ -221,9 +221,8 @@ class Timeline(QWidget):
         frames = self._state.shot.frames
         first, last = np.clip(mask.lifetime or (frames[0], frames[-1]), frames[0], frames[-1]).tolist()
         self._draw_name(painter, y, mask.name, TEXT if current else DIM)
-        painter.fillRect(
-            self._bar(first, last, y + 3, ROW_HEIGHT - 6), translucent(mask_colour(mask), 95 if current else 45)
-        )
+        shade = translucent(mask_colour(self._state.project, mask), 95 if current else 45)
+        painter.fillRect(self._bar(first, last, y + 3, ROW_HEIGHT - 6), shade)
         self._draw_notches(painter, self._results.doubtful_mattes(mask), y + 2)
         drawn = self._state.project.drawn_mask(mask.id)
         if drawn:

@@ -9,6 +9,7 @@ from PyQt6.QtGui import QColor, QImage, QPainter
 from pyqtgraph.functions import ndarray_to_qimage
 
 from twinplate.core.document.effect_masks import EffectMask
+from twinplate.core.document.model import Project
 from twinplate.core.extent import ViewFrame
 from twinplate.widgets import overlays
 from twinplate.widgets.results import Results
@@ -48,7 +49,7 @@ class ViewSnapshot:
     def __init__(self, state: State, results: Results, reduction: int) -> None:
         view = state.view
         self._results = results
-        self._project = state.project
+        self._shown_masks = state.shown_masks
         self._view = view
         self._panes = state.panes
         if view.mode == "disparity":
@@ -79,7 +80,7 @@ class ViewSnapshot:
         view = self._view
         results = self._results
         shown = view.mode == "matte" or (view.overlays and view.masks and view.mode != "original")
-        masks = self._project.masks if shown else ()
+        masks = self._shown_masks if shown else []
         return tuple(Overlay(mask, at, results.matte(mask, at), self._style.reduction) for mask in masks)
 
     def contents(self, frame: int) -> list[PaneContent]:
@@ -130,7 +131,7 @@ def _draw_matte(
             painter.drawPolygon(overlays.polygon(contour))
 
 
-def draw_masks(painter: QPainter, content: PaneContent, frame_cache: FrameCache, view: View) -> None:
+def draw_masks(painter: QPainter, content: PaneContent, frame_cache: FrameCache, project: Project, view: View) -> None:
     """Over a fill only outlines are drawn, so that it can be judged. They are dashed while edges are being followed."""
     # Effects go first, since they overlap their parent.
     for overlay in sorted(content.masks, key=lambda overlay: not isinstance(overlay.mask, EffectMask)):
@@ -140,6 +141,6 @@ def draw_masks(painter: QPainter, content: PaneContent, frame_cache: FrameCache,
         if matte and view.mode == "matte" and mask.role in ("remove", "matte"):
             _draw_matte(painter, matte, QColor("white"), 1, None)
         elif matte:
-            colour = translucent(mask_colour(mask), 255 if view.mask in (mask.id, mask.parent_id) else 130)
-            opacity = 0 if content.eye.fill or view.mode in _IN_THE_PICTURE else 0.35 * colour.alphaF()
+            colour = translucent(mask_colour(project, mask), 255 if view.mask in (mask.id, mask.parent_id) else 130)
+            opacity = 0 if content.eye.fill or view.mode in _IN_THE_PICTURE else view.tint / 100 * colour.alphaF()
             _draw_matte(painter, matte, colour, opacity, Qt.PenStyle.DashLine if is_draft else Qt.PenStyle.SolidLine)

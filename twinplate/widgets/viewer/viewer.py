@@ -233,7 +233,7 @@ class Viewer(QWidget):
         painter.setTransform(pane.lens if content.eye.steadying else pane.to_screen)
         draw_picture(painter, self.camera.frame, pictures, view)
         painter.setTransform(pane.to_screen)
-        draw_masks(painter, content, self._frame_cache, view)
+        draw_masks(painter, content, self._frame_cache, state.project, view)
         if clusters and self._shows_tracks:
             # Hovering with the split tool shows the split as it would be.
             preview = view.tool == "split" and view.hovered in clusters.numbers
@@ -242,7 +242,13 @@ class Viewer(QWidget):
             trails = not view.playing or len(clusters.tracks.points) < MOST_TRAILS * len(state.shot.frames)
             overlays.draw_tracks(painter, shown, state.shot.views.index(eye), frame, bright, trails=trails)
             overlays.draw_markers(painter, self.markers(pane), dict(clusters.names), view.cluster, view.hovered)
-        if view.overlays and view.masks and view.mode != "matte" and (mask := state.surface_mask):
+        if (
+            view.overlays
+            and view.masks
+            and view.mode != "matte"
+            and (mask := state.surface_mask)
+            and mask in state.shown_masks
+        ):
             surface_overlays.draw_surface(painter, mask, content.eye.at)
         if view.overlays:
             self.tool.compose(self._canvas(pane, painter, None))
@@ -272,6 +278,9 @@ class Viewer(QWidget):
         removes = any(mask.role == "remove" and mask.finish(at) for mask in self._state.project.subjects)
         if view.mode in WITH_FILL and removes and not quality:
             badges.append(("NOT FILLED", STATE_COLOURS["draft"]))
+        shown = self._state.shown_masks
+        if view.overlays and (hidden := sum(mask not in shown for mask in self._state.project.subjects)):
+            badges.append(("SOLO" if view.solo else f"{hidden} HIDDEN", TEXT))
         if untracked(self._state.project):
             badges.append(("NOT TRACKED", STATE_COLOURS["draft"]))
         if view.mode == "stabilised" and not content.eye.steadying:
