@@ -21,8 +21,8 @@ class Enclosing(NamedTuple):
     """Pixels of a window around a hole, that say which layers it touches."""
     whole: float = 0.9
     """A layer with this share of the rim encloses the hole. The rest is allowed for noise."""
-    stuck: float = 0.9
-    """A hole is stuck to a surface that carries this share of it into the next frame's hole."""
+    stuck: float = 0.93
+    """A hole is stuck to a surface that carries this share of it into the next frame's hole. Less takes in a slow drift."""
     sample_spacing: int = 3
     """Pixels of a window, between the places at which that is tried."""
     apart: float = 3
