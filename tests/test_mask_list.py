@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from artist import LEFT
+from footage import pan, write_sequence
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QContextMenuEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
+from twinplate import open_shot
 from twinplate.core.document.listing import groups
 
 FIRST, SECOND = (30, 40), (90, 40)
@@ -15,13 +17,16 @@ EYE, PADLOCK = 1, 2
 
 
 @pytest.fixture
-def two(on_pan):
-    on_pan.press("R")
-    on_pan.drag((20, 30), (40, 50))
-    on_pan.press("N")
-    on_pan.drag((80, 30), (100, 50))
-    on_pan.settle()
-    return on_pan
+def two(artist, tmp_path):
+    write_sequence(tmp_path / "shot/{}.png", pan(3, 96, 128))
+    artist.window.editor.files.open_shot(open_shot(tmp_path / "shot"))
+    artist.settle()
+    artist.press("R")
+    artist.drag((20, 30), (40, 50))
+    artist.press("N")
+    artist.drag((80, 30), (100, 50))
+    artist.settle()
+    return artist
 
 
 def cell(artist, name, column=0):
@@ -45,7 +50,7 @@ def pick(artist, name, *titles):
 
 def tinted(artist):
     artist.settle()
-    footage = artist.state.shot.read("left", 1001)
+    footage = artist.state.shot.read("main", 1001)
     return [not np.array_equal(artist.seen_at(x, y), footage[y, x]) for x, y in (FIRST, SECOND)]
 
 
@@ -81,7 +86,7 @@ def test_a_locked_mask_refuses_every_edit(two):
     assert "Mask 2 is locked" in two.window.banner.text.text()
     two.press("Ctrl+D")
     two.drag((60, 60), (70, 70))
-    assert two.matte("left", 1001, 2)[65, 65]
+    assert two.matte("main", 1001, 2)[65, 65]
 
 
 def test_masks_move_in_and_with_their_groups(two):

@@ -119,8 +119,8 @@ def test_an_effect_is_turned_off_strengthened_and_painted_and_that_is_saved(on_c
     artist.enter(artist.window.masks.form.fields["strength"], 400)
     artist.wait_for_live()
     assert shown(artist, "Shadow", 0).sum() > found.sum()
-    artist.choose(artist.window.workspace.fields["edit_range"], "Edit all")
     artist.press("R")
+    artist.choose(artist.window.workspace.options.fields["edit_range"], "Edit all")
     artist.drag((2, 70), (9, 77))
     artist.wait_for_live()
     assert shown(artist, "Shadow", 5)[74, [6, 6 + 5 * STRIDE]].tolist() == [False, True]

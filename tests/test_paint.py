@@ -155,10 +155,10 @@ def test_a_stroke_on_a_clean_frame_travels_under_the_mask_and_shows_beyond_it(tm
 
 
 def test_painting_in_the_window_needs_no_mask(on_pan):
-    fields = on_pan.window.paint.form.fields
+    fields = on_pan.window.workspace.options.fields
     footage = on_pan.state.shot.read("left", 1001)
     on_pan.press("O", "Ctrl+U")
-    on_pan.enter(on_pan.window.workspace.fields["radius"], 8)
+    on_pan.enter(on_pan.window.workspace.options.fields["radius"], 8)
     on_pan.drag((100, 80), keys=ALT)
     on_pan.settle()
     on_pan.drag((40, 40), (70, 40))
@@ -191,7 +191,7 @@ def test_only_a_stroke_that_touches_a_removal_makes_a_clean_frame(on_pan):
     on_pan.press("Ctrl+Shift+U")
     on_pan.drag((70, 40), (55, 40))
     on_pan.settle()
-    on_pan.click(on_pan.window.paint.form.fields["carried"], QPoint(8, 8))
+    on_pan.click(on_pan.window.workspace.options.fields["carried"], QPoint(8, 8))
     on_pan.drag((50, 45))
     fill = on_pan.project.fill
     assert [stroke.brush for stroke in fill.clean_frames[0].strokes] == ["blur"]
@@ -204,7 +204,7 @@ def test_paint_on_a_flattened_surface_stays_on_it_in_other_frames_and_the_other_
     on_pan.settle()
     on_pan.press("Shift+F", "Ctrl+U")
     on_pan.state.change_brush(colour=(1, 0, 0))
-    on_pan.enter(on_pan.window.workspace.fields["radius"], 6)
+    on_pan.enter(on_pan.window.workspace.options.fields["radius"], 6)
     on_pan.settle()
     on_pan.drag((70, 50), (80, 50))
     on_pan.settle()

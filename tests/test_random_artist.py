@@ -14,6 +14,7 @@ from twinplate.widgets.fields import Choice, Number
 # These ask a question, leave the project or need the model. Other tests have them.
 LEFT_OUT = {"open_shot", "open_project", "demo", "save", "save_as", "export", "quit", "commands", "sam", "model"}
 LEFT_OUT |= {"import_mask", "send_out", "bring_in", "farm", "take_motion", "insert", "send_flat"}
+LEFT_OUT |= {"manual", "keys"}
 
 
 def test_two_thousand_random_actions_can_be_undone_and_saved(real_workers, artist, tmp_path):
@@ -35,6 +36,7 @@ def test_two_thousand_random_actions_can_be_undone_and_saved(real_workers, artis
         window.stabilise_panel.form,
     )
     fields = [field for form in forms for field in form.fields.values()] + list(window.workspace.fields.values())
+    fields += window.workspace.options.fields.values()
     fields.remove(window.settings.form.fields["inventor"])  # It asks a question.
 
     def command():
@@ -54,9 +56,15 @@ def test_two_thousand_random_actions_can_be_undone_and_saved(real_workers, artis
             texts = [text for text in map(field.itemText, range(field.count())) if "SAM" not in text]
             artist.choose(field, rng.choice(texts))
 
+    def mask_list():
+        tree = window.masks.tree
+        if rows := [*tree.mask_items.values(), *tree.group_items.values()]:
+            cell = tree.indexFromItem(rng.choice(rows), rng.randrange(tree.columnCount()))
+            artist.click(tree.viewport(), tree.visualRect(cell).center())
+
     artist.press("T")
     for _ in range(2000):
-        rng.choices([command, drag, setting], [6, 3, 1])[0]()
+        rng.choices([command, drag, setting, mask_list], [12, 6, 2, 1])[0]()
         QTest.qWait(2)
     assert "Something went wrong" not in window.banner.text.text()
     artist.press("K", "Esc", "Esc")

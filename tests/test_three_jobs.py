@@ -45,7 +45,7 @@ def test_a_drop_of_water_on_one_lens(newcomer, demo, tmp_path):
         write_sequence(tmp_path / f"shot/{view}/{{}}.png", frames)
     artist.open_shot(tmp_path / "shot")
     artist.press("B")
-    artist.enter(artist.window.workspace.fields["radius"], 30)
+    artist.enter(artist.window.workspace.options.fields["radius"], 30)
     artist.drag((150, 120), pane=1)
     artist.choose(artist.window.masks.form.fields["eyes"], "Right only")
     artist.choose(artist.window.masks.form.fields["anchor"], "Fixed")

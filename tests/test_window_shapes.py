@@ -99,7 +99,7 @@ def test_the_box_turns_scales_skews_and_pins(boxed):
 
 
 def test_soft_selection_handles_and_feather(boxed):
-    boxed.enter(boxed.window.shapes.tools.fields["softness"], 60)
+    boxed.enter(boxed.window.workspace.options.fields["softness"], 60)
     boxed.drag((40, 30), (30, 30))
     assert knots(boxed)[:, POINT, 0] - SQUARE[:, 0] == pytest.approx((-10, -2.59, 0, -5), abs=0.01)
     boxed.press("Ctrl+Z", "Shift+W")
@@ -163,7 +163,7 @@ def test_keys_are_dragged_copied_eased_rippled_and_deleted(boxed):
     boxed.go_to(1002)
     boxed.choose(boxed.window.shapes.form.fields["timing"], "Eased")
     assert points(boxed, 1002) == SQUARE + np.array((2.5, 0))
-    boxed.choose(boxed.window.workspace.fields["edit_range"], "Edit all")
+    boxed.choose(boxed.window.workspace.options.fields["edit_range"], "Edit all")
     boxed.press("Ctrl+Down")
     assert keyed(boxed) == [1001, 1005]
     assert points(boxed, 1005) == SQUARE + np.array((16, 1))
@@ -217,7 +217,7 @@ def test_points_snap_to_an_edge_and_follow_it_between_keys(on_disc):
 
 def test_paint_is_traced_exported_and_imported_and_takes_a_motion(on_disc, tmp_path):
     on_disc.press("B")
-    on_disc.enter(on_disc.window.workspace.fields["radius"], 12)
+    on_disc.enter(on_disc.window.workspace.options.fields["radius"], 12)
     on_disc.drag((30, 30), (70, 50))
     on_disc.press("X", "End")
     on_disc.settle()
@@ -290,7 +290,7 @@ def test_an_artist_who_does_anything_to_shapes_can_undo_save_and_export_it(on_pa
     menus = [name for menu in ("&Edit", "S&hape") for group in MENUS[menu] for name in group]
     names = [name for name in menus if name not in ("commands", "take_motion")] + ["next", "previous", "delete_key"]
     fields = [*window.shapes.form.fields.values(), *window.shapes.tools.fields.values()]
-    fields.append(window.workspace.fields["edit_range"])
+    fields += [window.workspace.options.fields[name] for name in ("edit_range", "softness")]
 
     def command():
         window.menus.actions[rng.choice([*names, *["adjust"] * 8, "mark_in", "new_mask"])].trigger()

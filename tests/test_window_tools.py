@@ -46,7 +46,7 @@ def test_a_shape_is_drawn_adjusted_and_given_a_point(on_pan):
 
 def test_a_light_pen_paints_a_thinner_line(on_pan):
     on_pan.press("B")
-    on_pan.enter(on_pan.window.workspace.fields["radius"], 10)
+    on_pan.enter(on_pan.window.workspace.options.fields["radius"], 10)
     on_pan.touch_pen(0.4)
     on_pan.drag((20, 40), (80, 40))
     assert on_pan.matte("left", 1001)[:, 50].sum() == pytest.approx(8, abs=1)
@@ -148,7 +148,7 @@ def test_an_edit_leaves_locked_frames_as_they_were(filled):
 def test_the_clone_brush_paints_a_clean_frame(filled):
     filled.press("U", "O")
     filled.wait_for_live()
-    filled.enter(filled.window.workspace.fields["radius"], 8)
+    filled.enter(filled.window.workspace.options.fields["radius"], 8)
     filled.drag((100, 80), keys=ALT)
     filled.drag((55, 45))
     filled.settle()

@@ -24,6 +24,7 @@ Glasses = Literal["dubois", "colour", "grey"]
 ShapeToolName = Literal["pen", "wire", "ellipse", "box", "adjust"]
 SurfaceToolName = Literal["patch", "markers", "rig"]
 ToolName = Literal["select", "split", "merge", "gather", "point", "brush", "eraser", "rectangle", "lasso"]
+WorkflowName = Literal["remove", "patch", "roto", "stabilise"]
 EditRange = Literal["frame", "range", "all"]
 
 
@@ -64,6 +65,7 @@ class View:
     """1 forwards, -1 backwards."""
     bounce: bool = False
 
+    workflow: WorkflowName = "remove"
     tool: ToolName | BrushName | ShapeToolName | SurfaceToolName = "select"
     radius: float = 16.0
     brush: BrushSettings = BrushSettings()
@@ -86,6 +88,8 @@ class View:
     """For tracing, in pixels. With 0 it suits the mask."""
 
     arrangement: Arrangement = "pair"
+    stacks: bool = True
+    """Whether a pair goes one above the other when that shows it much larger."""
     glasses: Glasses = "dubois"
     convergence: int = 0
     """Pixels by which the right eye is shifted in an anaglyph."""
@@ -98,6 +102,7 @@ class View:
     """A motion that is held still, as it is in some frame."""
     flat: bool = False
     """Whether the current mask's surface is shown square on."""
+    loupe: bool = False
     tracks: bool = True
     masks: bool = True
     solo: bool = False
@@ -105,6 +110,16 @@ class View:
     tint: int = 35
     """How strongly masks colour the picture, in per cent. With 0 they are outlines."""
     overlays: bool = True
+
+
+def _workflow_of(project: Project) -> WorkflowName:
+    """What a project that has just been opened seems to be for."""
+    masks = project.subjects
+    if project.stabilisation:
+        return "stabilise"
+    if masks and all(isinstance(mask, DrawnMask) and mask.is_patch for mask in masks):
+        return "patch"
+    return "roto" if masks and all(mask.role == "matte" for mask in masks) else "remove"
 
 
 class State(QObject):
@@ -128,9 +143,8 @@ class State(QObject):
         self.shot = shot
         self.is_open = True
         radius = max(4, round(max(shot.size) / 60))
-        self.view = View(
-            shot.frames[0], shot.frames, radius=radius, mask=project.masks[0].id if project.masks else None
-        )
+        mask = project.masks[0].id if project.masks else None
+        self.view = View(shot.frames[0], shot.frames, workflow=_workflow_of(project), radius=radius, mask=mask)
         self.opened.emit()
         self.edited.emit()
         self.viewed.emit(self.view)

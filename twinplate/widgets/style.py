@@ -88,6 +88,11 @@ def icon(name: str, colour: QColor = TEXT) -> QIcon:
     )
 
 
+def row_icon(name: str, colour: QColor = TEXT) -> QIcon:
+    """For a tree, which takes an expanded row for one that is switched on."""
+    return qtawesome.icon(f"mdi6.{name}", color=colour, color_disabled=QColor("#555555"))
+
+
 def menu_text(text: str) -> str:
     """A user's text for a menu, where an ampersand would mark a key."""
     return text.replace("&", "&&")

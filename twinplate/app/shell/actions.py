@@ -152,7 +152,7 @@ def _here(e: Editor) -> range:
     return range(e.state.view.frame, e.state.view.frame + 1)
 
 
-PANELS = ("Masks", "Clusters", "Shapes", "Surface", "Fill", "Paint", "Stabilise", "Display", "Jobs")
+PANELS = ("Masks", "Clusters", "Shapes", "Surface", "Fill", "Stabilise", "Display", "Jobs")
 MODES = {
     "original": "Original",
     "overlay": "Overlay",
@@ -205,7 +205,7 @@ MENUS: dict[str, list[dict[str, Action]]] = {
                            lambda e: e.command_list_wanted.emit(), _always),
     }],
     "&Clusters": [{
-        "track": Action("Track", "T", "vector-polyline", lambda e: e.clustering.track(),
+        "track": Action("Track", "T", "vector-polyline", lambda e: e.track(),
                         lambda e: _open(e) and JobKind.TRACK not in e.jobs),
     }, {
         **_tool("select", "Select", "V", "cursor-default-outline", ""),
@@ -226,7 +226,7 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         **_tool("eraser", "Eraser", "E", "eraser", "Paint over what should stay. Ctrl-drag sets the size."),
         **_tool("rectangle", "Rectangle", "R", "selection", "Drag a box over what should go. Alt erases."),
         **_tool("lasso", "Lasso", "P", "lasso", "Draw round what should go. Alt erases."),
-        "finish": Action("Close the shape, or start a new object", "Return; Enter", "",
+        "finish": Action("Close the shape, or start a new object", "Return; Enter", "keyboard-return",
                          lambda e: e.viewer.tool.finish()),
         "alt": _switch("Hold Alt for the next click or drag", "\\", "apple-keyboard-option", "alt"),
         "smaller": Action("Smaller brush", "[", "", lambda e: _resize(e, 0.8)),
@@ -337,7 +337,7 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         "next_doubt": Action("Next frame that needs a look", "Q", "", lambda e: e.reviewing.go_to_doubtful_fill()),
     }, {
         **_tool("clone", "Clone brush", "U", "stamper",
-                "Alt-click a source and paint, or read another frame or eye from the Paint panel."),
+                "Alt-click a source and paint, or choose another frame or eye above the viewer."),
         **_tool("heal", "Heal brush", "Shift+U", "medical-bag",
                 "Paint over a blemish. Alt-click first to take the texture from there."),
         **_tool("colour", "Colour brush", "Ctrl+U", "palette-outline", "Alt-click picks up a colour."),
@@ -370,6 +370,7 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         "anaglyph": _choice("Anaglyph", "Shift+5", "glasses", _stereo, arrangement="anaglyph"),
         "difference": _choice("Aligned difference between the eyes", "Shift+6", "vector-difference", _stereo,
                               arrangement="difference"),
+        "stacks": _switch("Stack a wide pair", "", "view-agenda-outline", "stacks", enabled=_stereo),
     }, {
         f"show_{mode}": _choice(title, _MODE_KEYS[mode], "", _MODES_NEED.get(mode, _open), mode=mode)
         for mode, title in MODES.items()
@@ -383,6 +384,7 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         "fit": Action("Fit", "F", "fit-to-screen-outline", lambda e: e.viewer.camera.fit()),
         "actual": Action("100 %", "H", "magnify-scan",
                          lambda e: e.viewer.camera.look(e.viewer.camera.centre, 1 / e.viewer.devicePixelRatioF())),
+        "loupe": _switch("Loupe", "Shift+H", "magnify-plus-outline", "loupe"),
         "neutral": Action("Reset gain and gamma", "0", "", lambda e: e.state.change(gain=0.0, gamma=1.0)),
     }],
     "&Play": [{
@@ -412,6 +414,11 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         {"farm": Action("Work on a farm...", "", "server-network", lambda e: e.workers.choose(), _always)},
         {"arrange": Action("Reset the layout", "", "", lambda e: e.layout_reset_wanted.emit())},
     ],
+    "He&lp": [{
+        "manual": Action("Manual", "F1", "book-open-outline", lambda e: e.manual_wanted.emit("window.md"), _always),
+        "keys": Action("The main keys", "", "keyboard-outline", lambda e: e.manual_wanted.emit("window.md#keys"),
+                       _always),
+    }],
 }
 # fmt: on
 ACTIONS = {name: action for groups in MENUS.values() for group in groups for name, action in group.items()}

@@ -24,6 +24,7 @@ from twinplate.app.controllers.stabilising import Stabilising
 from twinplate.app.controllers.surfacing import Surfacing
 from twinplate.app.controllers.worker_pool import WorkerPool
 from twinplate.app.shell.preferences import Preferences
+from twinplate.app.shell.workflows import OF_TOOL
 from twinplate.core.jobs.scheduler import Scheduler
 from twinplate.core.paint.strokes import BrushName
 from twinplate.widgets.results import Results
@@ -43,6 +44,8 @@ class Editor(QObject):
     panel_wanted = pyqtSignal(str)
     layout_reset_wanted = pyqtSignal()
     command_list_wanted = pyqtSignal()
+    manual_wanted = pyqtSignal(str)
+    """Carries a link into it."""
     quit_wanted = pyqtSignal()
 
     def __init__(self, window: QWidget, scheduler: Scheduler) -> None:
@@ -110,12 +113,19 @@ class Editor(QObject):
         self.live.start()
 
     def start_fill(self) -> None:
+        if self.state.view.workflow != "patch":
+            self.state.change(workflow="remove")
         self.panel_wanted.emit("Fill")
         self._show_fill()
 
     def toggle_stabilising(self) -> None:
         self.stabilising.toggle()
+        self.state.change(workflow="stabilise")
         self.panel_wanted.emit("Stabilise")
+
+    def track(self) -> None:
+        self.clustering.track()
+        self.panel_wanted.emit("Clusters")
 
     def remove_movers(self) -> None:
         self.masking.mask_movers()
@@ -150,6 +160,7 @@ class Editor(QObject):
         tool = self.state.view.tool
         if tool == before.tool:
             return
+        self.state.change(workflow=OF_TOOL.get(tool, self.state.view.workflow))
         if tool in get_args(ShapeToolName):
             self.panel_wanted.emit("Shapes")
         else:
@@ -158,9 +169,10 @@ class Editor(QObject):
             self.panel_wanted.emit("Surface")
         elif tool in PICKING_TOOLS:
             self.state.change(tracks=True, overlays=True)
+            if self.state.project.clusters:
+                self.panel_wanted.emit("Clusters")
         elif tool in get_args(BrushName):
             self.start_fill()
-            self.panel_wanted.emit("Paint")
 
     def _remember_project(self) -> None:
         if self.document.path:

@@ -22,6 +22,7 @@ def dress(application: QApplication) -> None:
         role.Base: "#1b1b1b",
         role.Highlight: "#4a4a4a",
         role.HighlightedText: "white",
+        role.Link: "#f0a83c",
         role.PlaceholderText: "#777777",
     }
     for part, colour in colours.items():

@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolBar, QWidget
 from twinplate.app.shell.actions import ACTIONS, MENUS
 from twinplate.app.shell.editor import Editor
 from twinplate.widgets.dialogs.command_list import CommandList
-from twinplate.widgets.style import icon
+from twinplate.widgets.style import icon, menu_text
 
 
 class Menus(QObject):
@@ -20,6 +20,7 @@ class Menus(QObject):
         self._editor = editor
         self._window = window
         self.actions = dict[str, QAction]()
+        self.recent = QMenu("Open a recent project", window)
         for title, groups in MENUS.items():
             menu = QMenu(title, window)
             for group in groups:
@@ -34,7 +35,16 @@ class Menus(QObject):
                     menu.addAction(action)
             if bar := window.menuBar():
                 bar.addMenu(menu)
+            if "demo" in groups[0]:
+                menu.insertMenu(self.actions["demo"], self.recent)
+                menu.aboutToShow.connect(self._list_recent)
         self._bind()
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for path in self._editor.preferences.recent:
+            self.recent.addAction(menu_text(str(path)), partial(self._editor.files.open_project, path))
+        self.recent.setEnabled(not self.recent.isEmpty())
 
     def _bind(self) -> None:
         """The artist's own keys, or else the table's."""

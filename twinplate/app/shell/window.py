@@ -2,9 +2,10 @@
 
 import logging
 import traceback
+from functools import cached_property
 
 from msgspec.structs import replace
-from PyQt6.QtCore import pyqtSignal
+from PyQt6.QtCore import QUrl, pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PyQt6.QtWidgets import QMainWindow
 
@@ -12,18 +13,19 @@ from twinplate.app.shell import hints
 from twinplate.app.shell.actions import PANELS
 from twinplate.app.shell.editor import Editor
 from twinplate.app.shell.menus import Menus
+from twinplate.app.shell.workflows import WORKFLOWS
 from twinplate.app.shell.workspace import Workspace
 from twinplate.core.errors import Fault, notices
 from twinplate.core.jobs.scheduler import Scheduler
 from twinplate.core.pipeline.forecast import Forecast
 from twinplate.widgets.delay import Delay
+from twinplate.widgets.dialogs.manual import Manual
 from twinplate.widgets.panels.banner import Banner
 from twinplate.widgets.panels.clusters import ClusterPanel
 from twinplate.widgets.panels.display import DisplayPanel
 from twinplate.widgets.panels.fill import FillPanel
 from twinplate.widgets.panels.jobs import JobsPanel
 from twinplate.widgets.panels.masks import MaskPanel
-from twinplate.widgets.panels.paint import PaintPanel
 from twinplate.widgets.panels.shapes import ShapePanel
 from twinplate.widgets.panels.stabilise import StabilisePanel
 from twinplate.widgets.panels.surface import SurfacePanel
@@ -58,11 +60,10 @@ class Window(QMainWindow):
         )
         self.clusters = ClusterPanel(state)
         self.settings = FillPanel(state, self.menus.pick("send_out bring_in clone drop_painted"))
-        self.paint = PaintPanel(state, self.menus.pick("clone heal colour blur drop_retouch"))
         self.stabilise_panel = StabilisePanel(state, editor.results, self.menus.pick("stabilise mask_logo"))
         self.display = DisplayPanel(state)
         self.jobs_panel = JobsPanel()
-        panels = self.masks, self.clusters, self.shapes, self.surface, self.settings, self.paint, self.stabilise_panel
+        panels = self.masks, self.clusters, self.shapes, self.surface, self.settings, self.stabilise_panel
         docked = dict(zip(PANELS, (*panels, self.display, self.jobs_panel), strict=True))
         self.workspace = Workspace(self, editor, self.menus, self.banner, self.timeline, docked)
         self._show_status_soon = Delay(self, STATUS_DELAY_MS, self.show_status)
@@ -108,10 +109,12 @@ class Window(QMainWindow):
         editor.panel_wanted.connect(self.workspace.bring_up)
         editor.layout_reset_wanted.connect(self.workspace.arrange)
         editor.command_list_wanted.connect(self.menus.list_commands)
+        editor.manual_wanted.connect(self._show_manual)
         editor.quit_wanted.connect(self.close)
         editor.frame_cache.arrived.connect(self.timeline.redraw_soon.ask)
         editor.frame_cache.failed.connect(self.banner.tell)
         editor.viewer.probed.connect(self.workspace.pixel.setText)
+        editor.viewer.zoomed.connect(lambda zoom: self.workspace.zoom.setText(f"  {100 * zoom:.0f} %"))
         editor.live.forecast_changed.connect(self.settings.predict)
         editor.live.outdated.connect(self._retract_forecast)
         editor.state.opened.connect(self._show_editor)
@@ -155,7 +158,18 @@ class Window(QMainWindow):
         self.workspace.status.clearMessage()
         self.workspace.show_editor()
 
+    @cached_property
+    def manual(self) -> Manual:
+        return Manual(self)
+
+    def _show_manual(self, link: str) -> None:
+        self.manual.show()
+        self.manual.raise_()
+        self.manual.follow(QUrl(link))
+
     def _follow_view(self, before: View) -> None:
+        if before.workflow != self.editor.state.view.workflow:
+            self.workspace.show_workflow()
         if self.editor.state.view.playing and before.playing:
             self._show_status_soon.ask()
         else:
@@ -180,7 +194,8 @@ class Window(QMainWindow):
         wanted = f"{editor.playback.wanted:.5g} fps"
         workspace.rate.setText(f"  {achieved:.1f} of {wanted}" if achieved else f"  {wanted}")
         exported = editor.files.exported is state.project
-        workspace.steps.display(hints.steps_done(state, editor.results, exported=exported))
+        steps = {title: self.menus.actions[name] for title, name in WORKFLOWS[state.view.workflow].steps.items()}
+        workspace.steps.display(steps, hints.steps_done(state, editor.results, exported=exported))
         workspace.hint.setText("  " + hints.hint(state, editor.results, self.menus.key_of))
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:

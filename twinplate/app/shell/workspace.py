@@ -16,16 +16,16 @@ from PyQt6.QtWidgets import (
 from twinplate.app.shell.actions import MODES
 from twinplate.app.shell.editor import Editor
 from twinplate.app.shell.menus import Menus
+from twinplate.app.shell.workflows import WORKFLOWS
 from twinplate.widgets.fields import Choice, Number
 from twinplate.widgets.panels.jobs import JobRow
 from twinplate.widgets.panels.start_screen import StartScreen
 from twinplate.widgets.panels.step_bar import StepBar
+from twinplate.widgets.panels.tool_options import ToolOptions
 from twinplate.widgets.style import label
-from twinplate.widgets.tools.brushes import LARGEST_BRUSH
 
 PANEL_WIDTH = 292
-_EDIT_RANGES = {"frame": "Edit this frame", "range": "Edit in to out", "all": "Edit all frames"}
-_SET_ONCE = ("Stabilise", "Display", "Jobs")
+_IN_ALL_WORK = ("Masks", "Display", "Jobs")
 _SIDE = Qt.DockWidgetArea.RightDockWidgetArea
 
 
@@ -66,12 +66,16 @@ class Workspace:
             "gain": Number(-16, 16, " stops", 0.5, "The viewer's gain"),
             "gamma": Number(0.1, 5, " gamma", 0.1, "The viewer's gamma"),
             "tint": Number(0, 100, " % tint", 5, "How strongly masks colour the picture. With 0 they are outlines"),
-            "radius": Number(1, LARGEST_BRUSH, " px", tip="The brush's radius"),
-            "edit_range": Choice(_EDIT_RANGES, "Which frames an edit of a mask applies to"),
+            "workflow": Choice(
+                {name: workflow.title for name, workflow in WORKFLOWS.items()},
+                "The work at hand, which chooses the steps and the panels. It follows the tools that you take up",
+            ),
         }
         for name, field in self.fields.items():
             field.chosen.connect(lambda value, name=name: editor.state.change(**{name: value}))
         self.rate = label(role="hint")
+        self.options = ToolOptions(editor.state, menus.actions)
+        self.zoom = label(role="hint")
         self.pixel = label(role="hint")
         self.hint = label()
         self.hint.setMinimumWidth(1)
@@ -83,20 +87,21 @@ class Workspace:
         self.hint.setMinimumHeight(self.job.sizeHint().height())  # Or the bar would grow when a job starts.
         window.setStatusBar(self.status)
 
-        steps = zip(("Point", "Fill", "Export"), menus.pick("point fill export"), strict=True)
-        self.steps = StepBar(dict(steps))
+        self.steps = StepBar(self.fields["workflow"])
         top = menus.tool_bar("Steps", "open_shot save | undo redo ~ steps ~ commands", steps=self.steps)
         drawing = "point brush eraser rectangle lasso | pen wire ellipse box adjust | patch markers rig"
         tools = menus.tool_bar("Tools", f"{drawing} | track select split merge gather | clone")
         eyes = "left right pair crossed anaglyph difference"
-        looks = f"radius edit_range alt ~ {eyes} | mode | tracks masks tint | gain gamma | fit"
+        looks = f"{eyes} | mode | tracks masks tint | gain gamma ~ loupe actual fit zoom"
         transport = "rate ~ mark_in first previous backwards play next last mark_out | bounce steady lock ~ pixel"
         for words in (self.rate, self.pixel):
             words.setFixedWidth(250)
+        self.zoom.setFixedWidth(58)
         self.pixel.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         viewer, self._over_viewer = _covered(editor.viewer)
         editing = _column(
-            menus.tool_bar("Viewer", looks, **self.fields),
+            self.options,
+            menus.tool_bar("Viewer", looks, zoom=self.zoom, **self.fields),
             viewer,
             menus.tool_bar("Transport", transport, rate=self.rate, pixel=self.pixel),
             timeline,
@@ -134,7 +139,7 @@ class Workspace:
         return dock
 
     def arrange(self) -> None:
-        """Two rows of tabs: the masks and what is set once above, and the tools' panels below."""
+        """Two rows of tabs: what all work needs above, and the panels of the work at hand below."""
         window = self._window
         upper, lower, *_ = self.docks.values()
         for dock in self.docks.values():
@@ -143,11 +148,21 @@ class Workspace:
             dock.setFloating(False)
             dock.show()
         for title, dock in list(self.docks.items())[2:]:
-            window.tabifyDockWidget(upper if title in _SET_ONCE else lower, dock)
+            window.tabifyDockWidget(upper if title in _IN_ALL_WORK else lower, dock)
         upper.raise_()
         lower.raise_()
         window.resizeDocks([upper], [PANEL_WIDTH], Qt.Orientation.Horizontal)
         window.resizeDocks([upper, lower], [500, max(window.height() - 600, 100)], Qt.Orientation.Vertical)
+        self.show_workflow()
+
+    def show_workflow(self) -> None:
+        """Only its own panels stay docked, so that their tabs can be read."""
+        wanted = WORKFLOWS[self._editor.state.view.workflow].panels
+        for title in reversed(wanted):
+            self.bring_up(title)
+        for title, dock in self.docks.items():
+            if title not in (*_IN_ALL_WORK, *wanted) and not dock.isFloating():
+                dock.hide()
 
     def show_editor(self) -> None:
         if not self._pages.currentIndex():
@@ -157,6 +172,7 @@ class Workspace:
                 bar.show()
             self.arrange()
             self._window.restoreState(self._editor.preferences.value("layout", QByteArray()))
+        self.show_workflow()
         self._editor.viewer.panes[0].setFocus()  # Or a number field would take the tools' keys.
 
     def bring_up(self, title: str) -> None:

@@ -13,7 +13,7 @@ from twinplate.core.document.effect_masks import EffectMask
 from twinplate.core.document.listing import groups
 from twinplate.core.document.model import AnyMask
 from twinplate.widgets.state import State
-from twinplate.widgets.style import ACCENT, DIM, PALETTE, icon, mask_colour, menu_text
+from twinplate.widgets.style import ACCENT, DIM, PALETTE, icon, mask_colour, menu_text, row_icon
 
 _ICONS = {
     DrawnMask: "brush",
@@ -160,7 +160,7 @@ class MaskTree(QTreeWidget):
             if group and group not in self.group_items:
                 item = self.group_items[group] = QTreeWidgetItem(self)
                 item.setFlags(Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsEditable)
-                item.setIcon(0, icon("folder-outline"))
+                item.setIcon(0, row_icon("folder-outline"))
                 item.setExpanded(True)
             holder = self.mask_items[parent] if parent else self.group_items.get(group, self.invisibleRootItem())
             item = self.mask_items[mask_id] = QTreeWidgetItem(holder)
@@ -170,13 +170,13 @@ class MaskTree(QTreeWidget):
     def _show_switches(self, item: QTreeWidgetItem) -> None:
         for column, switch in _SWITCHES.items():
             on = self._is_on(item, switch)
-            item.setIcon(column, icon(switch.icons[on], ACCENT if on else DIM))
+            item.setIcon(column, row_icon(switch.icons[on], ACCENT if on else DIM))
             item.setToolTip(column, switch.tip)
 
     def _show_mask(self, mask: AnyMask) -> None:
         item = self.mask_items[mask.id]
         item.setText(0, mask.name)
-        item.setIcon(0, icon(_ICONS[type(mask)], mask_colour(self._state.project, mask)))
+        item.setIcon(0, row_icon(_ICONS[type(mask)], mask_colour(self._state.project, mask)))
         item.setExpanded(mask is self._state.subject)
         if isinstance(mask, EffectMask):
             item.setCheckState(0, Qt.CheckState.Checked if mask.on else Qt.CheckState.Unchecked)

@@ -42,8 +42,7 @@ class ShapePanel(QWidget):
             closed=("", Tick("Closed")),
         )
         self.tools = Form(
-            softness=("Soft selection", Number(0, 2000, " px", 10, "How far along the outline a move reaches")),
-            tolerance=("Trace within", Number(0, 20, " px", 0.5, "A wider tolerance gives fewer points and keys")),
+            tolerance=("Trace within", Number(0, 20, " px", 0.5, "A wider tolerance gives fewer points and keys"))
         )
         if isinstance(tolerance := self.tools.fields["tolerance"], Number):
             tolerance.setSpecialValueText("As suits the mask")

@@ -1,6 +1,7 @@
-"""The steps of the job, with those that are done ticked and the next one lit."""
+"""The work at hand and its steps, with those that are done ticked and the next one lit."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction
@@ -8,32 +9,39 @@ from PyQt6.QtWidgets import QHBoxLayout, QToolButton, QWidget
 
 from twinplate.widgets.style import BACKDROP, DIM, DONE, icon, label
 
+STEPS = 3
+
 
 class StepBar(QWidget):
-    def __init__(self, steps: Mapping[str, QAction]) -> None:
+    def __init__(self, chooser: QWidget) -> None:
         super().__init__()
-        self.buttons = dict[str, QToolButton]()
-        self._actions = steps
+        self.buttons = [QToolButton() for _ in range(STEPS)]
+        self._actions: list[QAction] = []
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(4)
-        for title, action in steps.items():
-            if self.buttons:
+        row.addWidget(chooser)
+        row.addSpacing(12)
+        for index, button in enumerate(self.buttons):
+            if index:
                 row.addWidget(label("\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}", "hint"))
-            button = self.buttons[title] = QToolButton()
-            button.setText(title)
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            button.clicked.connect(action.trigger)
+            button.clicked.connect(partial(self._run, index))
             row.addWidget(button)
 
-    def display(self, done: Sequence[bool]) -> None:
+    def _run(self, index: int) -> None:
+        self._actions[index].trigger()
+
+    def display(self, steps: Mapping[str, QAction], done: Sequence[bool]) -> None:
         """The next step is the one after the last that is done: an earlier one may be left out."""
+        self._actions = list(steps.values())
         following = max((index + 1 for index, over in enumerate(done) if over), default=0)
-        for index, (title, button) in enumerate(self.buttons.items()):
+        for index, (button, (title, action)) in enumerate(zip(self.buttons, steps.items(), strict=True)):
             state = "done" if done[index] else "next" if index == following else "later"
-            button.setEnabled(self._actions[title].isEnabled())
-            button.setToolTip(self._actions[title].toolTip())
+            button.setText(title)
+            button.setEnabled(action.isEnabled())
+            button.setToolTip(action.toolTip())
             if button.property("step") != state and (style := button.style()):
                 button.setProperty("step", state)
                 number = f"numeric-{index + 1}-circle-outline"

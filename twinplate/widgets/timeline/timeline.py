@@ -38,7 +38,9 @@ RIGHT_MARGIN = 22
 RULER_HEIGHT = 24
 ROW_HEIGHT = 18
 MOST_ROWS = 3
-_DRAWN = ("span", "mask", "tracks", "selection")
+FIT_TOP = RULER_HEIGHT + ROW_HEIGHT * (1 + MOST_ROWS)
+FIT_HEIGHT = 24
+_DRAWN = ("span", "mask", "selection")
 _KEY_REACH = 6
 """Pixels from a key in which it can be grabbed."""
 _CACHED = QColor("#7c8fa6")
@@ -67,7 +69,7 @@ class Timeline(QWidget):
         self.key_menu = QMenu(self)
         self.redraw_soon = Delay(self, 150, self._redraw)
         self.setMinimumWidth(300)
-        self.setFixedHeight(RULER_HEIGHT + ROW_HEIGHT * (1 + MOST_ROWS) + 6)  # So a new mask moves no picture.
+        self.setFixedHeight(FIT_TOP + FIT_HEIGHT + 4)  # So a new mask moves no picture.
         state.edited.connect(self._redraw)
         state.viewed.connect(self._follow_view)
         results.changed.connect(self.redraw_soon.ask)
@@ -242,14 +244,12 @@ class Timeline(QWidget):
         x = self.x_of(self._state.shot.frames[0]) + self._step * np.arange(len(errors))
         bridged = np.isnan(errors)
         top = max(float(np.nan_to_num(errors).max()), 1.0)
-        points = np.column_stack(
-            [x, RULER_HEIGHT + 2 * ROW_HEIGHT - 2 - (2 * ROW_HEIGHT - 4) * np.nan_to_num(errors) / top]
-        )
+        points = np.column_stack([x, FIT_TOP + FIT_HEIGHT - 2 - (FIT_HEIGHT - 5) * np.nan_to_num(errors) / top])
         edges = np.flatnonzero(np.diff(bridged)) + 1
         for run, gap in zip(np.split(points, edges), np.split(bridged, edges), strict=True):
             painter.setPen(pen(DIM, 1, Qt.PenStyle.DotLine) if gap[0] else pen(colour, 1.2))
             painter.drawPolyline(polygon(run))
-        self._draw_name(painter, 2, f"Fit: {top:.1f} px", colour)
+        self._draw_name(painter, FIT_TOP + 3, f"Fit: {top:.1f} px", colour)
 
     def _painter(self, device: QWidget | QPixmap) -> QPainter:
         painter = QPainter(device)
@@ -277,7 +277,8 @@ class Timeline(QWidget):
                 current = self._state.mask if index == self._state.mask_row else None
                 mask = current or self._state.project.subjects[index]
                 self._draw_mask(painter, mask, RULER_HEIGHT + row * ROW_HEIGHT, current=bool(current))
-            if self._errors and view.tracks:
+            painter.fillRect(self._bar(frames[0], frames[-1], FIT_TOP, 1), PANEL)
+            if self._errors:
                 self._draw_errors(painter, *self._errors)
             for first, last, edge in (
                 (frames[0], view.span[0] - 1, view.span[0]),

@@ -2,12 +2,13 @@
 
 import itertools
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from PyQt6.QtCore import QPointF, Qt, pyqtSignal
-from PyQt6.QtGui import QColor, QImage, QMouseEvent, QPainter, QTransform
-from PyQt6.QtWidgets import QHBoxLayout, QWidget
+from PyQt6.QtCore import QPointF, QRectF, Qt, pyqtSignal
+from PyQt6.QtGui import QColor, QImage, QMouseEvent, QPainter, QResizeEvent, QTransform
+from PyQt6.QtWidgets import QBoxLayout, QHBoxLayout, QWidget
 
 from twinplate.core.document.surfacing import untracked
 from twinplate.core.extent import ViewFrame
@@ -25,6 +26,7 @@ from twinplate.widgets.tools.pointing import Pointing
 from twinplate.widgets.tools.shaping import Pen, Primitive
 from twinplate.widgets.tools.surfaces import Cornering, MarkerBox, WireLine
 from twinplate.widgets.tools.tool import Canvas, Intents, Pointer, Tool
+from twinplate.widgets.viewer import loupe
 from twinplate.widgets.viewer.frame_cache import FrameCache
 from twinplate.widgets.viewer.pane import Camera, Pane, image_of
 from twinplate.widgets.viewer.pane_contents import WITH_FILL, PaneContent, ViewSnapshot, draw_masks, draw_picture
@@ -32,6 +34,8 @@ from twinplate.widgets.viewer.pane_contents import WITH_FILL, PaneContent, ViewS
 READ_AHEAD = 8
 MOST_TRAILS = 3000
 """While playing, more tracks than this are drawn as points alone."""
+STACKING_GAIN = 1.1
+"""Eyes are stacked if that shows them so much larger."""
 TOOLS: dict[str, type[Tool]] = {"point": Pointing, "pen": Pen, "adjust": Adjusting}
 TOOLS |= {"clone": CopyingBrush, "heal": CopyingBrush, "colour": ColourBrush, "blur": PaintBrush}
 TOOLS |= {"wire": Pen, "ellipse": Primitive, "box": Primitive}
@@ -50,6 +54,8 @@ class Viewer(QWidget):
 
     probed = pyqtSignal(str)
     """The pixel under the pointer, in words."""
+    zoomed = pyqtSignal(float)
+    """The screen's pixels for each of the picture's."""
 
     def __init__(self, state: State, results: Results, frame_cache: FrameCache) -> None:
         super().__init__()
@@ -66,7 +72,7 @@ class Viewer(QWidget):
         self._wiping = False
         self.is_current = False
         self._badged = ""
-        layout = QHBoxLayout(self)
+        layout = self._layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
         for pane in self.panes:
@@ -91,6 +97,18 @@ class Viewer(QWidget):
         self.drop_gesture()
         self.camera.reset(self._state.shot.size, self._state.shot.pixel_aspect)
 
+    def _lay_out_eyes(self) -> None:
+        view = self._state.view
+        width = self.camera.size[0] * self.camera.pixel_aspect
+        height = self.camera.size[1]
+        beside = min(self.width() / 2 / width, self.height() / height)
+        above = min(self.width() / width, self.height() / 2 / height)
+        stacks = view.stacks and view.arrangement == "pair" and above > STACKING_GAIN * beside
+        self._layout.setDirection(QBoxLayout.Direction.TopToBottom if stacks else QBoxLayout.Direction.LeftToRight)
+
+    def resizeEvent(self, _: QResizeEvent | None) -> None:
+        self._lay_out_eyes()
+
     def drop_gesture(self) -> bool:
         """Whether there was one."""
         old = self.tool
@@ -107,6 +125,7 @@ class Viewer(QWidget):
             old.finish()
         if before.flat != self._state.view.flat:
             self._frame_surface()
+        self._lay_out_eyes()
         self._redraw()
 
     def _frame_surface(self) -> None:
@@ -132,10 +151,12 @@ class Viewer(QWidget):
             self._catch_up()
             for pane in self.panes:
                 pane.recompose()
+            self.zoomed.emit(self.panes[0].zoom * self.devicePixelRatioF())
 
     def _snapshot(self) -> ViewSnapshot:
-        """A picture is halved for as long as it still has a pixel for each of the screen's."""
+        """A picture is halved for as long as it still has a pixel for each of the screen's. A loupe needs all."""
         density = self.panes[0].zoom * self.devicePixelRatioF() * max(self.camera.pixel_aspect, 1)
+        density = 1 if self._state.view.loupe else density
         return ViewSnapshot(self._state, self._results, 2 ** int(np.clip(-math.log2(density), 0, 3)))
 
     def cached(self, frames: range) -> list[bool]:
@@ -296,6 +317,23 @@ class Viewer(QWidget):
         if pane in self._shown:
             pointer = self._pointer[1] if self._pointer and self._pointer[0] is pane else None
             self.tool.draw(self._canvas(pane, painter, pointer))
+            if pointer and self._state.view.loupe:
+                self._draw_loupe(pane, painter, pointer)
+
+    def _draw_loupe(self, pane: Pane, painter: QPainter, pointer: Pointer) -> None:
+        """Masks are outlines in it, so that their edges can be judged."""
+
+        def draw(magnifying: QTransform) -> None:
+            painter.setTransform((pane.lens if content.eye.steadying else pane.to_screen) * magnifying)
+            draw_picture(painter, self.camera.frame, pictures, view)
+            painter.setTransform(pane.to_screen * magnifying)
+            draw_masks(painter, content, self._frame_cache, self._state.project, replace(view, tint=0))
+            self.tool.draw(self._canvas(pane, painter, pointer)._replace(zoom=pane.zoom * magnifying.m11()))
+
+        view = self._state.view
+        content, pictures = self._shown[pane]
+        spot = pane.to_screen.map(QPointF(*pointer.place))
+        loupe.draw_loupe(painter, spot, loupe.box_beside(spot, QRectF(pane.rect())), pane.zoom, draw)
 
     def _pointer_at(self, pane: Pane, event: QMouseEvent) -> Pointer:
         def place(position: QPointF) -> np.ndarray:
