@@ -4,11 +4,15 @@ import numpy as np
 import pytest
 from artist import NO_BUTTON
 from footage import pan, write_sequence
-from PyQt6.QtCore import QEvent, QPointF, QRectF
+from PyQt6.QtCore import QEvent, QPoint, QPointF, QRectF
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QApplication, QTabBar
 
 from twinplate import open_shot
+from twinplate.core.motion.tracks import Tracks
+from twinplate.core.segment.clusters import Clusters
+from twinplate.core.segment.tree import Tree
+from twinplate.widgets.cluster_looks import cluster_colours
 from twinplate.widgets.timeline.timeline import FIT_TOP
 from twinplate.widgets.viewer import loupe
 
@@ -93,3 +97,32 @@ def test_recent_projects_and_the_manual_are_in_the_menus(on_wide, tmp_path):
     window.manual.contents.setCurrentRow(1)
     assert window.manual.text.toPlainText().startswith("Three jobs")
     window.manual.close()
+
+
+def test_clusters_are_listed_flat_with_thumbnails_and_neighbours_differ_in_colour(artist, tmp_path):
+    """Thirty still squares, ten to a row, so that the one below has the same number but for its tens."""
+    shades = np.kron(np.arange(30).reshape(3, 10) * 7 + 40, np.ones((60, 60))).astype(np.uint8)
+    write_sequence(tmp_path / "squares/{}.png", [np.dstack([shades] * 3)] * 2)
+    artist.window.editor.files.open_shot(open_shot(tmp_path / "squares"))
+    y, x = np.mgrid[5:180:10, 5:600:10].reshape(2, -1)
+    labels = (y // 60 * 10 + x // 60).astype(np.int32)
+    points = np.column_stack([x, y, 0 * x]).repeat(2, axis=0)
+    tracks = Tracks.of(0 * x, 0 * x + 1001, 0 * x + 2, points)
+    joins = np.array([(0, 1), *((30 + index, index + 2) for index in range(28))], np.int32)
+    clusters = Clusters(tracks, Tree(labels, joins), labels)
+    artist.window.editor.document.change("Track", clusters=clusters)
+
+    colours = np.array([colour.rgb() for colour in cluster_colours(clusters).values()]).reshape(3, 10)
+    assert np.diff(colours, axis=0).all()
+    assert np.diff(colours, axis=1).all()
+
+    def middle(number):
+        return panel.items[number].icon(0).pixmap(112, 64).toImage().pixelColor(56, 32).getRgb()[:3]
+
+    panel = artist.window.clusters
+    artist.wait(lambda: QColor(*middle(29)) != cluster_colours(clusters)[29], 10)
+    assert [middle(number)[0] for number in range(30)] == pytest.approx(shades[::60, ::60].ravel(), abs=3)
+    assert panel.tree.topLevelItemCount() == 30
+    artist.window.workspace.bring_up("Clusters")
+    artist.click(panel.as_tree, QPoint(8, panel.as_tree.height() // 2))
+    assert (panel.tree.topLevelItemCount(), len(panel.items)) == (2, 30)

@@ -11,7 +11,8 @@ from pyqtgraph.Qt.internals import PrimitiveArray
 
 from twinplate.core.motion.tracks import groups
 from twinplate.core.segment.clusters import Clusters
-from twinplate.widgets.style import cluster_colour, translucent
+from twinplate.widgets.cluster_looks import cluster_colours
+from twinplate.widgets.style import translucent
 
 TRAIL_FRAMES = 3
 MARKER_RADIUS = 9
@@ -52,20 +53,21 @@ def draw_tracks(
     painter: QPainter, clusters: Clusters, view: int, frame: int, bright: Set[int | None], *, trails: bool
 ) -> None:
     """One call per cluster, as point by point is far slower. If any are `bright`, the others fade."""
+    colours = cluster_colours(clusters)
     lines = PrimitiveArray(QLineF, 4)
     for number, (points, ends) in _track_points(clusters, view, frame).items():
         faded = bright and number not in bright
         if trails:
             lines.resize(len(ends))
             lines.ndarray()[:] = ends
-            painter.setPen(pen(translucent(cluster_colour(number), 45 if faded else 130)))
+            painter.setPen(pen(translucent(colours[number], 45 if faded else 130)))
             painter.drawLines(*lines.drawargs())
-        painter.setPen(pen(translucent(cluster_colour(number), 110 if faded else 255), 2 if faded else 3))
+        painter.setPen(pen(translucent(colours[number], 110 if faded else 255), 2 if faded else 3))
         painter.drawPoints(points)
 
 
 @lru_cache(maxsize=256)
-def _marker(number: int, selected: bool, hovered: bool, density: float) -> QPixmap:
+def _marker(number: int, colour: str, selected: bool, hovered: bool, density: float) -> QPixmap:
     """Drawn once, since round edges and text are slow."""
     radius = MARKER_RADIUS + 2 * hovered
     side = 2 * _MARKER_ROOM
@@ -76,7 +78,7 @@ def _marker(number: int, selected: bool, hovered: bool, density: float) -> QPixm
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         _embolden(painter, 11)
         painter.setPen(QPen(QColor("white" if selected else "black"), 2 + selected))
-        painter.setBrush(cluster_colour(number))
+        painter.setBrush(QColor(colour))
         painter.drawEllipse(QPointF(_MARKER_ROOM, _MARKER_ROOM), radius, radius)
         painter.setPen(QColor("black"))
         painter.drawText(0, 0, side, side, Qt.AlignmentFlag.AlignCenter, str(number + 1))
@@ -91,16 +93,19 @@ def _embolden(painter: QPainter, size: int) -> None:
 
 
 def draw_markers(
-    painter: QPainter, markers: dict[int, QPointF], names: dict[int, str], selected: int | None, hovered: int | None
+    painter: QPainter, markers: dict[int, QPointF], clusters: Clusters, selected: int | None, hovered: int | None
 ) -> None:
     """At positions on the screen."""
     painter.save()
     painter.resetTransform()
     _embolden(painter, 11)
     density = device.devicePixelRatioF() if (device := painter.device()) else 1
+    names = dict(clusters.names)
+    colours = cluster_colours(clusters)
     for number, centre in markers.items():
         corner = (centre - QPointF(_MARKER_ROOM, _MARKER_ROOM)).toPoint()
-        painter.drawPixmap(corner, _marker(number, number == selected, number == hovered, density))
+        marker = _marker(number, colours[number].name(), number == selected, number == hovered, density)
+        painter.drawPixmap(corner, marker)
         for shadow, colour in ((1, "black"), (0, "white")) if number in names else ():
             painter.setPen(QColor(colour))
             painter.drawText(centre + QPointF(_MARKER_ROOM + shadow, 4 + shadow), names[number])

@@ -62,12 +62,6 @@ def mask_colour(project: Project, mask: Mask) -> QColor:
     return QColor(project.entry(mask).colour or ROLE_COLOURS[mask.role])
 
 
-def cluster_colour(number: int) -> QColor:
-    """Hues a golden angle apart stay distinct however many there are. Pure blues would be too dark."""
-    hue = (0.52 + 0.381966 * number) % 1
-    return QColor.fromHsvF(hue, 0.8 - 0.2 * (number // 8 % 2) - 0.3 * (0.58 < hue < 0.8), 1.0)
-
-
 def translucent(colour: QColor, alpha: int) -> QColor:
     return QColor(colour.red(), colour.green(), colour.blue(), alpha)
 

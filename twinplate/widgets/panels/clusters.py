@@ -1,10 +1,10 @@
-"""The tree of clusters, linked to the viewer, with a slider for how finely it is cut."""
+"""The clusters as a list or as their tree, linked to the viewer, with a slider for how finely that is cut."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
-from PyQt6.QtCore import QSignalBlocker, Qt, QTimer, pyqtSignal
-from PyQt6.QtGui import QColor
+from PyQt6.QtCore import QSignalBlocker, QSize, Qt, QTimer, pyqtSignal
+from PyQt6.QtGui import QColor, QIcon, QImage, QPixmap
 from PyQt6.QtWidgets import (
     QFormLayout,
     QHBoxLayout,
@@ -16,12 +16,16 @@ from PyQt6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+from pyqtgraph.functions import ndarray_to_qimage
 
+from twinplate.core.document.model import Look
+from twinplate.core.media.shot import Shot
 from twinplate.core.motion.poses import Fit
 from twinplate.core.segment.clusters import Clusters
-from twinplate.widgets.fields import Choice
+from twinplate.widgets.cluster_looks import THUMBNAIL_SIZE, cluster_colours, thumbnail
+from twinplate.widgets.fields import Choice, Tick
 from twinplate.widgets.state import State, View
-from twinplate.widgets.style import DIM, cluster_colour, label
+from twinplate.widgets.style import DIM, label
 
 MOST_CLUSTERS = 40
 _AFFINITIES = {"auto": "Models, colour, depth", "thesis": "Translation (thesis)"}
@@ -38,6 +42,7 @@ class ClusterPanel(QWidget):
     fitted = pyqtSignal(object, QColor)
     """The selected cluster's fit errors, or None."""
     _fit_ended = pyqtSignal(Future)
+    _thumbnail_made = pyqtSignal(Clusters, int, np.ndarray)
 
     def __init__(self, state: State) -> None:
         super().__init__()
@@ -46,10 +51,12 @@ class ClusterPanel(QWidget):
         self.items = dict[int, QTreeWidgetItem]()
         self._shown: Clusters | None = None
         self._fitter = ThreadPoolExecutor(1, "fit")
+        self._portrayer = ThreadPoolExecutor(1, "thumbnails")
         self._fit: Future[Fit] | None = None
         self.tree = QTreeWidget()
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.affinity = Choice(_AFFINITIES, "How tracks are compared the next time that the shot is tracked")
+        self.as_tree = Tick("Tree")
         self.split_button = QPushButton("Split")
         self.merge_button = QPushButton("Merge")
         self.motion = label(role="hint")
@@ -64,6 +71,8 @@ class ClusterPanel(QWidget):
         self.split_button.clicked.connect(lambda: self.split.emit(self._chosen[0]))
         self.merge_button.clicked.connect(lambda: self.merged.emit(self._chosen))
         self._fit_ended.connect(self._show_fit)
+        self._thumbnail_made.connect(self._show_thumbnail)
+        self.as_tree.chosen.connect(self._show_again)
         state.edited.connect(self._show)
         state.viewed.connect(self._follow_view)
 
@@ -71,6 +80,8 @@ class ClusterPanel(QWidget):
         self.tree.setColumnCount(2)
         self.tree.setHeaderHidden(True)
         self.tree.setIndentation(10)
+        self.tree.setIconSize(QSize(*THUMBNAIL_SIZE) / 2)
+        self.tree.setStyleSheet("::item { padding: 1px 4px; }")
         self.tree.setMouseTracking(True)
         self.tree.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         if header := self.tree.header():
@@ -85,6 +96,7 @@ class ClusterPanel(QWidget):
         for button in (self.split_button, self.merge_button):
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             buttons.addWidget(button)
+        buttons.addWidget(self.as_tree)
         form.setContentsMargins(9, 0, 9, 6)
         form.setVerticalSpacing(4)
         form.addRow(self._count, self.slider)
@@ -99,7 +111,7 @@ class ClusterPanel(QWidget):
     def _chosen(self) -> list[int]:
         return [number for number, item in self.items.items() if item.isSelected()]
 
-    def _add(self, parent: QTreeWidgetItem, clusters: Clusters, places: dict[int, int]) -> None:
+    def _add_branches(self, parent: QTreeWidgetItem, clusters: Clusters, places: dict[int, int]) -> None:
         """Add the clusters that lie at these places of the flat tree, branching where the tree does."""
         node = clusters.tree.spanning(min(places.values()), max(places.values()))
         if children := clusters.tree.children(node):
@@ -110,14 +122,46 @@ class ClusterPanel(QWidget):
                 if branch is not parent:
                     branch.setForeground(0, DIM)
                     branch.setFlags(Qt.ItemFlag.ItemIsEnabled)
-                self._add(branch, clusters, side)
-            return
-        for number in places:
+                self._add_branches(branch, clusters, side)
+        else:
+            self._add_rows(parent, clusters, list(places))
+
+    def _add_rows(self, parent: QTreeWidgetItem, clusters: Clusters, numbers: list[int]) -> None:
+        """Each has its plain colour until its thumbnail comes."""
+        for number in numbers:
             item = self.items[number] = QTreeWidgetItem(parent, [clusters.name(number), str(clusters.sizes[number])])
+            swatch = QPixmap(*THUMBNAIL_SIZE)
+            swatch.fill(cluster_colours(clusters)[number])
             item.setData(0, _NUMBER, number)
-            item.setData(0, Qt.ItemDataRole.DecorationRole, cluster_colour(number))
+            item.setIcon(0, QIcon(swatch))
             item.setForeground(1, DIM)
             item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+
+    def _add_all(self, root: QTreeWidgetItem, clusters: Clusters) -> None:
+        self.tree.setRootIsDecorated(self.as_tree.isChecked())
+        if self.as_tree.isChecked():
+            place = clusters.tree.spans[clusters.tree.leaf, 0]
+            places = {n: int(np.bincount(place[clusters.labels == n]).argmax()) for n in clusters.numbers}
+            self._add_branches(root, clusters, places)
+        else:
+            self._add_rows(root, clusters, clusters.numbers)
+        self._portrayer.submit(self._portray, clusters, self._state.shot, self._state.project.look)
+
+    def _portray(self, clusters: Clusters, shot: Shot, look: Look) -> None:
+        """In a thread, since it reads footage. It is the viewer that reports a frame that cannot be read."""
+        for number in clusters.numbers:
+            if clusters is self._shown:
+                self._thumbnail_made.emit(clusters, number, thumbnail(clusters, number, shot, look))
+
+    def _show_thumbnail(self, clusters: Clusters, number: int, rgb: np.ndarray) -> None:
+        if clusters is self._shown:
+            with QSignalBlocker(self.tree):
+                picture = QPixmap.fromImage(ndarray_to_qimage(rgb, QImage.Format.Format_RGB888))
+                self.items[number].setIcon(0, QIcon(picture))
+
+    def _show_again(self) -> None:
+        self._shown = None
+        self._show()
 
     def _show(self) -> None:
         clusters = self._state.project.clusters
@@ -130,12 +174,7 @@ class ClusterPanel(QWidget):
                 self.items.clear()
                 self.tree.clear()
                 if clusters and (root := self.tree.invisibleRootItem()):
-                    place = clusters.tree.spans[clusters.tree.leaf, 0]
-                    self._add(
-                        root,
-                        clusters,
-                        {n: int(np.bincount(place[clusters.labels == n]).argmax()) for n in clusters.numbers},
-                    )
+                    self._add_all(root, clusters)
                     self.slider.setRange(1, max(min(MOST_CLUSTERS, clusters.tree.leaves), len(clusters.numbers)))
                     self.slider.setValue(len(clusters.numbers))
                 self.tree.expandAll()
@@ -164,15 +203,17 @@ class ClusterPanel(QWidget):
             self._fit.add_done_callback(lambda fit: None if fit.cancelled() else self._fit_ended.emit(fit))
 
     def _show_fit(self, ended: Future[Fit]) -> None:
-        if ended is self._fit:
+        if ended is self._fit and self._shown and (number := self._state.view.cluster) is not None:
             fit = ended.result()
             bridged = np.isnan(fit.errors).sum()
             self.motion.setText(fit.model.capitalize() + (f", bridged in {bridged} frames" if bridged else " motion"))
             self.motion.show()
-            self.fitted.emit(fit.errors, cluster_colour(self._state.view.cluster or 0))
+            self.fitted.emit(fit.errors, cluster_colours(self._shown)[number])
 
     def stop_fitting(self) -> None:
-        self._fitter.shutdown(cancel_futures=True)
+        self._shown = None
+        for threads in (self._fitter, self._portrayer):
+            threads.shutdown(cancel_futures=True)
 
     def _allow(self) -> None:
         self.split_button.setEnabled(len(self._chosen) == 1)

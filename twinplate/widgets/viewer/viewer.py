@@ -262,7 +262,7 @@ class Viewer(QWidget):
             bright = {view.hovered, clusters.spare_number} if preview else {view.cluster} - {None}
             trails = not view.playing or len(clusters.tracks.points) < MOST_TRAILS * len(state.shot.frames)
             overlays.draw_tracks(painter, shown, state.shot.views.index(eye), frame, bright, trails=trails)
-            overlays.draw_markers(painter, self.markers(pane), dict(clusters.names), view.cluster, view.hovered)
+            overlays.draw_markers(painter, self.markers(pane), clusters, view.cluster, view.hovered)
         if (
             view.overlays
             and view.masks
