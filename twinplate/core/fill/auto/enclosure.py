@@ -22,7 +22,7 @@ class Enclosing(NamedTuple):
     whole: float = 0.9
     """A layer with this share of the rim encloses the hole. The rest is allowed for noise."""
     stuck: float = 0.93
-    """A hole is stuck to a surface that carries this share of it into the next frame's hole. Less takes in a slow drift."""
+    """A hole is stuck to a surface that carries this share of it into the next frame's hole."""
     sample_spacing: int = 3
     """Pixels of a window, between the places at which that is tried."""
     apart: float = 3
