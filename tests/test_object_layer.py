@@ -203,3 +203,20 @@ def test_the_command_writes_both_and_says_when_there_are_no_effects(tmp_path):
     assert "No mask has a shadow" in result.stderr
     assert not read_image(out / "shot.effects.1002.png").any()
     assert np.array_equal(read_image(out / "shot.object.1002.png")[..., 3], BODY * 255)
+
+
+@pytest.mark.usefixtures("known_shadow")
+def test_a_shadow_that_is_not_relit_is_replaced_as_any_mask_is(tmp_path):
+    def cleaned(project, name):
+        twinplate.render(project, tmp_path / name, frames=[1002], runner=twinplate.Runner(1))
+        return read_image(tmp_path / name / "1002.png")
+
+    glitter = np.random.default_rng(0).integers(90, 160, filmed().shape, np.uint8)  # No other frame can stand in.
+    write_sequence(tmp_path / "shot/{}.png", glitter)
+    write_sequence(tmp_path / "both/{}.png", [(BODY | SHADOW) * np.uint8(255)] * 4)
+    shot = twinplate.open_shot(tmp_path / "shot")
+    project = masked(shot, tmp_path)
+    shadow = next(mask for mask in project.masks if mask.name == "Shadow")
+    plain = cleaned(Project(shot.footage, masks=(imported_mask(tmp_path / "both", shot),)), "plain")
+    assert (cleaned(project, "relit") != plain)[SHADOW].any()
+    assert np.array_equal(cleaned(project.with_mask(replace(shadow, relit=False)), "replaced"), plain)

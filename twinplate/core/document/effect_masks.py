@@ -79,11 +79,18 @@ class EffectMask(Mask, frozen=True, kw_only=True, tag="effect"):
     """While its parent has another role than to be removed."""
     strength: Annotated[int, Meta(ge=WEAKEST, le=STRONGEST)] = 100
     """In per cent. A stronger one is content with fainter evidence, and reaches farther."""
+    relit: bool = True
+    """Whether the ground under a cast keeps its own texture. Otherwise the fill replaces it."""
     touch_ups: tuple[TouchUp, ...] = ()
 
     @property
     def is_active(self) -> bool:
         return self.on and not self.dormant
+
+    @property
+    def is_cast(self) -> bool:
+        """Whether it lies on the ground, and is removed."""
+        return self.role == "remove" and self.effect in ("shadow", "reflection", "spray")
 
     def given_to(self, parent: Mask) -> EffectMask:
         return replace(self, id=_id_of(self.effect, parent), parent=parent.id)

@@ -13,13 +13,17 @@ from twinplate.core.pipeline.scene import Scene
 
 def cast_masks(project: Project) -> list[str]:
     """The ids of the shadows, reflections and spray that are removed."""
-    removed = (mask for mask in project.masks_of(EffectMask) if mask.role == "remove")
-    return [mask.id for mask in removed if mask.effect in ("shadow", "reflection", "spray")]
+    return [mask.id for mask in project.masks_of(EffectMask) if mask.is_cast]
 
 
 @fact
 def _casts(scene: Scene) -> list[str]:
     return sorted(cast_masks(scene.project))
+
+
+@fact
+def _replaced_casts(scene: Scene) -> list[str]:
+    return sorted(mask.id for mask in scene.project.masks_of(EffectMask) if mask.is_cast and not mask.relit)
 
 
 @fact
@@ -55,3 +59,9 @@ def effects_matte(work: Work, at: ViewFrame, mask_id: str | None) -> Matte | Non
     """What one cast adds to the hole, or with None all of them, beyond the objects and their edges."""
     casts = _union_of(work, [mask_id] if mask_id else _casts(work), at)
     return casts and casts.less(off_ground(work, at))
+
+
+def relit_matte(work: Work, at: ViewFrame) -> Matte | None:
+    """That of all casts, but for those that the artist wants replaced."""
+    casts = effects_matte(work, at, None)
+    return casts and casts.less(_union_of(work, _replaced_casts(work), at))

@@ -14,11 +14,11 @@ from twinplate.core.jobs.tasks import Work
 from twinplate.core.media.patch import Patch
 from twinplate.core.media.pixels import colour_of
 from twinplate.core.pipeline import footage
-from twinplate.core.pipeline.object_mattes import effects_matte, off_ground
+from twinplate.core.pipeline.object_mattes import off_ground, relit_matte
 
 
 def with_casts_relit(work: Work, at: ViewFrame, patch: Patch) -> Patch:
-    if not (casts := effects_matte(work, at, None)):
+    if not (casts := relit_matte(work, at)):
         return patch
     frame = footage.extent(work).box
     tone = footage.tone(work)

@@ -51,6 +51,7 @@ class MaskPanel(QWidget):
                 Choice({"own": "Its own", "surface": "The surface under it"}, "A shadow lies on the ground"),
             ),
             offset=("Offset", Number(-2000, 2000, " px", 0.5, "Added to the mask's disparity")),
+            relit=("", Tick("Relight the ground under it")),
             invert=("", Tick("Invert")),
         )
         self._empty = label("Point at what should go, or paint over it, and a mask appears here.", "empty", wrap=True)
@@ -86,5 +87,6 @@ class MaskPanel(QWidget):
         self._anchor.offer(own | others | surfaces | _ANCHORS)
         hidden = ["eyes", "depth", "offset"] if len(self._state.shot.views) == 1 else []
         hidden += ["role", "eyes", "invert"] if isinstance(mask, EffectMask) else []
+        hidden += [] if isinstance(mask, EffectMask) and mask.is_cast else ["relit"]
         hidden += ["depth"] if drawn and drawn.surface else []
         self.form.display(mask, hidden, **({"anchor": anchor_of(drawn)} if drawn else {}))
