@@ -164,7 +164,8 @@ def test_negative_frames_are_masked_chosen_and_written(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["50%v2", "100%Visible", "take ##", "50%d", "a@@b", "$F4", "a*", "caf\udce9"])
-def test_a_real_folder_is_used_as_it_is_named(tmp_path, name):
+def test_a_real_folder_is_used_as_it_is_named(tmp_path, name, caplog):
+    caplog.set_level("ERROR", "twinplate")  # Warnings name the folder, and pytest-xdist can carry only UTF-8.
     folder = tmp_path / name
     for view in ("left", "right"):
         write_sequence(tmp_path / f"plain/{view}/{{}}.png", pan(2))

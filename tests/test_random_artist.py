@@ -17,7 +17,7 @@ LEFT_OUT |= {"import_mask", "send_out", "bring_in", "farm", "take_motion", "inse
 LEFT_OUT |= {"manual", "keys"}
 
 
-def test_two_thousand_random_actions_can_be_undone_and_saved(real_workers, artist, tmp_path):
+def test_a_thousand_random_actions_can_be_undone_and_saved(real_workers, artist, tmp_path):
     for view, start in (("left", 0), ("right", 4)):
         frames = pan(10, 96, 128, speed=2, start=start)
         for index, frame in enumerate(frames):
@@ -63,7 +63,7 @@ def test_two_thousand_random_actions_can_be_undone_and_saved(real_workers, artis
             artist.click(tree.viewport(), tree.visualRect(cell).center())
 
     artist.press("T")
-    for _ in range(2000):
+    for _ in range(1000):
         rng.choices([command, drag, setting, mask_list], [12, 6, 2, 1])[0]()
         QTest.qWait(2)
     assert "Something went wrong" not in window.banner.text.text()

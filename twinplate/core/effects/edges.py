@@ -40,6 +40,8 @@ class EdgeSearch(NamedTuple):
     """In levels. A larger piece must have the colour of the subject's pixels beside it, within this."""
     continuing: float = 0.35
     """Along this share of the line where they meet. Otherwise it is someone else, who passes behind."""
+    own_colours: float = 1.5
+    """Unless its colours give such log odds."""
     fringe: float = 3
     """Pixels that are added all round, for blur too faint to be told from noise."""
 
@@ -47,7 +49,7 @@ class EdgeSearch(NamedTuple):
 TUNING = EdgeSearch()
 
 
-def _foreign_pieces(setting: Setting, limbs: np.ndarray) -> np.ndarray:
+def _foreign_pieces(setting: Setting, limbs: np.ndarray, colour: np.ndarray) -> np.ndarray:
     """Those that meet the mask at an edge of the picture. A mask that has cut a limb off ends within one colour."""
     picture = setting.background.picture
     inner = ~dilated(~setting.own, TUNING.rim)
@@ -68,7 +70,8 @@ def _foreign_pieces(setting: Setting, limbs: np.ndarray) -> np.ndarray:
         seam = piece & (depth < depth[piece].min() + TUNING.rim)
         steps = np.abs(picture[seam] - inner_colours[nearest[seam] - 1]).max(axis=1)
         is_deep = depth[piece].max() > TUNING.rim + TUNING.deep_piece * setting.size
-        if is_deep and (steps < TUNING.same_colour).mean() < TUNING.continuing:
+        continues = (steps < TUNING.same_colour).mean() >= TUNING.continuing
+        if is_deep and not continues and np.median(colour[piece]) < TUNING.own_colours:
             foreign |= piece
     return foreign
 
@@ -87,6 +90,6 @@ def whole_subject(setting: Setting, foreign: np.ndarray, strength: float) -> np.
     odds = cv2.blur(TUNING.change_weight * change + colour, (3, 3))
     odds += TUNING.prior_odds - distance / (TUNING.reach * strength)
     limbs = joined((odds > 0) & ~foreign & ~setting.shadow.flags, dilated(setting.own, 1), gap=2)
-    limbs = joined(limbs & ~_foreign_pieces(setting, limbs), dilated(setting.own, 1), gap=2)
+    limbs = joined(limbs & ~_foreign_pieces(setting, limbs, colour), dilated(setting.own, 1), gap=2)
     whole = closed(dilated(setting.own | limbs, round(TUNING.fringe * strength)), 2)
     return whole & (~foreign | setting.own)

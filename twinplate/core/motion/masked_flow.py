@@ -31,8 +31,8 @@ class MaskedFlow(NamedTuple):
     """Pixels on a patch's side: small enough to get close to a hole."""
     stride: int = 4
     """Pixels between patches, so that each overlaps its neighbours by half."""
-    fewest_pixels: int = 20
-    """A patch that the two pictures share less of would match by chance."""
+    fewest_pixels: int = 25
+    """A patch that the two pictures share less of, such as three of its rows, would match by chance."""
     coarse_known: float = 0.6
     """A pixel of a coarser level is known if more than this share of what it covers is."""
     noise: float = 2.0

@@ -59,6 +59,9 @@ def _parents(plates: Plates, at: ViewFrame) -> Iterator[tuple[ViewFrame, Hop | N
     lenders = [parent for parent in bracket if lends_fill(plates, parent, at)]
     for parent in sorted(lenders, key=lambda lender: -stride_at(plates, lender)):
         yield parent, hop(plates, at, parent.frame - at.frame)
+    first = at._replace(frame=plates.source_frames.start)
+    if not lenders and first.frame < at.frame and lends_fill(plates, first, at):  # It is just past a flash.
+        yield first, chain(plates, at, -1)
 
 
 def _inherited(plates: Plates, at: ViewFrame, parent: ViewFrame, matches: Matches) -> Candidate:
