@@ -7,7 +7,7 @@ import numpy as np
 
 from twinplate.core.effects.colours import colour_odds
 from twinplate.core.effects.setting import Setting
-from twinplate.core.effects.shapes import closed, distance_to, joined
+from twinplate.core.effects.shapes import closed, distance_to, joined, opened
 from twinplate.core.geometry import dilated
 
 
@@ -30,6 +30,10 @@ class EdgeSearch(NamedTuple):
     """At the mask's edge."""
     reach: float = 0.18
     """In the subject's sizes: the odds fall by one over this distance."""
+    faint_difference: float = 40
+    """In levels. A thin limb that moves is smeared to less than this, and has the colours of what is behind it."""
+    smear_reach: float = 0.15
+    """In the subject's sizes: how far from the mask such a change is taken in, if it is certain."""
     rim: int = 2
     """Pixels on either side of the mask's edge, whose colours are mixed."""
     small_piece: float = 0.02
@@ -42,7 +46,11 @@ class EdgeSearch(NamedTuple):
     """Along this share of the line where they meet. Otherwise it is someone else, who passes behind."""
     own_colours: float = 1.5
     """Unless its colours give such log odds."""
-    fringe: float = 3
+    doubt: int = 1
+    """Pixels that are added round what the mask missed."""
+    shutter: float = 0.3
+    """The share of a frame's travel over which the subject is smeared, beyond what the fringe takes."""
+    fringe: float = 2
     """Pixels that are added all round, for blur too faint to be told from noise."""
 
 
@@ -76,8 +84,19 @@ def _foreign_pieces(setting: Setting, limbs: np.ndarray, colour: np.ndarray) -> 
     return foreign
 
 
-def whole_subject(setting: Setting, foreign: np.ndarray, strength: float) -> np.ndarray:
-    """The subject's flags, with all that joins them and looks like it. What is `foreign` is someone else's."""
+def _swept(flags: np.ndarray, path: np.ndarray) -> np.ndarray:
+    """All that they cover on a straight path that has their own place in its middle."""
+    end = np.trunc(path / 2).astype(int)
+    middle = np.abs(end)
+    line = cv2.line(np.zeros(2 * middle[::-1] + 1, np.uint8), (middle - end).tolist(), (middle + end).tolist(), 1)
+    return cv2.dilate(flags.view(np.uint8), line) > 0
+
+
+def whole_subject(setting: Setting, travel: np.ndarray, foreign: np.ndarray, strength: float) -> np.ndarray:
+    """The subject's flags, with all that joins them and looks like it.
+
+    `travel` is its own, in pixels a frame over the picture. What is `foreign` is someone else's.
+    """
     background = setting.background
     distance = distance_to(setting.own) / setting.size
     nearest, farthest = TUNING.ground
@@ -89,7 +108,12 @@ def whole_subject(setting: Setting, foreign: np.ndarray, strength: float) -> np.
     change[~background.seen] *= TUNING.guessed_weight
     odds = cv2.blur(TUNING.change_weight * change + colour, (3, 3))
     odds += TUNING.prior_odds - distance / (TUNING.reach * strength)
-    limbs = joined((odds > 0) & ~foreign & ~setting.shadow.flags, dilated(setting.own, 1), gap=2)
-    limbs = joined(limbs & ~_foreign_pieces(setting, limbs, colour), dilated(setting.own, 1), gap=2)
-    whole = closed(dilated(setting.own | limbs, round(TUNING.fringe * strength)), 2)
+    faint = (background.difference < TUNING.faint_difference) & (background.change > TUNING.even_change)
+    smeared = opened(faint & background.seen & (distance < TUNING.smear_reach * strength), 1)
+    limbs = joined(((odds > 0) | smeared) & ~foreign & ~setting.shadow.flags, dilated(setting.own, 1), gap=2)
+    limbs = joined(limbs & ~_foreign_pieces(setting, limbs & ~smeared, colour), dilated(setting.own, 1), gap=2)
+    # Where the mask fell short, the outline that was found is less sure than one that was given.
+    missed = dilated(limbs & ~dilated(setting.own, TUNING.rim), TUNING.doubt)
+    blurred = _swept(setting.own | limbs, TUNING.shutter * travel)
+    whole = closed(dilated(blurred | missed, round(TUNING.fringe * strength)), 2)
     return whole & (~foreign | setting.own)

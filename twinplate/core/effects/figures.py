@@ -105,6 +105,14 @@ def expected(inputs: Subjects, subject: str, at: ViewFrame) -> Matte | None:
     return stand_in(inputs, subject, at) or inputs.silhouette(subject, at)
 
 
+def travel_of(inputs: Subjects, subject: str, at: ViewFrame) -> np.ndarray:
+    """How far a subject moves over the picture in a frame: the lesser of its steps in and out, as a mask may jump."""
+    own = expected(inputs, subject, at)
+    neighbours = [expected(inputs, subject, other) for other in (at.later(-1), at.later(1)) if inputs.extent.has(other)]
+    steps = [centre_of(other) - centre_of(own) for other in neighbours if own and other]
+    return min(steps, key=lambda step: np.hypot(*step), default=np.zeros(2))
+
+
 def figures_of(matte: Matte | None) -> list[Figure]:
     if not matte or not (solid := matte.alpha > 127).any():
         return []

@@ -4,6 +4,7 @@ from typing import get_args
 
 from twinplate.core.effects.bystanders import bystanders
 from twinplate.core.effects.edges import whole_subject
+from twinplate.core.effects.figures import travel_of
 from twinplate.core.effects.ground import measure_ahead, pace_of
 from twinplate.core.effects.names import Effect
 from twinplate.core.effects.outlines import reflection_outline, shadow_outline
@@ -29,7 +30,7 @@ def effect_mattes(inputs: Subjects, subject: str, at: ViewFrame, strength: float
     foreign = near.all | setting.others
     reflection = reflection_outline(setting, foreign, strength)
     return {
-        "edges": setting.matte(whole_subject(setting, foreign, strength)),
+        "edges": setting.matte(whole_subject(setting, travel_of(inputs, subject, at), foreign, strength)),
         "shadow": setting.matte(shadow_outline(setting, foreign, strength)),
         "reflection": setting.matte(reflection),
         "spray": setting.matte(spray_outline(setting, pace, foreign | reflection, strength)),

@@ -18,13 +18,13 @@ class Outlining(NamedTuple):
     """In the subject's sizes: how far from those such darkening is sought."""
     contact_strength: float = 0.4
     """The log ratio that is expected of it."""
-    reach: float = 0.35
+    reach: float = 0.22
     """In the subject's sizes: how far from a cast its evidence may lie. It must be twice as strong there."""
     noise_band: tuple[float, float] = (0.1, 0.5)
     """In those sizes, from the cast: where the ground shows what evidence is mere noise."""
     core_share: float = 0.35
     """Evidence of this share of the cast's strength is its core."""
-    over_noise: float = 2
+    over_noise: float = 3
     """If it is also so many times the noise."""
     faintest_core: float = 0.03
     """And above this log ratio."""
@@ -34,10 +34,10 @@ class Outlining(NamedTuple):
     """In the subject's sizes, from the core."""
     faintest_penumbra: float = 0.012
     """The log ratio by which that must exceed the ground beyond it."""
-    margin: float = 2
+    margin: float = 1
     """Pixels that are added all round."""
     hard_depth: float = 0.5
-    """A shadow with a lesser log ratio at its heart is cast by a wide light, and fades too gently to be traced."""
+    """A cast with a lesser log ratio at its heart is soft, and fades too gently to be traced to its end."""
     soft_margin: float = 0.12
     """In the subject's sizes: what is added round the faintest. Relighting loses nothing by it."""
 
@@ -92,14 +92,18 @@ def _with_penumbra(
     return closed(dilated(joined(penumbra | core, core), round(TUNING.margin * strength)), 3)
 
 
+def _with_soft_margin(setting: Setting, outline: np.ndarray, placed: PlacedCast, strength: float) -> np.ndarray:
+    softness = max(1 - placed.depth / TUNING.hard_depth, 0) if placed.depth else 0
+    return distance_to(outline) <= softness * TUNING.soft_margin * setting.size * strength
+
+
 def shadow_outline(setting: Setting, foreign: np.ndarray, strength: float) -> np.ndarray:
     background = setting.background
     ground = ~dilated(setting.outline, 2) & ~foreign
     seeds = setting.shadow.flags | _around_feet(setting)
     core = _core(setting, background.shade, setting.shadow, seeds, ground, strength)
     outline = _with_penumbra(setting, core, background.darkening, ground, strength)
-    softness = max(1 - setting.shadow.depth / TUNING.hard_depth, 0) if setting.shadow.depth else 0
-    return (distance_to(outline) <= softness * TUNING.soft_margin * setting.size * strength) & ~foreign
+    return _with_soft_margin(setting, outline, setting.shadow, strength) & ~foreign
 
 
 def reflection_outline(setting: Setting, foreign: np.ndarray, strength: float) -> np.ndarray:
@@ -109,4 +113,5 @@ def reflection_outline(setting: Setting, foreign: np.ndarray, strength: float) -
     contrast = setting.background.contrast
     ground = ~dilated(setting.outline, 2) & ~foreign
     core = _core(setting, contrast, placed, placed.flags, ground, strength)
-    return _with_penumbra(setting, core, contrast, ground, strength) & ~foreign
+    outline = _with_penumbra(setting, core, contrast, ground, strength)
+    return _with_soft_margin(setting, outline, placed, strength) & ~foreign

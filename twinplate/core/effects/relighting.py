@@ -13,7 +13,7 @@ from twinplate.core.geometry import gradients
 
 
 class Relighting(NamedTuple):
-    radius: float = 3.0
+    radius: float = 3.5
     """The blur that parts light from texture, in pixels of the size at which effects are sought."""
     black: float = 0.04
     """With white at 1. It is added before ratios are taken, since those of near-blacks are noise."""
@@ -23,7 +23,7 @@ class Relighting(NamedTuple):
     """And by this share of the gain's logarithm, since it raises the noise and a shadow is never quite even."""
     likeness_window: float = 10.0
     """In those radii. The two pictures' difference is compared with the fill's texture over so wide a square."""
-    likeness_gain: float = 4.0
+    likeness_gain: float = 6.0
     """A fill errs by twice that covariance if its texture is misplaced, and by more if it is blurred too."""
 
 
