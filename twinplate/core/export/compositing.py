@@ -27,9 +27,9 @@ from twinplate.core.media.pixels import (
 from twinplate.core.media.shot import Eye, Shot
 from twinplate.core.media.still.picture import Still
 from twinplate.core.media.still.writer import holds_views
-from twinplate.core.pipeline.fills import filled
+from twinplate.core.pipeline.fills import exported_matte, filled
 from twinplate.core.pipeline.footage import picture as cached_picture
-from twinplate.core.pipeline.mattes import exported_matte, mask_matte
+from twinplate.core.pipeline.mattes import mask_matte
 from twinplate.core.pipeline.object_mattes import effects_matte, objects_matte
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.stabilised_plates import Steadied, steadied

@@ -21,7 +21,7 @@ from twinplate.core.paint.brushes import Easel, paint_of
 from twinplate.core.paint.strokes import PaintStroke
 from twinplate.core.pipeline import footage, inventors, mattes
 from twinplate.core.pipeline.painted_frames import clean_frame, clean_strokes, painted
-from twinplate.core.pipeline.painting import all_touched, easel_with
+from twinplate.core.pipeline.painting import all_touched, easel_with, solid_union
 from twinplate.core.pipeline.patches import with_patches
 from twinplate.core.pipeline.relighting import with_casts_relit
 from twinplate.core.pipeline.scene import Scene
@@ -152,3 +152,12 @@ def filled(work: Work, at: ViewFrame) -> Patch | None:
         return unretouched(work, at)
     paint = all_touched(_easel(work, at, count).values, (_paint(work, at, index) for index in range(count)))
     return stacked(unretouched(work, at), paint)
+
+
+@task
+def exported_matte(work: Work, at: ViewFrame) -> Matte | None:
+    """The one matte that stands for all: what is replaced or painted, and what is there only to be exported."""
+    frame = footage.extent(work).box
+    strokes = (_retouch(work, at, index) for index in range(retouch_count(work, at)))
+    touched = solid_union(stroke.matte(frame) for stroke in strokes if stroke)
+    return Matte.union([mattes.hole(work, at), mattes.union(work, at, "matte"), touched])

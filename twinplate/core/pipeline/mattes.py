@@ -149,12 +149,6 @@ def hole(work: Work, at: ViewFrame) -> Matte | None:
 
 
 @task
-def exported_matte(work: Work, at: ViewFrame) -> Matte | None:
-    """The one matte that stands for all masks: what is replaced, and what is there only to be exported."""
-    return Matte.union([hole(work, at), union(work, at, "matte")])
-
-
-@task
 def hidden(work: Work, at: ViewFrame) -> Matte | None:
     """What a fill may neither look at nor copy from."""
     return _without_patches(work, at, "remove", "keep", "avoid")

@@ -47,8 +47,12 @@ def easel_with(work: Work, at: ViewFrame, pixels: np.ndarray, layers: Iterable[P
     return Easel(values, at, _TracedFootage(work))
 
 
+def solid_union(marks: Iterable[Matte | None]) -> Matte | None:
+    touched = Matte.union(marks)
+    return touched and Matte(touched.box, (touched.alpha > 0) * np.uint8(255))
+
+
 def all_touched(values: np.ndarray, strokes: Iterable[Patch | None]) -> Patch | None:
     """One solid patch of a painted picture, wherever any of its strokes fell."""
-    if not (touched := Matte.union(stroke.matte for stroke in strokes if stroke)):
-        return None
-    return by_hand(Matte(touched.box, (touched.alpha > 0) * np.uint8(255)), values[touched.box.slices])
+    touched = solid_union(stroke.matte for stroke in strokes if stroke)
+    return by_hand(touched, values[touched.box.slices]) if touched else None
