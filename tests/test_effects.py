@@ -230,3 +230,13 @@ def test_someone_who_stands_behind_the_object_is_no_limb_of_it():
     street = Street(passer=behind)
     truth = street.truth[MIDDLE]
     assert not hole_of(street.found())[truth["passer"] & ~dilated(truth["body"], 7)].any()
+
+
+def test_a_companion_in_dark_clothes_is_no_shadow():
+    def companion(picture, frame):
+        body, _ = walker(94 + 7 * frame)
+        picture[body] = (25, 25, 30)
+        return body
+
+    street = Street(passer=companion)
+    assert not hole_of(street.found())[street.truth[MIDDLE]["passer"]].any()

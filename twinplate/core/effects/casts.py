@@ -208,6 +208,12 @@ SHADOWS = Family(
     Cast(0.15, 0.06, 0.1, 0.05),
     _darkness,
 )
+COMPANIONS = Family(
+    ((0,), (-1.1, -0.95, -0.8), (-0.8, -0.65, -0.5, -0.35, 0.35, 0.5, 0.65, 0.8), np.arange(-0.3, 0.31, 0.1).tolist()),
+    Cast(0.04, 0.06, 0.06, 0.04),
+    _darkness,
+)
+"""Someone who keeps pace beside a figure has its shape too, but stands upright."""
 REFLECTIONS = Family(
     ((0,), (0.7, 0.85, 1, 1.1), (0,), np.arange(-0.3, 0.8, 0.06).tolist()), Cast(0.04, 0.06, 0.02, 0.03), likeness
 )
@@ -245,6 +251,10 @@ def fitted(evidence: Sequence[Evidence], family: Family) -> Cast:
     casts = family.all()
     best = casts[scorer(TUNING.coarse_points)(casts).argmax()]
     return _improved(Cast(*best), family, scorer(TUNING.fine_points))
+
+
+def total_score(cast: Cast, evidence: Sequence[Evidence], family: Family) -> float:
+    return float(sum(family.scores(one, points_of(one.figure), np.array([cast]))[0] for one in evidence))
 
 
 def rivals(cast: Cast, best: Cast, evidence: Evidence, family: Family) -> bool:

@@ -52,7 +52,8 @@ def _around_feet(setting: Setting) -> np.ndarray:
         _, sole = figure.foot
         low = figure.matte.box._replace(y0=round(sole - TUNING.feet * figure.size)) & box
         feet[low.within(box)] |= figure.matte.over(low) > 0
-    return dilated(feet, 4) & setting.background.seen
+    # A guessed plate is believed there only if the figure is known to have a shadow, which its legs may cut in two.
+    return dilated(feet, 4) & (setting.background.seen | setting.shadow.flags.any())
 
 
 def _usual(values: np.ndarray, where: np.ndarray, percentile: float) -> float:

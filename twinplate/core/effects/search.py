@@ -13,7 +13,7 @@ import numpy as np
 from twinplate.core.effects import casts
 from twinplate.core.effects.background import Background, background_of, surroundings
 from twinplate.core.effects.belief import Fit, weighed
-from twinplate.core.effects.casts import REFLECTIONS, SHADOWS, Cast, Evidence
+from twinplate.core.effects.casts import COMPANIONS, REFLECTIONS, SHADOWS, Cast, Evidence
 from twinplate.core.effects.figures import Figure, expected, figures_of, size_of
 from twinplate.core.effects.ground import masked
 from twinplate.core.effects.shapes import distance_to, joined
@@ -22,8 +22,9 @@ from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, Matte, coverage, dilated
 from twinplate.core.jobs.stages import stage
 
-CastKind = Literal["shadow", "reflection"]
-FAMILIES = {"shadow": SHADOWS, "reflection": REFLECTIONS}
+CastKind = Literal["companion", "shadow", "reflection"]
+"""Each explains only what those before it leave."""
+FAMILIES = {"companion": COMPANIONS, "shadow": SHADOWS, "reflection": REFLECTIONS}
 
 
 class CastSearch(NamedTuple):
@@ -49,6 +50,8 @@ class CastSearch(NamedTuple):
     """In the figure's sizes: what a mask may have lost of its legs."""
     widest_upright: float = 0.6
     """In those sizes: the widest shadow that leaves the ground at its top."""
+    companion_margin: float = 0.15
+    """In those sizes: by how much a companion's outline may differ from the figure's."""
     margin: float = 0.45
     """In the subject's sizes: how far around it and its casts the second look goes."""
     leap_room: float = 0.35
@@ -103,7 +106,7 @@ def evidence_of(
         ground = _ground_by(figure, box)
         known = ~hidden & (background.seen | ground)
         values = background.contrast
-        if kind == "shadow":
+        if kind != "reflection":
             known &= background.seen | background.is_plain
             values = _own_shade(figure, background, hidden, ground, believed)
         evidence.append(Evidence(figure, background, np.where(known, values, np.float32(np.nan))))
@@ -116,10 +119,17 @@ def _first_look(inputs: Subjects, subject: str, at: ViewFrame) -> Background | N
     return background_of(inputs, subject, at, own, surroundings(own.box, inputs.extent.box)) if own else None
 
 
-def _beyond(shadow: Cast, evidence: Evidence) -> Evidence:
-    """What a shadow does not explain. It is as dark as a dark figure's reflection would be."""
-    shaded = dilated(shadow.drawn(evidence.figure, evidence.box), TUNING.edge)
-    return evidence._replace(values=np.where(shaded, np.float32(np.nan), evidence.values))
+def _beyond(cast: Cast, evidence: Evidence, margin: float) -> Evidence:
+    """What a cast does not explain. `margin` is in the figure's sizes."""
+    distance = distance_to(cast.drawn(evidence.figure, evidence.box))
+    explained = distance <= TUNING.edge + margin * evidence.figure.size
+    return evidence._replace(values=np.where(explained, np.float32(np.nan), evidence.values))
+
+
+def _is_no_shadow(cast: Cast, evidence: list[Evidence]) -> bool:
+    """Whether an upright cast explains the darkness better than any on the ground does."""
+    lying = casts.fitted(evidence, SHADOWS)
+    return casts.total_score(cast, evidence, COMPANIONS) > casts.total_score(lying, evidence, SHADOWS)
 
 
 @stage
@@ -132,10 +142,14 @@ def _fit(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind, given: C
             evidence += evidence_of(inputs, subject, other, background, kind)
     if not evidence:
         return None
+    if kind != "companion" and (companion := _believed(inputs, subject, at, "companion")):
+        evidence = [_beyond(companion.cast, one, TUNING.companion_margin) for one in evidence]
     if kind == "reflection" and (shadow := _believed(inputs, subject, at, "shadow")):
-        evidence = [_beyond(shadow.cast, one) for one in evidence]
-    cast = given or casts.fitted(evidence, FAMILIES[kind])
-    return weighed(cast, evidence, FAMILIES[kind])
+        evidence = [_beyond(shadow.cast, one, 0) for one in evidence]
+    fit = weighed(given or casts.fitted(evidence, FAMILIES[kind]), evidence, FAMILIES[kind])
+    if kind == "companion" and fit.belief >= TUNING.plausible and not _is_no_shadow(fit.cast, evidence):
+        return fit._replace(belief=0)
+    return fit
 
 
 @stage
@@ -184,9 +198,9 @@ def look_ahead(inputs: Subjects, subject: str, at: ViewFrame) -> None:
 
 
 def fit_ahead(inputs: Subjects, subject: str, at: ViewFrame) -> None:
-    """Fit the shadow of a run that is centred on this picture, if one is."""
+    """Fit the first cast of a run that is centred on this picture, if one is."""
     if (at.frame - inputs.extent.first) % TUNING.run == 0:
-        _fit(inputs, subject, at, "shadow", None)
+        _fit(inputs, subject, at, "companion", None)
 
 
 def second_look(inputs: Subjects, subject: str, at: ViewFrame, own: Matte) -> Background:

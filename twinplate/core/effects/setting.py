@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinplate.core.effects import casts
+from twinplate.core.effects import casts, search
 from twinplate.core.effects.background import Background
 from twinplate.core.effects.colours import colour_odds
 from twinplate.core.effects.figures import Bridge, Figure, bridge, expected, figures_of, strips_of
 from twinplate.core.effects.search import FAMILIES, CastKind, evidence_of, fits_near, second_look
+from twinplate.core.effects.shapes import distance_to
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte, coverage, dilated
@@ -35,7 +36,7 @@ class Setting(NamedTuple):
     own: np.ndarray
     """Where it shows."""
     others: np.ndarray
-    """What else is masked."""
+    """What else is masked, and any companion."""
     shadow: PlacedCast
     reflection: PlacedCast
 
@@ -62,6 +63,17 @@ def _placed(inputs: Subjects, subject: str, at: ViewFrame, background: Backgroun
     return PlacedCast(covered, max(fit.strength for fit in fits), max(fit.depth for fit in fits))
 
 
+def _companion(
+    inputs: Subjects, subject: str, at: ViewFrame, background: Background, figures: list[Figure]
+) -> np.ndarray:
+    """What has plainly changed where someone keeps pace with the subject."""
+    upright = _placed(inputs, subject, at, background, "companion")
+    if not upright.strength:
+        return upright.flags
+    near = distance_to(upright.flags) < search.TUNING.companion_margin * max(figure.size for figure in figures)
+    return dilated(near & (background.contrast > upright.strength), 2)
+
+
 def _showing(inputs: Subjects, subject: str, ends: Bridge, background: Background, outline: np.ndarray) -> np.ndarray:
     """A stand-in's `outline`, if it has the colours that the subject has on either side of the gap."""
     colours = []
@@ -85,6 +97,7 @@ def setting_of(inputs: Subjects, subject: str, at: ViewFrame) -> Setting | None:
     if ends := bridge(inputs, subject, at):
         own |= _showing(inputs, subject, ends, background, outline)
     others = coverage(inputs.others(subject, at), background.box) > 0
+    others |= _companion(inputs, subject, at, background, figures) & ~own
     shadow = _placed(inputs, subject, at, background, "shadow")
     reflection = _placed(inputs, subject, at, background, "reflection")
     return Setting(background, figures, outline, own, others, shadow, reflection)
