@@ -105,7 +105,14 @@ def area_of(truth):
 def candidate(values, frames):
     shape = values.shape[:2]
     origin = np.full(shape, Origin.THIS_EYE, np.uint8)
-    return Candidate(values, np.ones(shape, np.float32), np.full(shape, frames, np.int32), origin, np.sign(frames))
+    return Candidate(
+        values,
+        np.ones(shape, np.float32),
+        np.full(shape, frames, np.int32),
+        origin,
+        np.sign(frames),
+        np.zeros((*shape, 4), np.float32),
+    )
 
 
 def test_fusion_prefers_what_meets_the_ring_and_records_it():
@@ -134,14 +141,14 @@ def test_bridging_moves_what_came_before_and_after_to_meet():
 
 def test_what_is_never_seen_is_invented_once_and_inherited():
     plates = plates_of(pan(6, 96, 128, speed=0))
-    first, later = composed(plates, ViewFrame("main", 0)), composed(plates, AT)
+    first, later = composed(plates, ViewFrame("main", 0)).patch, composed(plates, AT).patch
     assert later.invented.all()
     assert psnr(first.values, later.values, white=1) > 45
 
 
 def test_temporal_smoothing_takes_back_a_passing_error():
     plates = plates_of(pan(9, 96, 128, speed=0))
-    patch = composed(plates, AT)
+    patch = composed(plates, AT).patch
     flawed = patch.values.copy()
     flawed[8:16, 8:16] += 0.05
     correction = smoothing(plates, AT, Patch(patch.matte, flawed, patch.provenance))

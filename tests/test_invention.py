@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from twinplate.core.fill.invention.inventor import invent
+from twinplate.core.fill.invention.inventor import invention
 from twinplate.core.media.pixels import Tone
 
 
@@ -24,16 +24,16 @@ def test_what_may_not_be_read_is_neither_copied_nor_changed():
     with_car = picture.copy()
     with_car[hole | ~readable] = (1, 0, 0)
 
-    filled = invent(with_car, hole, readable)
+    filled = invention(with_car, hole, readable).values
 
     assert np.array_equal(filled[~hole], with_car[~hole])
-    assert np.array_equal(filled[hole], invent(picture, hole, readable)[hole])
+    assert np.array_equal(filled[hole], invention(picture, hole, readable).values[hole])
     assert abs(filled[hole].mean() - 0.4) < 0.02
 
 
 def error_of(picture: np.ndarray, hole: np.ndarray) -> float:
     """The RMS error of inventing a hole, in 8-bit levels."""
-    return 255 * float(np.sqrt(((invent(picture * ~hole[..., None], hole) - picture)[hole] ** 2).mean()))
+    return 255 * float(np.sqrt(((invention(picture * ~hole[..., None], hole).values - picture)[hole] ** 2).mean()))
 
 
 def filmed(drawing: np.ndarray, seed: int) -> np.ndarray:
@@ -50,7 +50,7 @@ def test_thin_lines_cross_a_hole_whatever_their_angle(seed):
     picture = filmed(0.3 + 0.6 * np.any(lines, axis=0), seed)
     hole = middle((140, 140), 56, 56)
 
-    filled = invent(picture * ~hole[..., None], hole)
+    filled = invention(picture * ~hole[..., None], hole).values
 
     for line in lines:
         assert np.percentile(filled[line & hole, 0], 20) > 0.55
@@ -71,7 +71,7 @@ def test_bricks_and_windows_repeat_in_step_under_uneven_light(seed):
 def test_a_texture_is_as_rough_inside_the_hole_as_around_it():
     picture = filmed(np.random.default_rng(0).uniform(0.2, 0.8, (120, 120)), 0)
     hole = middle((120, 120), 44, 44)
-    roughness = np.abs(cv2.Laplacian(invent(picture, hole)[..., 0], -1))
+    roughness = np.abs(cv2.Laplacian(invention(picture, hole).values[..., 0], -1))
     assert 0.75 < roughness[hole].mean() / roughness[~hole].mean() < 1.25
 
 
@@ -85,7 +85,9 @@ def test_any_hole_in_any_picture_is_filled_within_the_range_of_what_is_known(see
     readable[0, 0] = True
     known = readable & ~hole
 
-    filled = invent(np.where(known[..., None], picture, np.float32(np.nan)), hole, readable, tone=Tone(0.25, seed > 11))
+    filled = invention(
+        np.where(known[..., None], picture, np.float32(np.nan)), hole, readable, tone=Tone(0.25, seed > 11)
+    ).values
 
     assert filled.dtype == np.float32
     assert np.array_equal(filled[known], picture[known])

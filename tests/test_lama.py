@@ -9,7 +9,7 @@ from footage import read_image, run, write_image, write_sequence
 import twinplate
 from twinplate import Fault, load_project
 from twinplate.core.fill.invention import lama
-from twinplate.core.fill.invention.inventor import invent
+from twinplate.core.fill.invention.inventor import invention
 from twinplate.core.media.pixels import Tone
 
 ORANGE = 0.8, 0.5, 0.2
@@ -85,7 +85,7 @@ def test_the_network_guides_the_invention_at_any_size(network, size, channels):
     hole[-50:-14, -44:-8] = True
     guider = lama.Network.of(str(network)).guide
 
-    filled = invent(picture, hole, tone=Tone(), guider=guider)
+    filled = invention(picture, hole, tone=Tone(), guider=guider).values
 
     assert np.array_equal(filled[~hole], picture[~hole])
     assert filled[-32, -26] == pytest.approx([0.555] if channels == 1 else [*ORANGE, 1][:channels], abs=0.03)

@@ -7,7 +7,7 @@ import numpy as np
 
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.active_plates import ActivePlates
-from twinplate.core.fill.invention.inventor import by_nothing, invent
+from twinplate.core.fill.invention.inventor import by_nothing, invention
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.geometry import Matte, reframe
 from twinplate.core.media.patch import Patch, Provenance
@@ -36,6 +36,8 @@ def _invented_small(plates: ActivePlates, at: ViewFrame, matte: Matte, outdated:
     window = AnalysisWindow.over(box, min(step, *box.size))
     missing = window.any_of(hole)
     if missing.any() and not missing.all():
-        made = invent(window.reduced(values), missing, tone=plates.tone, guider=by_nothing, check=plates.check)
+        made = invention(
+            window.reduced(values), missing, tone=plates.tone, guider=by_nothing, check=plates.check
+        ).values
         values[hole] = window.enlarged(made, box, cv2.INTER_LINEAR)[hole]
     return Patch(matte, np.ascontiguousarray(values[matte.box.within(box)]), Provenance.invented(matte.box.shape))

@@ -14,22 +14,47 @@ from twinplate.core.jobs.tasks import Call, Task, Work, positional
 class Inputs(Protocol):
     """What the inputs of any such algorithm offer."""
 
-    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...]) -> Any: ...
+    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], view: str = "") -> Any:
+        """Of a stage on these inputs, or on a named `View` of them."""
 
     def check(self) -> None:
         """Raise `Cancelled` if the work is no longer wanted. Long loops call this."""
+
+
+class View[Base: Inputs]:
+    """Inputs that are made from others, and keep their results with them."""
+
+    classes: ClassVar[dict[str, type[View[Any]]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        cls.classes[cls.__name__] = cls
+
+    def __init__(self, base: Base) -> None:
+        self.base = base
+
+    @classmethod
+    def of(cls, inputs: Inputs, name: str) -> Inputs:
+        """With no name, the inputs themselves."""
+        return cls.classes[name](inputs) if name else inputs
+
+    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], view: str = "") -> Any:
+        assert not view, "a view has no views"
+        return self.base.result_of(stage, args, type(self).__name__)
+
+    def check(self) -> None:
+        self.base.check()
 
 
 class MemoryInputs:
     """Inputs that keep every result for as long as they live."""
 
     def __init__(self) -> None:
-        self._results: dict[tuple[Stage[..., Any], tuple[Any, ...]], Any] = {}
+        self._results: dict[tuple[Stage[..., Any], tuple[Any, ...], str], Any] = {}
 
-    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...]) -> Any:
-        if (stage, args) not in self._results:
-            self._results[stage, args] = stage.function(self, *args)
-        return self._results[stage, args]
+    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], view: str = "") -> Any:
+        if (stage, args, view) not in self._results:
+            self._results[stage, args, view] = stage.function(View.of(self, view), *args)
+        return self._results[stage, args, view]
 
     def check(self) -> None:
         pass
@@ -46,23 +71,23 @@ class TracedInputs:
     def __init__(self, work: Work) -> None:
         self.work = work
 
-    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...]) -> Any:
-        return self.work.ask(Call(stage.task, (type(self).__name__, *args)))
+    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], view: str = "") -> Any:
+        return self.work.ask(Call(stage.task, (type(self).__name__, view, *args)))
 
     def check(self) -> None:
         self.work.check()
 
 
 class _StageTask(Task[..., Any]):
-    """Its first argument names the class of its inputs."""
+    """Its first arguments name the class of its inputs, and any view of them."""
 
     def run(self, work: Work, *args: Any) -> Any:
-        inputs, *rest = args
-        return self.function(TracedInputs.classes[inputs](work), *rest)
+        inputs, view, *rest = args
+        return self.function(View.of(TracedInputs.classes[inputs](work), view), *rest)
 
     @property
     def argument_types(self) -> list[Any]:
-        return [str, *super().argument_types]
+        return [str, str, *super().argument_types]
 
 
 class Stage[**Arguments, Value]:

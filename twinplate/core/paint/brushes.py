@@ -8,7 +8,7 @@ import numpy as np
 from twinplate.core.extent import Extent, ViewFrame
 from twinplate.core.fill.flow.flow_completion import completed_motion
 from twinplate.core.fill.holes import LEAST_SURROUND
-from twinplate.core.fill.invention.inventor import Guider, invent
+from twinplate.core.fill.invention.inventor import Guider, invention
 from twinplate.core.fill.matching import blurred
 from twinplate.core.fill.pixels.highlights import Highlights
 from twinplate.core.fill.pixels.membrane import relit
@@ -112,7 +112,7 @@ def _invented(easel: Easel, mark: Matte) -> np.ndarray:
     values = easel.values[box.slices]
     covered = mark.over(box) > 0
     if not covered.all():
-        values = invent(values, covered, tone=footage.tone, guider=footage.guider, check=footage.check)
+        values = invention(values, covered, tone=footage.tone, guider=footage.guider, check=footage.check).values
     return values[mark.box.within(box)]
 
 

@@ -14,7 +14,7 @@ from twinplate.core.document.stickers import read_sticker
 from twinplate.core.document.surfaces import Sticker, Surface
 from twinplate.core.extent import ViewFrame
 from twinplate.core.files import stamp
-from twinplate.core.fill.invention.inventor import invent
+from twinplate.core.fill.invention.inventor import invention
 from twinplate.core.fill.plates import Masked
 from twinplate.core.geometry import Box, Matte, dilated, transform
 from twinplate.core.jobs.tasks import Deferred, Work, fact, task
@@ -177,7 +177,7 @@ def _with_invention(work: Work, mask_id: str, sheet: Sheet, hole: np.ndarray) ->
     def invented(colours: np.ndarray, unknown: np.ndarray, readable: np.ndarray) -> np.ndarray:
         values = shot_tone.from_working(colours)
         return shot_tone.working(
-            invent(values, unknown, readable, tone=shot_tone, guider=guider(work), check=work.check)
+            invention(values, unknown, readable, tone=shot_tone, guider=guider(work), check=work.check).values
         )
 
     return with_invention(sheet, hole, sheet.grid.weight_from(found.grid, found.steady) > 0.5, invented)

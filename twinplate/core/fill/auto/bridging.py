@@ -10,6 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from twinplate.core.fill.auto.addresses import forwarded, own_addresses
 from twinplate.core.fill.auto.candidates import Candidate, FillArea, local_mean, tamed
 from twinplate.core.fill.pixels.blending import add_weighted, chosen
 from twinplate.core.geometry import Box
@@ -58,12 +59,15 @@ def _local_miss(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def _moved(candidate: Candidate, values: np.ndarray, shift: np.ndarray, share: np.ndarray, area: FillArea) -> Candidate:
     """Drawn by `share` towards its values at a shift, which is in the window's pixels."""
     step = area.window.step
-    places = Box.of(area.box.size).grid() + step * area.enlarged(shift)
+    shifts = step * area.enlarged(shift)
+    places = Box.of(area.box.size).grid() + shifts
     inside = cv2.blur(_has(candidate, area).astype(np.float32), (4 * step + 1, 4 * step + 1))
     share = share * cv2.pow(_read(inside, places), TUNING.edge_power)
     moved = candidate.values.copy()
     add_weighted(moved, share.astype(np.float32), _read(values, places, cv2.INTER_CUBIC) - moved)
-    return replace(candidate, values=moved)
+    own = chosen(area.known, own_addresses(area.known.shape), candidate.addresses)
+    addresses = chosen(share > 0.5, forwarded(_read(own, places, cv2.INTER_NEAREST), shifts), candidate.addresses)
+    return replace(candidate, values=moved, addresses=addresses)
 
 
 def bridged(before: Candidate, after: Candidate, area: FillArea) -> list[Candidate]:

@@ -27,6 +27,7 @@ class Candidate:
     origin: np.ndarray
     side: int
     """Candidates of different sides have no source in common: before (-1), after (1), the other eye (0)."""
+    addresses: np.ndarray
 
 
 class FillArea(NamedTuple):

@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import astuple
 
 from twinplate.core.extent import ViewFrame
+from twinplate.core.fill.auto.addresses import forwarded, own_addresses
 from twinplate.core.fill.auto.candidates import Candidate, FillArea
 from twinplate.core.fill.auto.chains import HOLE_MARGIN, chain, hop, link, stride_at
 from twinplate.core.fill.auto.enclosure import enclosure_of
@@ -17,7 +19,7 @@ from twinplate.core.fill.auto.gathering import gathered
 from twinplate.core.fill.auto.motion import light_jumps_at
 from twinplate.core.fill.auto.visibility import OCCLUDED, Hop, Matches
 from twinplate.core.fill.holes import pieces, surroundings
-from twinplate.core.fill.invention.inventor import invent
+from twinplate.core.fill.invention.inventor import invention
 from twinplate.core.fill.light_jumps import LightCurve
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.pixels.blending import copy_where
@@ -35,6 +37,12 @@ class Composition(NamedTuple):
 
 
 TUNING = Composition()
+
+
+class Composite(Struct, frozen=True, eq=False):
+    patch: Patch
+    addresses: np.ndarray
+    """Over the patch's box."""
 
 
 def _curve_from(plates: Plates, at: ViewFrame, parent: ViewFrame) -> LightCurve | None:
@@ -69,7 +77,8 @@ def _inherited(plates: Plates, at: ViewFrame, parent: ViewFrame, matches: Matche
     waiting = matches.steps == OCCLUDED
     box = Box.around(matches.places[waiting]).grown(REACH) & plates.extent.box
     places = matches.places[waiting] - box.origin
-    patch = composed(plates, parent)
+    theirs = composed(plates, parent)
+    patch = theirs.patch if theirs else None
     plate, known = cutout(source(plates, parent), box, patch)
     values = np.zeros((*waiting.shape, plate.shape[2]), np.float32)
     values[waiting] = sample(plate, places, tone=plates.tone)
@@ -82,8 +91,13 @@ def _inherited(plates: Plates, at: ViewFrame, parent: ViewFrame, matches: Matche
         if parent.view != at.view:
             origin = np.where(origin == Origin.THIS_EYE, Origin.OTHER_EYE, origin)
         provenance.took(waiting, frames + parent.frame - at.frame, origin, 0)
+    addresses = own_addresses(waiting.shape)
+    if theirs:
+        addresses[waiting] = values_at(reframe(theirs.addresses, theirs.patch.box, box), places)
+    shifts = matches.places - matches.box.grid()
+    forwarded(addresses, shifts, parent.frame - at.frame, other_eye=parent.view != at.view)
     waiting[waiting] = values_at(~dilated(~known, REACH), places)
-    return Candidate(values, waiting.astype(np.float32), provenance.frames, provenance.origin, 0)
+    return Candidate(values, waiting.astype(np.float32), provenance.frames, provenance.origin, 0, addresses)
 
 
 def _from_hero(plates: Plates, at: ViewFrame, box: Box, others: list[Candidate]) -> list[Candidate]:
@@ -99,27 +113,39 @@ def _from_hero(plates: Plates, at: ViewFrame, box: Box, others: list[Candidate])
     return [replace(candidate, weight=TUNING.hero_weight * candidate.weight * has_sources)]
 
 
-def _invented(plates: Plates, at: ViewFrame, box: Box, partial: Cutout, missing: np.ndarray) -> np.ndarray:
-    """The values of a box, with what is missing made up. An enclosed hole takes after its own surface alone."""
+def _invented(
+    plates: Plates, at: ViewFrame, box: Box, partial: Cutout, missing: np.ndarray, addresses: np.ndarray
+) -> np.ndarray:
+    """The values of a box, with what is missing made up. Its addresses are completed too.
+
+    An enclosed hole takes after its own surface alone.
+    """
     (values, readable), around = surroundings(plates, at, box, partial)
     if (enclosure := enclosure_of(plates, at, box)) and (own := readable & enclosure.surface_in(around)).any():
         readable = own
     wanted = reframe(missing, box, around)
-    made = invent(values, wanted, readable, tone=plates.tone, guider=plates.guider, check=plates.check)
-    return made[box.within(around)]
+    made = invention(values, wanted, readable, tone=plates.tone, guider=plates.guider, check=plates.check)
+    inner = box.within(around)
+    copied = made.copied[inner][missing].astype(np.float32)
+    shifts = copied - Box.of(around.size).grid()[inner][missing]
+    addresses[missing] = forwarded(values_at(reframe(addresses, box, around), copied), shifts)
+    return made.values[inner]
 
 
 def _piece(
     plates: Plates, at: ViewFrame, box: Box, hole: np.ndarray, chains: dict[int, Hop]
-) -> tuple[np.ndarray, Provenance]:
+) -> tuple[np.ndarray, Provenance, np.ndarray]:
+    """Its values, provenance and addresses."""
     plate, known = cutout(visible(plates, at), box)
     area = FillArea(plate, known, AnalysisWindow.over(box), plates.tone)
     provenance = Provenance.invented(box.shape)
+    addresses = own_addresses(box.shape)
 
     def take(candidates: list[Candidate]) -> None:
         result = fused(candidates, area)
         new = hole & result.found & ~known
         copy_where(new, result.values, plate)
+        copy_where(new, result.addresses, addresses)
         for theirs, ours in zip(astuple(result.provenance), astuple(provenance), strict=True):
             np.copyto(ours, theirs, where=new)
         known[new] = True
@@ -134,22 +160,24 @@ def _piece(
             take([_inherited(plates, at, parent, matches)])
     provenance.confidence[provenance.origin == Origin.INVENTED] = 0
     if missing.any():
-        return _invented(plates, at, box, Cutout(plate, known), missing), provenance
-    return plate, provenance
+        plate = _invented(plates, at, box, Cutout(plate, known), missing, addresses)
+    return plate, provenance, addresses
 
 
 @stage
-def composed(plates: Plates, at: ViewFrame) -> Patch | None:
+def composed(plates: Plates, at: ViewFrame) -> Composite | None:
     if not (hole := plates.hole(at)):
         return None
+    addresses = own_addresses(hole.box.shape)
     if painted := plates.clean_frame(at):
         provenance = Provenance.invented(hole.box.shape)
         provenance.took(hole.alpha > 0, 0, Origin.CLEAN_FRAME, 1)
-        return Patch(hole, painted.pixels[hole.box.slices], provenance)
+        return Composite(Patch(hole, painted.pixels[hole.box.slices], provenance), addresses)
     chains = {way: found for way in (-1, 1) if (found := chain(plates, at, way))}
     parts = []
     for piece in pieces(hole, HOLE_MARGIN):
         box = piece.grown(HOLE_MARGIN) & plates.extent.box
-        values, provenance = _piece(plates, at, box, reframe(hole.over(piece) > 0, piece, box), chains)
+        values, provenance, own = _piece(plates, at, box, reframe(hole.over(piece) > 0, piece, box), chains)
         parts.append((piece, box, values, provenance))
-    return Patch.assembled(hole, parts)
+        addresses[piece.within(hole.box)] = own[piece.within(box)]
+    return Composite(Patch.assembled(hole, parts), addresses)

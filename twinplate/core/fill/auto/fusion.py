@@ -10,6 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from twinplate.core.fill.auto.addresses import own_addresses
 from twinplate.core.fill.auto.candidates import Candidate, FillArea, local_mean, mean_square, tamed
 from twinplate.core.fill.auto.visibility import RING
 from twinplate.core.fill.matching import blurred
@@ -68,6 +69,8 @@ class Fused(NamedTuple):
     found: np.ndarray
     """Where the candidates gave anything."""
     provenance: Provenance
+    addresses: np.ndarray
+    """Those of the candidate that leads at each pixel."""
 
 
 class _Verdict(NamedTuple):
@@ -189,8 +192,9 @@ def fused(candidates: list[Candidate], area: FillArea) -> Fused:
     gives the coarse picture, and the best of them the fine detail.
     """
     provenance = Provenance.invented(area.known.shape)
+    addresses = own_addresses(area.known.shape)
     if not candidates:
-        return Fused(area.plate, np.zeros_like(area.known), provenance)
+        return Fused(area.plate, np.zeros_like(area.known), provenance, addresses)
     candidates, area, highlights = tamed(candidates, area)
     ring = np.flatnonzero(area.known & dilated(~area.known, RING))
     verdicts = list(_verdicts(candidates, ring, area))
@@ -206,6 +210,7 @@ def fused(candidates: list[Candidate], area: FillArea) -> Fused:
         leads = leader == index
         copy_where(leads, candidate.origin, provenance.origin)
         copy_where(leads, candidate.frames, provenance.frames)
+        copy_where(leads, candidate.addresses, addresses)
         copy_where(leads, area.enlarged(confidence), provenance.confidence)
     copy_where(~found, area.plate, mean)
 
@@ -216,4 +221,4 @@ def fused(candidates: list[Candidate], area: FillArea) -> Fused:
     ring = ring[found.ravel()[ring]]
     if len(ring):
         result += _light(result, ring, area)
-    return Fused(highlights.restored(result), found, provenance)
+    return Fused(highlights.restored(result), found, provenance, addresses)

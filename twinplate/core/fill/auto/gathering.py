@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
@@ -73,7 +74,10 @@ def pulled(plates: Plates, matches: Matches, wanted: np.ndarray, start: ViewFram
             weight[here] *= TUNING.other_light_weight
     shape = wanted.shape
     values = pixels.view(np.float32).reshape(*shape, channels)
-    return Candidate(values, weight.reshape(shape), frames.reshape(shape), origin.reshape(shape), way)
+    later = frames.reshape(shape)
+    eye = np.full(shape, not way, np.float32)
+    addresses = cv2.merge([matches.places - matches.box.grid(), later.astype(np.float32), eye])
+    return Candidate(values, weight.reshape(shape), later, origin.reshape(shape), way, addresses)
 
 
 def _yielding(candidate: Candidate, painted: np.ndarray) -> Candidate:

@@ -5,10 +5,12 @@ import numpy as np
 
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.chains import link
+from twinplate.core.fill.auto.enlarging import enlarged_hop
 from twinplate.core.fill.auto.motion import light_jumps_at
 from twinplate.core.fill.auto.visibility import LOST, Hop
 from twinplate.core.fill.matching import grain_of
 from twinplate.core.fill.plates import Plates
+from twinplate.core.fill.reduced_plates import for_deciding
 from twinplate.core.fill.sources import cutout, visible
 from twinplate.core.geometry import Box, offset
 from twinplate.core.media.pixels import colour_of
@@ -35,8 +37,9 @@ def _between(plates: Plates, at: ViewFrame, other: ViewFrame, step: Hop) -> tupl
 
 def measured_grain(plates: Plates, at: ViewFrame) -> tuple[np.ndarray, float] | None:
     """Its covariance between channels and its size in pixels, from what differs in a neighbouring frame."""
+    small, reduction = for_deciding(plates, at)
     for other in filter(plates.extent.has, (at.later(1), at.later(-1))):
-        step = link(plates, at, other)
-        if step and (step.steps != LOST).any() and not light_jumps_at(plates, at, other):
-            return _between(plates, at, other, step)
+        step = link(small, at, other)
+        if step and (step.steps != LOST).any() and not light_jumps_at(small, at, other):
+            return _between(plates, at, other, enlarged_hop(step, reduction))
     return None

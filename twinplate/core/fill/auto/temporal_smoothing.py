@@ -107,7 +107,7 @@ def smoothing(plates: Plates, at: ViewFrame, patch: Patch) -> np.ndarray:
         shared = step.window.resampled(occluded, own.window, cv2.INTER_NEAREST) * (need > 0)
         if not (shared.any() and (neighbour := composed(plates, other))):
             continue
-        theirs = _reduced(plates, neighbour)
+        theirs = _reduced(plates, neighbour.patch)
         places = theirs.window.own_places(step.window.resampled(step.places, own.window))
         colours = cv2.remap(theirs.colours, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         shared &= cv2.remap(theirs.filled.view(np.uint8), places, None, cv2.INTER_NEAREST)

@@ -34,13 +34,20 @@ class Matches(Struct, frozen=True, eq=False):
 
     @classmethod
     def enlarged(cls, window: AnalysisWindow, places: np.ndarray, steps: np.ndarray, box: Box) -> Matches:
-        """From those at a window's pixels. Between neighbours that move alike it interpolates."""
-        moves = (places - window.grid()).astype(np.float32, copy=False)
-        whole = window.enlarged(moves, box, cv2.INTER_NEAREST)
+        """From those at a window's pixels."""
+        whole_steps = window.enlarged(steps.astype(np.float32), box, cv2.INTER_NEAREST).astype(np.int32)
+        return cls(box, places_over(window, places, box), whole_steps)
+
+
+def places_over(window: AnalysisWindow, places: np.ndarray, box: Box) -> np.ndarray:
+    """At every pixel of a box, from those at a window's. Between neighbours that move alike it interpolates."""
+    moves = (places - window.grid()).astype(np.float32, copy=False)
+    whole = window.enlarged(moves, box, cv2.INTER_NEAREST)
+    if window.step > 1:
         smooth = window.enlarged(moves, box, cv2.INTER_LINEAR)
         np.copyto(whole, smooth, where=cv2.absdiff(smooth, whole) < window.step / 2)
-        whole += box.grid()
-        return cls(box, whole, window.enlarged(steps.astype(np.float32), box, cv2.INTER_NEAREST).astype(np.int32))
+    whole += box.grid()
+    return whole
 
 
 class Hop(Struct, frozen=True, eq=False):

@@ -238,10 +238,16 @@ def self_similarity(look: np.ndarray, hole: np.ndarray, apart: int) -> np.ndarra
     return offsets[np.abs(offsets).max(axis=1) >= apart]
 
 
-def textured(gap: Gap, guide: Guide, check: Callable[[], None]) -> np.ndarray:
-    """The gap's values with the hole filled by known patches, which keep to the guide as far as that is sure."""
+class Invention(NamedTuple):
+    values: np.ndarray
+    copied: np.ndarray
+    """(height, width, 2): for each pixel of the hole, the position that its texture came from; or else its own."""
+
+
+def textured(gap: Gap, guide: Guide, check: Callable[[], None]) -> Invention:
+    """The gap with its hole filled by known patches, which keep to the guide as far as that is sure."""
     if not _usable(~gap.known).any():
-        return guide.values
+        return Invention(guide.values, Box.of(gap.hole.shape[::-1]).grid())
     match, trust = _matches(gap._replace(values=np.dstack([guide.values, _contrast(gap, guide)])), guide, check)
     result = guide.values.copy()
     seamless = guide.values.copy()
@@ -257,4 +263,4 @@ def textured(gap: Gap, guide: Guide, check: Callable[[], None]) -> np.ndarray:
     crisp += TUNING.light_pull * mean_nearby(guide.values[part] - crisp, hole, light_blur)
     structure_blur = max(TUNING.coarse_blur, guide.softness)
     crisp += guide.sureness[part][..., None] * mean_nearby(guide.values[part] - crisp, hole, structure_blur)
-    return np.where(gap.hole[..., None], result, gap.values)
+    return Invention(np.where(gap.hole[..., None], result, gap.values), match)
