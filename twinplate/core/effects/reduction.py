@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 
+from twinplate.core.fill.reduced_plates import enlarged_box, reduced_box
 from twinplate.core.geometry import Box, Matte
 from twinplate.core.media.pixels import Tone, to_float, to_rgb
 
@@ -17,8 +18,7 @@ def step_of(frame: Box) -> int:
 
 
 def reduced_frame(frame: Box) -> Box:
-    width, height = (math.ceil(side / step_of(frame)) for side in frame.size)
-    return Box.of((width, height))
+    return reduced_box(frame, step_of(frame))
 
 
 def reduced_picture(pixels: np.ndarray, tone: Tone) -> np.ndarray:
@@ -35,11 +35,9 @@ def reduced_picture(pixels: np.ndarray, tone: Tone) -> np.ndarray:
 def reduced(matte: Matte, frame: Box) -> Matte | None:
     """Solid where it covers half of a pixel."""
     step = step_of(frame)
-    x0, y0 = (edge // step for edge in matte.box.origin)
-    x1, y1 = (math.ceil(edge / step) for edge in matte.box.end)
-    alpha = matte.over(Box(step * x0, step * y0, step * x1, step * y1))
-    small = cv2.resize(alpha, (x1 - x0, y1 - y0), interpolation=cv2.INTER_AREA)
-    return Matte.trimmed((small > small.max() // 2) * np.uint8(255), x0, y0)
+    box = reduced_box(matte.box, step)
+    small = cv2.resize(matte.over(enlarged_box(box, step)), box.size, interpolation=cv2.INTER_AREA)
+    return Matte.trimmed((small > small.max() // 2) * np.uint8(255), *box.origin)
 
 
 def enlarged(matte: Matte, frame: Box) -> Matte | None:
@@ -47,5 +45,5 @@ def enlarged(matte: Matte, frame: Box) -> Matte | None:
     step = step_of(frame)
     box = matte.box.grown(1) & reduced_frame(frame)
     alpha = cv2.resize(matte.over(box), None, fx=step, fy=step) > 127
-    large = Matte(Box(*(step * edge for edge in box)), alpha * np.uint8(255))
+    large = Matte(enlarged_box(box, step), alpha * np.uint8(255))
     return Matte.trimmed(large.over(large.box & frame), *large.box.origin)

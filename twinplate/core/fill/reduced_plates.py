@@ -12,7 +12,7 @@ from twinplate.core.extent import Extent, ViewFrame, view_frames
 from twinplate.core.fill.invention.inventor import Guider
 from twinplate.core.fill.plates import Masked, Plates
 from twinplate.core.geometry import Box, Matte, signed_distance
-from twinplate.core.jobs.stages import View, stage
+from twinplate.core.jobs.stages import DerivedInputs, stage
 from twinplate.core.media.pixels import Tone, to_float
 
 
@@ -91,7 +91,7 @@ def _clean_frame(plates: Plates, at: ViewFrame) -> Masked | None:
     return painted and Masked(reduced_pixels(painted.pixels, step), _reduced_matte(painted.hidden, plates.extent.box))
 
 
-class ReducedPlates(View[Plates]):
+class ReducedPlates(DerivedInputs[Plates]):
     @cached_property
     def extent(self) -> Extent:
         whole = self.base.extent

@@ -14,17 +14,17 @@ from twinplate.core.jobs.tasks import Call, Task, Work, positional
 class Inputs(Protocol):
     """What the inputs of any such algorithm offer."""
 
-    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], view: str = "") -> Any:
-        """Of a stage on these inputs, or on a named `View` of them."""
+    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], derived: str = "") -> Any:
+        """Of a stage on these inputs, or on the `DerivedInputs` of that name."""
 
     def check(self) -> None:
         """Raise `Cancelled` if the work is no longer wanted. Long loops call this."""
 
 
-class View[Base: Inputs]:
+class DerivedInputs[Base: Inputs]:
     """Inputs that are made from others, and keep their results with them."""
 
-    classes: ClassVar[dict[str, type[View[Any]]]] = {}
+    classes: ClassVar[dict[str, type[DerivedInputs[Any]]]] = {}
 
     def __init_subclass__(cls) -> None:
         cls.classes[cls.__name__] = cls
@@ -37,8 +37,8 @@ class View[Base: Inputs]:
         """With no name, the inputs themselves."""
         return cls.classes[name](inputs) if name else inputs
 
-    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], view: str = "") -> Any:
-        assert not view, "a view has no views"
+    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], derived: str = "") -> Any:
+        assert not derived, "inputs are derived only once"
         return self.base.result_of(stage, args, type(self).__name__)
 
     def check(self) -> None:
@@ -51,10 +51,10 @@ class MemoryInputs:
     def __init__(self) -> None:
         self._results: dict[tuple[Stage[..., Any], tuple[Any, ...], str], Any] = {}
 
-    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], view: str = "") -> Any:
-        if (stage, args, view) not in self._results:
-            self._results[stage, args, view] = stage.function(View.of(self, view), *args)
-        return self._results[stage, args, view]
+    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], derived: str = "") -> Any:
+        if (stage, args, derived) not in self._results:
+            self._results[stage, args, derived] = stage.function(DerivedInputs.of(self, derived), *args)
+        return self._results[stage, args, derived]
 
     def check(self) -> None:
         pass
@@ -71,19 +71,19 @@ class TracedInputs:
     def __init__(self, work: Work) -> None:
         self.work = work
 
-    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], view: str = "") -> Any:
-        return self.work.ask(Call(stage.task, (type(self).__name__, view, *args)))
+    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], derived: str = "") -> Any:
+        return self.work.ask(Call(stage.task, (type(self).__name__, derived, *args)))
 
     def check(self) -> None:
         self.work.check()
 
 
 class _StageTask(Task[..., Any]):
-    """Its first arguments name the class of its inputs, and any view of them."""
+    """Its first arguments name the class of its inputs, and of any that are derived from them."""
 
     def run(self, work: Work, *args: Any) -> Any:
-        inputs, view, *rest = args
-        return self.function(View.of(TracedInputs.classes[inputs](work), view), *rest)
+        inputs, derived, *rest = args
+        return self.function(DerivedInputs.of(TracedInputs.classes[inputs](work), derived), *rest)
 
     @property
     def argument_types(self) -> list[Any]:
