@@ -15,7 +15,7 @@ import numpy as np
 from twinplate.core.fill.plates import Masked
 from twinplate.core.geometry import Box, transform, translation
 from twinplate.core.surfaces.quads import rectangle, size_of
-from twinplate.core.surfaces.tracking.following import Follower, Hold, Target
+from twinplate.core.surfaces.tracking.following import Follower, Hold, TrackedRegion
 from twinplate.resources import textures
 
 SIZE = (1920, 1080)
@@ -52,7 +52,7 @@ def footage(*, hard: bool) -> list[np.ndarray]:
 
 def ours(frames: list[np.ndarray]) -> list[np.ndarray]:
     size = size_of(SHAPE)
-    target = Target(size, tuple(map(tuple, rectangle(size))))
+    target = TrackedRegion(size, tuple(map(tuple, rectangle(size))))
     follower = Follower(lambda frame: Masked(frames[frame], None), target, 0, SHAPE)
     hold = Hold.at_key(0, SHAPE)
     corners = [SHAPE]

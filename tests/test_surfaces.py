@@ -16,7 +16,7 @@ from twinplate.core.fill.plates import Masked
 from twinplate.core.geometry import Matte, transform, translation
 from twinplate.core.surfaces.blur import spread_by, streak, within
 from twinplate.core.surfaces.quads import corners_of, pinned, rectangle, size_of
-from twinplate.core.surfaces.tracking.following import Follower, Hold, Target
+from twinplate.core.surfaces.tracking.following import Follower, Hold, TrackedRegion
 from twinplate.core.surfaces.wires import wire_between
 
 WALL = wall(6)
@@ -40,7 +40,7 @@ def passer(picture, index):
 def followed(made, model="perspective", hidden=None):
     """Corners in every frame, with NaN where hold was lost."""
     size = size_of(SIGN)
-    target = Target(size, tuple(map(tuple, rectangle(size))), model)
+    target = TrackedRegion(size, tuple(map(tuple, rectangle(size))), model)
     greys = [cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in made.shot]
     follower = Follower(lambda frame: Masked(greys[frame], hidden), target, 0, SIGN)
     hold, corners = Hold.at_key(0, SIGN), [SIGN]

@@ -24,7 +24,7 @@ VISIBLE_ERROR = 32
 """In 8-bit levels, of any colour."""
 
 
-class Score(NamedTuple):
+class DemoScore(NamedTuple):
     psnr: float
     """From the true plate, where the walker and the shadow were."""
     walker_left: float
@@ -48,7 +48,7 @@ def _worst_share(flags: np.ndarray, part: np.ndarray) -> float:
     return float((flags & part).sum(axis=(1, 2)).max() / part.sum(axis=(1, 2)).max())
 
 
-def score(clean: Path, truth: Path) -> Score:
+def score(clean: Path, truth: Path) -> DemoScore:
     """Of a result, given the folder that the demo was written to."""
 
     def pictures(folder: Path) -> np.ndarray:
@@ -66,7 +66,7 @@ def score(clean: Path, truth: Path) -> Score:
     left = wrong & ~_visible(result, pictures(truth / "shot"))
     squared_error = np.mean((result - plate)[walker | shadow].astype(float) ** 2)
     psnr = float(10 * np.log10(255**2 / squared_error))
-    return Score(psnr, _worst_share(left, walker), _worst_share(left, shadow), _worst_share(wrong, van))
+    return DemoScore(psnr, _worst_share(left, walker), _worst_share(left, shadow), _worst_share(wrong, van))
 
 
 def run_demo(

@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QFileDialog, QInputDialog, QWidget
 from twinplate.app.controllers.autosave import Autosave, RecoveryCopy, abandoned_copies
 from twinplate.app.controllers.background_jobs import BackgroundJobs, JobKind
 from twinplate.app.controllers.document import Document
-from twinplate.app.controllers.masking import Masking
+from twinplate.app.controllers.masks.masking import Masking
 from twinplate.app.data_folder import data_folder
 from twinplate.core.document.edits import imported_mask, relinked, with_layer
 from twinplate.core.document.model import Project

@@ -6,22 +6,22 @@ from typing import get_args
 from PyQt6.QtCore import QObject, QTimer, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
-from twinplate.app.controllers.auto_masking import AutoMasking
 from twinplate.app.controllers.background_jobs import BackgroundJobs
 from twinplate.app.controllers.clean_frames import CleanFrames
 from twinplate.app.controllers.clustering import Clustering
 from twinplate.app.controllers.document import Document
 from twinplate.app.controllers.fill_settings import FillSettings
 from twinplate.app.controllers.live_results import LiveResults
-from twinplate.app.controllers.masking import Masking
-from twinplate.app.controllers.organising import Organising
+from twinplate.app.controllers.masks.auto_masking import AutoMasking
+from twinplate.app.controllers.masks.masking import Masking
+from twinplate.app.controllers.masks.organising import Organising
+from twinplate.app.controllers.masks.shaping import Shaping
+from twinplate.app.controllers.masks.surfacing import Surfacing
 from twinplate.app.controllers.painting import Painting
 from twinplate.app.controllers.playback import Playback
 from twinplate.app.controllers.project_files import ProjectFiles
 from twinplate.app.controllers.reviewing import Reviewing
-from twinplate.app.controllers.shaping import Shaping
 from twinplate.app.controllers.stabilising import Stabilising
-from twinplate.app.controllers.surfacing import Surfacing
 from twinplate.app.controllers.worker_pool import WorkerPool
 from twinplate.app.shell.preferences import Preferences
 from twinplate.app.shell.workflows import OF_TOOL

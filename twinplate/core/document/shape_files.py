@@ -17,12 +17,12 @@ from twinplate.core.media.shot import Shot
 from twinplate.core.motion.poses import Motion
 from twinplate.core.roto.splines import Spline
 from twinplate.core.shapes.formats import files
-from twinplate.core.shapes.formats.layers import Stage
+from twinplate.core.shapes.formats.layers import ShotFormat
 from twinplate.core.surfaces.quads import pinned
 
 
-def stage_of(shot: Shot) -> Stage:
-    return Stage(shot.size, shot.frames, shot.pixel_aspect)
+def stage_of(shot: Shot) -> ShotFormat:
+    return ShotFormat(shot.size, shot.frames, shot.pixel_aspect)
 
 
 def files_by_view(path: str | Path, shot: Shot) -> dict[str, Path]:

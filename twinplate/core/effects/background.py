@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from twinplate.core.effects.figures import size_of
 from twinplate.core.effects.ground import grey_of, masked
-from twinplate.core.effects.references import BLACK, Target, aligned, references_for
+from twinplate.core.effects.references import BLACK, OwnCrop, aligned, references_for
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, Matte, dilated
@@ -189,7 +189,7 @@ def background_of(
 
     size = size_of(own.box)
     clearance = round(TUNING.clearance * size) + 2
-    target = Target.of(inputs.picture(at), box, unusable(at), own.box)
+    target = OwnCrop.of(inputs.picture(at), box, unusable(at), own.box)
     references = references_for(inputs, subject, at, own.box, box)
     if not spoilt:  # Where the subject lingers, so do its effects.
         references = [reference for reference in references if reference.is_clear]

@@ -41,7 +41,7 @@ class Believing(NamedTuple):
 TUNING = Believing()
 
 
-class Fit(NamedTuple):
+class CastFit(NamedTuple):
     cast: Cast
     strength: float
     """The usual log ratio within it."""
@@ -78,11 +78,11 @@ def _likeness(cast: Cast, evidence: Evidence) -> float:
     return own - max(np.mean(beside), 0)
 
 
-def weighed(cast: Cast, evidence: Sequence[Evidence], family: Family) -> Fit:
+def weighed(cast: Cast, evidence: Sequence[Evidence], family: Family) -> CastFit:
     """A cast, with what some pictures say of it."""
     pairs = [(casts.adapted([cast], one, family), one) for one in evidence]
     within, depth, standing = np.median([_standing(*pair) for pair in pairs], axis=0).tolist()
     if family is casts.REFLECTIONS:
         likeness = float(np.median([_likeness(*pair) for pair in pairs]))
-        return Fit(cast, within, depth, likeness / TUNING.likeness)
-    return Fit(cast, within, depth, min(within / TUNING.faintest, standing / TUNING.stands_out))
+        return CastFit(cast, within, depth, likeness / TUNING.likeness)
+    return CastFit(cast, within, depth, min(within / TUNING.faintest, standing / TUNING.stands_out))

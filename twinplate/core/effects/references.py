@@ -95,7 +95,7 @@ def warped(picture: np.ndarray, matrix: np.ndarray, box: Box, border: int = cv2.
     return cv2.warpPerspective(picture, matrix, box.size, None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, border)
 
 
-class Target(NamedTuple):
+class OwnCrop(NamedTuple):
     """The box of this frame over which references are laid."""
 
     box: Box
@@ -106,7 +106,7 @@ class Target(NamedTuple):
     probes: Probes
 
     @classmethod
-    def of(cls, rgb: np.ndarray, box: Box, hidden: Matte | None, own: Box) -> Target:
+    def of(cls, rgb: np.ndarray, box: Box, hidden: Matte | None, own: Box) -> OwnCrop:
         picture = softened(rgb[box.slices])
         grey = grey_of(picture)
         flags = coverage(hidden, box) > 0
@@ -135,7 +135,7 @@ def _relit(rgb: np.ndarray, gain: np.ndarray) -> np.ndarray:
 
 
 def aligned(
-    rgb: np.ndarray, hidden: Matte | None, matrix: np.ndarray, target: Target
+    rgb: np.ndarray, hidden: Matte | None, matrix: np.ndarray, target: OwnCrop
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """A reference over a target and in its light, and where it shows the background. None if it shares too little."""
     box = target.box

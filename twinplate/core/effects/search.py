@@ -12,7 +12,7 @@ import numpy as np
 
 from twinplate.core.effects import casts
 from twinplate.core.effects.background import Background, background_of, surroundings
-from twinplate.core.effects.belief import Fit, weighed
+from twinplate.core.effects.belief import CastFit, weighed
 from twinplate.core.effects.casts import COMPANIONS, REFLECTIONS, SHADOWS, Cast, Evidence
 from twinplate.core.effects.figures import Figure, expected, figures_of, size_of
 from twinplate.core.effects.ground import masked
@@ -133,7 +133,7 @@ def _is_no_shadow(cast: Cast, evidence: list[Evidence]) -> bool:
 
 
 @stage
-def _fit(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind, given: Cast | None) -> Fit | None:
+def _fit(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind, given: Cast | None) -> CastFit | None:
     """Over a run on either side of a picture: of the best cast, or of a given one."""
     evidence = []
     for offset in range(-TUNING.run, TUNING.run + 1, TUNING.sample_every):
@@ -153,7 +153,7 @@ def _fit(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind, given: C
 
 
 @stage
-def _believed(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind) -> Fit | None:
+def _believed(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind) -> CastFit | None:
     """A run's own fit if that is believed, or else the nearest believed cast if it is plausible here."""
     for runs in sorted(range(-TUNING.longest_doubt, TUNING.longest_doubt + 1), key=abs):
         other = at.later(runs * TUNING.run)
@@ -164,7 +164,7 @@ def _believed(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind) -> 
     return None
 
 
-def fits_near(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind) -> list[Fit]:
+def fits_near(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind) -> list[CastFit]:
     """Those of the runs around a picture, the nearest first."""
     place = (at.frame - inputs.extent.first) % TUNING.run
     centres = [at.later(runs * TUNING.run - place) for runs in (-1, 0, 1, 2)]

@@ -23,7 +23,7 @@ BLUR_PER_RADIUS = 0.25
 """The blur brush's sigma, so that a brush of the size of a blemish smooths it away."""
 
 
-class Footage(Protocol):
+class BrushInputs(Protocol):
     """What brushes are told about a shot."""
 
     @property
@@ -48,7 +48,7 @@ class Easel(NamedTuple):
     values: np.ndarray
     """(height, width, channels) float32, with the earlier strokes."""
     at: ViewFrame
-    footage: Footage
+    footage: BrushInputs
 
     @property
     def frame(self) -> Box:

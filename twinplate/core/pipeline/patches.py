@@ -27,9 +27,9 @@ from twinplate.core.pipeline.painted_frames import painted, painted_pictures
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.surfaces.patching import survey
 from twinplate.core.surfaces.patching.decals import Decal, decal_of, flattening
-from twinplate.core.surfaces.patching.laying import Canvas
+from twinplate.core.surfaces.patching.laying import PatchArea
 from twinplate.core.surfaces.patching.sheets import (
-    Grid,
+    PlaneGrid,
     Sheet,
     Shown,
     footage_sheet,
@@ -144,13 +144,13 @@ def _grain(work: Work, mask_id: str, view: str) -> tuple[np.ndarray, float] | No
 
 
 @task
-def _areas(work: Work, mask_id: str) -> list[tuple[Grid, np.ndarray]]:
+def _areas(work: Work, mask_id: str) -> list[tuple[PlaneGrid, np.ndarray]]:
     """The mask's matte in some pictures, each with its place on the plane."""
     layout = _layout(work, mask_id)
     areas = []
     for at in dict.fromkeys([*layout.drawn, *(ViewFrame(layout.key.view, frame) for frame in layout.samples)]):
         if matte := mattes.mask_matte(work, mask_id, at):
-            grid = Grid.over(matte.box, _placing(work, mask_id, at)[0])
+            grid = PlaneGrid.over(matte.box, _placing(work, mask_id, at)[0])
             areas += [(grid, matte.alpha)] if is_in_front(grid.to_plane, Box.of(grid.size).corners) else []
     return areas
 
@@ -163,7 +163,7 @@ def _extremes(work: Work, mask_id: str) -> np.ndarray:
     return np.concatenate(outlines)
 
 
-def _hole_on(work: Work, mask_id: str, grid: Grid) -> np.ndarray:
+def _hole_on(work: Work, mask_id: str, grid: PlaneGrid) -> np.ndarray:
     hole = np.zeros(grid.size[::-1], bool)
     for own, alpha in _areas(work, mask_id):
         hole |= grid.weight_from(own, alpha > 0) > 0.5
@@ -186,7 +186,7 @@ def _with_invention(work: Work, mask_id: str, sheet: Sheet, hole: np.ndarray) ->
 @task
 def _invented_sheet(work: Work, mask_id: str) -> Sheet:
     shown = _shown(work, mask_id, ViewFrame(_layout(work, mask_id).key.view, _survey(work, mask_id).best_frame))
-    sheet = footage_sheet(shown, Grid.flat(_extremes(work, mask_id), shown.pose), tone(work))
+    sheet = footage_sheet(shown, PlaneGrid.flat(_extremes(work, mask_id), shown.pose), tone(work))
     return _with_invention(work, mask_id, sheet, _hole_on(work, mask_id, sheet.grid))
 
 
@@ -229,7 +229,7 @@ def _decal(work: Work, mask_id: str) -> Decal | None:
         return None
     layout = _layout(work, mask_id)
     shown = _shown(work, mask_id, ViewFrame(sticker.view, sticker.frame))
-    sheet = footage_sheet(shown, Grid.flat(_extremes(work, mask_id), shown.pose), tone(work))
+    sheet = footage_sheet(shown, PlaneGrid.flat(_extremes(work, mask_id), shown.pose), tone(work))
     poses = [shown.pose, *(_placing(work, mask_id, ViewFrame(layout.key.view, frame))[0] for frame in layout.samples)]
     nearest = max(magnification(pose, np.divide(layout.size, 2)) for pose in poses)
     image = _sticker_file(work, sticker.path).read()
@@ -248,7 +248,7 @@ def _patch(work: Work, mask_id: str, at: ViewFrame, under: Patch | None) -> Patc
     sheets = _nearest_sheets(work, mask_id, at)
     if not (sheets or decal):
         sheets = [(_invented_sheet(work, mask_id), 1)]
-    canvas = Canvas(shown, matte, _survey(work, mask_id), _matching(work, mask_id), tone(work))
+    canvas = PatchArea(shown, matte, _survey(work, mask_id), _matching(work, mask_id), tone(work))
     seed = [at.frame % 2**32, extent(work).views.index(at.view)]
     laid = canvas.laid(sheets, decal, _grain(work, mask_id, at.view), seed)
     if not (touched := Matte.trimmed(matte.alpha * laid.touched, *matte.box.origin)):

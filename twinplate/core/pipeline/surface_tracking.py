@@ -25,7 +25,7 @@ from twinplate.core.pipeline.mattes import mask_matte
 from twinplate.core.pipeline.recurrence import previous
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.surfaces.quads import pinned
-from twinplate.core.surfaces.tracking.following import Fix, Follower, Hold, Target
+from twinplate.core.surfaces.tracking.following import Fix, Follower, Hold, TrackedRegion
 from twinplate.core.surfaces.tracking.solving import exact, met, solved
 
 STRETCH = 10
@@ -33,11 +33,11 @@ STRETCH = 10
 MOST_RUNS_NAMED = 4
 
 
-class Start(Struct, frozen=True):
+class SurfaceKey(Struct, frozen=True):
     """A key, from which a surface is followed both ways."""
 
     surface_id: str
-    target: Target
+    target: TrackedRegion
     key: Corners
 
 
@@ -61,7 +61,7 @@ def _grey(work: Work, surface_id: str, at: ViewFrame) -> Masked:
 
 
 @task
-def _in_other_eye(work: Work, start: Start, view: str) -> Corners | None:
+def _in_other_eye(work: Work, start: SurfaceKey, view: str) -> Corners | None:
     key = start.key
     follower = Follower(lambda _: _grey(work, start.surface_id, key.at), start.target, key.frame, key.array)
     fix = follower.in_other_eye(_grey(work, start.surface_id, key.at.in_view(view)), key.frame)
@@ -69,7 +69,7 @@ def _in_other_eye(work: Work, start: Start, view: str) -> Corners | None:
 
 
 @task
-def _stretch(work: Work, start: Start, end: int) -> tuple[list[Fix], Hold]:
+def _stretch(work: Work, start: SurfaceKey, end: int) -> tuple[list[Fix], Hold]:
     """The last stretch on the way from a key to a frame."""
     key = start.key
     way = 1 if end > key.frame else -1
@@ -95,15 +95,17 @@ def _stretch(work: Work, start: Start, end: int) -> tuple[list[Fix], Hold]:
     return fixes, hold
 
 
-def _fixes_in(work: Work, start: Start, end: int) -> list[Fix]:
+def _fixes_in(work: Work, start: SurfaceKey, end: int) -> list[Fix]:
     return _stretch(work, start, end)[0]
 
 
-def _keys_by_eye(job: Job, surface: Surface, target: Target, views: tuple[str, ...]) -> dict[str, list[Corners]]:
+def _keys_by_eye(job: Job, surface: Surface, target: TrackedRegion, views: tuple[str, ...]) -> dict[str, list[Corners]]:
     """Each eye's own, and those of the first key's eye wherever they can be found in the other."""
     keys = {key.at: key for key in surface.keys}
     lent = [key for key in surface.keys if key.view == surface.keys[0].view]
-    calls = [(Start(surface.id, target, key), view) for key in lent for view in views if (view, key.frame) not in keys]
+    calls = [
+        (SurfaceKey(surface.id, target, key), view) for key in lent for view in views if (view, key.frame) not in keys
+    ]
     keys |= {found.at: found for found in job.map("Finding the surface in both eyes", _in_other_eye, calls) if found}
     return {view: [keys[at] for at in sorted(keys) if at.view == view] for view in views}
 
@@ -131,11 +133,13 @@ def track_surface(job: Job, scene: Scene, mask: DrawnMask) -> Tracked:
     shot = scene.shot
     surface = mask.surface
     assert surface
-    target = Target(surface.size, surface.outline, surface.model)
+    target = TrackedRegion(surface.size, surface.outline, surface.model)
     keys = _keys_by_eye(job, surface, target, shot.views)
     ends = [end for own in keys.values() for end in _stretch_ends(own, shot.frames)]
     ends.sort(key=lambda end: abs(end[1] - end[0].frame))  # So that workers take different ways.
-    found = job.map("Tracking the surface", _fixes_in, [(Start(surface.id, target, key), end) for key, end in ends])
+    found = job.map(
+        "Tracking the surface", _fixes_in, [(SurfaceKey(surface.id, target, key), end) for key, end in ends]
+    )
     trails = defaultdict[Corners, list[Fix]](list)
     for (key, _), fixes in zip(ends, found, strict=True):
         trails[key] += fixes

@@ -13,7 +13,7 @@ from twinplate.core.roto.backdrop import Neighbours, Subject
 from twinplate.core.roto.crops import Belief, Crop, Plate, between
 from twinplate.core.roto.cues import TwoWayFlow, graph_cut, sizes_outside, touching
 from twinplate.core.roto.open_ground import openness
-from twinplate.core.roto.searching import Look
+from twinplate.core.roto.searching import Template
 from twinplate.core.roto.trail import (
     Start,
     Trail,
@@ -100,7 +100,7 @@ def _step(trail: Trail, before: Plate, after: Plate) -> _Step:
     shape = trail.seen.over(last_crop) > 0
     if shape.any():
         box = last_crop.bounds(shape)
-        look = Look.of(before.rgb(last_crop.box, last_crop.size), shape)
+        look = Template.of(before.rgb(last_crop.box, last_crop.size), shape)
         speed = float(np.hypot(*trail.velocity)) if trail.age else np.inf
         landing = searching.leapt_to(look, after, box.moved(*np.rint(trail.velocity).astype(int).tolist()), speed)
         if landing and not (landing & after.box).empty:

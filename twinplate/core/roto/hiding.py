@@ -11,7 +11,7 @@ from twinplate.core.motion.flow import dense_flow
 from twinplate.core.roto import appearance, searching
 from twinplate.core.roto.crops import Belief, Crop, Plate, between
 from twinplate.core.roto.cues import TwoWayFlow, graph_cut, sizes_outside, touching
-from twinplate.core.roto.searching import Look
+from twinplate.core.roto.searching import Template
 from twinplate.core.roto.trail import Start, Trail, fresh_examples, from_key, known_examples, placed
 
 
@@ -122,7 +122,7 @@ def _recognised(trail: Trail, start: Start, plate: Plate) -> Trail | None:
     shape = start.depth > 0
     box = trail.whole.box
     nearest = Box.of(box.size, *np.clip(box.origin, 0, np.subtract(plate.box.size, box.size).clip(0)).tolist())
-    found = searching.recognised(Look.of(start.rgb, shape), plate, nearest)
+    found = searching.recognised(Template.of(start.rgb, shape), plate, nearest)
     return found and placed(start, trail.network, between(start.crop.bounds(shape), found))
 
 

@@ -28,7 +28,7 @@ class Weight(NamedTuple):
         return odds * np.where(odds > 0, np.float32(self.in_favour), np.float32(self.against))
 
 
-class Pointing(NamedTuple):
+class ObjectFinding(NamedTuple):
     """Weights and costs are in log odds. Pixels are those of a crop, and levels are 8-bit."""
 
     distances: tuple[int, ...] = (1, 3, 7, 15, 31)
@@ -119,7 +119,7 @@ class Pointing(NamedTuple):
     """A piece with less than this share of the largest one's area is something else."""
 
 
-TUNING = Pointing()
+TUNING = ObjectFinding()
 
 
 def _kinds(values: np.ndarray, count: int) -> np.ndarray:

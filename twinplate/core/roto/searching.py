@@ -46,21 +46,21 @@ class Search(NamedTuple):
 TUNING = Search()
 
 
-class Look(NamedTuple):
+class Template(NamedTuple):
     """An object's box, at any size: 8-bit RGB, and its boolean shape."""
 
     rgb: np.ndarray
     shape: np.ndarray
 
     @classmethod
-    def of(cls, rgb: np.ndarray, shape: np.ndarray) -> Look:
+    def of(cls, rgb: np.ndarray, shape: np.ndarray) -> Template:
         """From a larger picture. The shape must not be empty."""
         x, y, width, height = cv2.boundingRect(shape.view(np.uint8))
         box = Box.of((width, height), x, y)
         return cls(rgb[box.slices], shape[box.slices])
 
 
-class Trial(NamedTuple):
+class ZoomTrial(NamedTuple):
     """Of a look at one zoom."""
 
     misfits: np.ndarray
@@ -90,7 +90,7 @@ def _misfits(
     return np.where(shown > TUNING.least_in_frame, misfits, np.inf)
 
 
-def _misfits_by_zoom(look: Look, plate: Plate, expected: Box, grain: float = TUNING.grain) -> Iterator[Trial]:
+def _misfits_by_zoom(look: Template, plate: Plate, expected: Box, grain: float = TUNING.grain) -> Iterator[ZoomTrial]:
     size = np.prod(expected.size) ** 0.5
     scale = max(size / TUNING.side, 1)
     searched = Crop.reduced(expected.grown(round(TUNING.reach * size)), scale)
@@ -100,10 +100,10 @@ def _misfits_by_zoom(look: Look, plate: Plate, expected: Box, grain: float = TUN
         zoomed = Crop.reduced(expected, scale / zoom).size
         rgb, shape = (cv2.resize(field.astype(np.float32), zoomed, interpolation=cv2.INTER_AREA) for field in look)
         if np.less_equal(zoomed, searched.size).all():
-            yield Trial(_misfits(picture, in_frame, rgb, shape**2, grain), searched, zoomed)
+            yield ZoomTrial(_misfits(picture, in_frame, rgb, shape**2, grain), searched, zoomed)
 
 
-def _best(trials: Iterable[Trial], to_beat: float) -> Box | None:
+def _best(trials: Iterable[ZoomTrial], to_beat: float) -> Box | None:
     best = None
     for misfits, searched, size in trials:
         least, _, place, _ = cv2.minMaxLoc(misfits)
@@ -113,15 +113,15 @@ def _best(trials: Iterable[Trial], to_beat: float) -> Box | None:
     return best
 
 
-def _with_swerving(trial: Trial, expected: Box, speed: float) -> Trial:
+def _with_swerving(trial: ZoomTrial, expected: Box, speed: float) -> ZoomTrial:
     misfits, searched, size = trial
     rows, columns = np.indices(misfits.shape, np.float32)
     pixels_off = searched.scale * np.hypot(rows - rows.mean(), columns - columns.mean())
     likely = TUNING.swerve * np.prod(expected.size) ** 0.5 + speed
-    return Trial(misfits + TUNING.swerving_misfit * np.tanh(pixels_off / np.float32(likely)) ** 2, searched, size)
+    return ZoomTrial(misfits + TUNING.swerving_misfit * np.tanh(pixels_off / np.float32(likely)) ** 2, searched, size)
 
 
-def leapt_to(look: Look, plate: Plate, expected: Box, speed: float) -> Box | None:
+def leapt_to(look: Template, plate: Plate, expected: Box, speed: float) -> Box | None:
     """Where an object that was seen a frame ago is now, if that is plainly not where it was expected.
 
     Its `speed` is in pixels a frame, and infinite if it is not known.
@@ -137,6 +137,6 @@ def leapt_to(look: Look, plate: Plate, expected: Box, speed: float) -> Box | Non
     return _best([unzoomed, *trials], min(TUNING.worst, TUNING.gain * as_expected))
 
 
-def recognised(look: Look, plate: Plate, expected: Box) -> Box | None:
+def recognised(look: Template, plate: Plate, expected: Box) -> Box | None:
     """Where an object that has been lost is, if there is no mistaking it."""
     return _best(_misfits_by_zoom(look, plate, expected, TUNING.unmistakable_grain), TUNING.unmistakable)

@@ -24,7 +24,7 @@ def _clicks_along(points: np.ndarray, zoom: float) -> tuple[tuple[float, float],
     return tuple(zip(x, y, strict=True))
 
 
-class Pointing(Tool):
+class PointingTool(Tool):
     """Clicks and strokes add up while they are on one picture of one mask. A box starts afresh."""
 
     _gesture: Gesture | None = None

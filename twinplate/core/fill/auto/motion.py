@@ -6,7 +6,7 @@ from operator import or_
 
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.visibility import occluder
-from twinplate.core.fill.flow.flow_completion import Corners, MotionField, completed_motion, corners_around
+from twinplate.core.fill.flow.flow_completion import CornerPairs, MotionField, completed_motion, corners_around
 from twinplate.core.fill.plates import Plates
 from twinplate.core.fill.sources import visible
 from twinplate.core.geometry import Box
@@ -20,7 +20,7 @@ def _around_holes(plates: Plates, pictures: Iterable[ViewFrame]) -> Box | None:
 
 
 @stage
-def _corners(plates: Plates, at: ViewFrame, to: ViewFrame) -> Corners:
+def _corners(plates: Plates, at: ViewFrame, to: ViewFrame) -> CornerPairs:
     """They serve the way back too."""
     beyond = [at.later(-1), to.later(1)] if at.view == to.view else []
     box = _around_holes(plates, [at, to, *beyond])

@@ -42,7 +42,7 @@ class FlowCompletion(NamedTuple):
 TUNING = FlowCompletion()
 
 
-class Corners(Struct, frozen=True, eq=False):
+class CornerPairs(Struct, frozen=True, eq=False):
     """(N, 2) points of one picture, and where they are in another to within `tolerance` pixels."""
 
     points: np.ndarray
@@ -51,8 +51,8 @@ class Corners(Struct, frozen=True, eq=False):
     cut: bool
     light_jump: bool
 
-    def reversed(self) -> Corners:
-        return Corners(self.moved, self.points, self.tolerance, self.cut, self.light_jump)
+    def reversed(self) -> CornerPairs:
+        return CornerPairs(self.moved, self.points, self.tolerance, self.cut, self.light_jump)
 
 
 class MotionField(Struct, frozen=True, eq=False):
@@ -116,7 +116,7 @@ def _surroundings(box: Box, frame: Box) -> Box:
     return box.grown(max(TUNING.least_surround, min(box.size) // TUNING.surround_divisor)) & frame
 
 
-def corners_around(start: Masked, end: Masked, box: Box, tone: Tone) -> Corners:
+def corners_around(start: Masked, end: Masked, box: Box, tone: Tone) -> CornerPairs:
     """Corners matched in and well around a box of the first picture."""
     frame = Box.of(start.pixels.shape[1::-1])
     wide = _surroundings(box, frame).grown(max(frame.size) // TUNING.corner_divisor) & frame
@@ -128,7 +128,7 @@ def corners_around(start: Masked, end: Masked, box: Box, tone: Tone) -> Corners:
     first = smoothed_over(first, first_hidden)
     second = smoothed_over(second, second_hidden)
     points, moved, cut = paired(first, first_hidden, second, second_hidden)
-    return Corners(transform(window.to_frame, points), transform(window.to_frame, moved), window.step, cut, jumps)
+    return CornerPairs(transform(window.to_frame, points), transform(window.to_frame, moved), window.step, cut, jumps)
 
 
 def _local_miss(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -141,7 +141,7 @@ def _local_miss(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def completed_motion(
-    start: Masked, end: Masked, box: Box, tone: Tone, corners: Corners | None = None, *, stereo: bool
+    start: Masked, end: Masked, box: Box, tone: Tone, corners: CornerPairs | None = None, *, stereo: bool
 ) -> MotionField:
     """The motion of a box and its surroundings. The object and the hole's edge are never looked at."""
     frame = Box.of(start.pixels.shape[1::-1])

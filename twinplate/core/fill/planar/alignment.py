@@ -60,7 +60,7 @@ class _Described(Struct, frozen=True, eq=False):
         return np.where(self.known, cv2.GaussianBlur(self.grey.astype(np.float32), (3, 3), 0), np.nan)
 
 
-class Alignment(Struct, frozen=True, eq=False):
+class RegionAlignment(Struct, frozen=True, eq=False):
     planes: dict[int, np.ndarray]
     """For each region of the source that could be registered, the map from the target's pixels to the source's."""
     error: float
@@ -104,7 +104,7 @@ def _alignment_error(target: _Described, other: _Described, planes: dict[int, np
 
 
 @stage
-def alignment(plates: Plates, at: ViewFrame, other_at: ViewFrame) -> Alignment:
+def alignment(plates: Plates, at: ViewFrame, other_at: ViewFrame) -> RegionAlignment:
     target = _described(plates, at)
     other = _described(plates, other_at)
     planes = registration.region_planes(other.regions, *matches(other.features, target.features))
@@ -115,7 +115,7 @@ def alignment(plates: Plates, at: ViewFrame, other_at: ViewFrame) -> Alignment:
     error = _alignment_error(target, other, planes) + TUNING.age_cost * np.log1p(abs(other_at.frame - at.frame))
     enlarge = scaling(reduction_of(plates.extent.box))
     full_size = {region: enlarge @ plane @ np.linalg.inv(enlarge) for region, plane in planes.items()}
-    return Alignment(full_size, float(error))
+    return RegionAlignment(full_size, float(error))
 
 
 def sliding_window(plates: Plates, at: ViewFrame) -> list[ViewFrame]:
@@ -126,7 +126,9 @@ def sliding_window(plates: Plates, at: ViewFrame) -> list[ViewFrame]:
     return [other for other in near if other != at and shot.has(other) and is_source(plates, other)]
 
 
-def _aligned(plates: Plates, grid: np.ndarray, at: ViewFrame, how: Alignment, patch: Patch | None) -> Aligned | None:
+def _aligned(
+    plates: Plates, grid: np.ndarray, at: ViewFrame, how: RegionAlignment, patch: Patch | None
+) -> Aligned | None:
     """A source at these places of the target. Regions that overlap are averaged, and what none covers is unknown."""
     frame = plates.extent.box
     regions = _described(plates, at).regions

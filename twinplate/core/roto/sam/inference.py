@@ -12,7 +12,7 @@ from transformers.utils import logging
 from twinplate.core.errors import Fault
 from twinplate.core.jobs.machine_limits import usable_cores
 from twinplate.core.roto.sam.hub import Model
-from twinplate.core.roto.sam.trail import SIDE, Clicks, Cue, Memory, SamTrail, Sight
+from twinplate.core.roto.sam.trail import SIDE, Clicks, Cue, Memory, Prediction, SamTrail
 
 CPU = torch.device("cpu")
 _MEAN = np.array((0.485, 0.456, 0.406), np.float32)
@@ -65,7 +65,7 @@ def _recall(network: Any, session: Any, trail: SamTrail) -> None:
         session.store_output(0, place, None, parts, not index)
 
 
-def _run(network: Any, rgb: np.ndarray, cue: Cue) -> Sight:
+def _run(network: Any, rgb: np.ndarray, cue: Cue) -> Prediction:
     session: Any = Sam2VideoInferenceSession(inference_device=network.device, dtype=network.dtype)
     outputs = session.output_dict_per_obj[session.obj_id_to_idx(0)]
     index = 0  # The key's.
@@ -83,10 +83,10 @@ def _run(network: Any, rgb: np.ndarray, cue: Cue) -> Sight:
         logits = network(session, frame_idx=index, frame=pixels).pred_masks[0, 0]
     kept = outputs["non_cond_frame_outputs" if index else "cond_frame_outputs"][index]
     memory = Memory(*(kept[name].half().cpu().numpy() for name in Memory.__struct_fields__))
-    return Sight(logits.float().cpu().numpy(), memory, kept["maskmem_pos_enc"].half().cpu().numpy())
+    return Prediction(logits.float().cpu().numpy(), memory, kept["maskmem_pos_enc"].half().cpu().numpy())
 
 
-def look(model: Model, rgb: np.ndarray, cue: Cue) -> Sight:
+def look(model: Model, rgb: np.ndarray, cue: Cue) -> Prediction:
     """At a (SIDE, SIDE, 3) uint8 crop. An accelerator that runs out of memory is not tried again."""
     with _lock:
         device = torch.accelerator.current_accelerator(check_available=True)

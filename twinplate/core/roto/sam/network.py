@@ -10,20 +10,20 @@ from twinplate.core.geometry import Box, Matte, transform
 from twinplate.core.jobs.hosting import hosted
 from twinplate.core.roto.crops import Belief, Crop, Plate
 from twinplate.core.roto.sam.hub import Model
-from twinplate.core.roto.sam.trail import SIDE, Clicks, Cue, SamTrail, Sight
+from twinplate.core.roto.sam.trail import SIDE, Clicks, Cue, Prediction, SamTrail
 from twinplate.core.roto.strokes import Prompt
 
 MARGIN = 0.15
 REMEMBERED = 4
 
 
-def _infer(model: Model, rgb: np.ndarray, cue: Cue) -> Sight:
+def _infer(model: Model, rgb: np.ndarray, cue: Cue) -> Prediction:
     from twinplate.core.roto.sam import inference  # Only the host pays for torch.
 
     return inference.look(model, rgb, cue)
 
 
-def _look(model: Model, plate: Plate, crop: Crop, cue: Cue) -> tuple[Belief, Sight]:
+def _look(model: Model, plate: Plate, crop: Crop, cue: Cue) -> tuple[Belief, Prediction]:
     sight = hosted(_infer, model, plate.rgb(crop.box, crop.size), cue)
     odds = cv2.resize(sight.logits.clip(-12, 12) / 3, crop.size, interpolation=cv2.INTER_CUBIC)
     return Belief(crop, odds), sight

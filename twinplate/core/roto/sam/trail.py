@@ -41,7 +41,7 @@ Cue = np.ndarray | Clicks | SamTrail
 """What says which object is meant: its boolean shape in the crop, clicks, or the frames before."""
 
 
-class Sight(NamedTuple):
+class Prediction(NamedTuple):
     """What the model makes of one crop."""
 
     logits: np.ndarray

@@ -13,7 +13,7 @@ from twinplate.core.media.still.channels import WhichLayer
 from twinplate.core.motion.poses import Motion
 from twinplate.core.roto.splines import Spline
 from twinplate.core.shapes.formats.findings import LIMITS, Findings, Found
-from twinplate.core.shapes.formats.layers import Drawing, Stage
+from twinplate.core.shapes.formats.layers import Drawing, ShotFormat
 from twinplate.core.shapes.formats.nuke_reader import read_nuke
 from twinplate.core.shapes.formats.nuke_writer import nuke_nodes, nuke_script
 from twinplate.core.shapes.formats.silhouette_reader import read_silhouette
@@ -36,13 +36,13 @@ def check_takes_shapes(path: str | Path) -> None:
         raise Fault(f"Cannot write shapes to {path}: the suffix must be .nk or .py for Nuke, or .fxs for Silhouette.")
 
 
-def write_drawing(drawing: Drawing, stage: Stage, frames: range, path: Path) -> None:
+def write_drawing(drawing: Drawing, stage: ShotFormat, frames: range, path: Path) -> None:
     text = _WRITERS[path.suffix.lower()](drawing, stage, frames)
     with atomic(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
 
 
-def _findings(path: Path, stage: Stage, *, motion: bool) -> Findings:
+def _findings(path: Path, stage: ShotFormat, *, motion: bool) -> Findings:
     if not holds_shapes(path):
         raise Fault(f"Cannot read shapes or motion from {path}: the suffix must be .nk or .fxs.")
     with reporting("read", path), path.open("rb") as file:
@@ -85,7 +85,7 @@ def _report(findings: Findings, path: Path, missing: str | None) -> None:
         notices.warning(" ".join([f"Read {path}.{passed_over}", *dict.fromkeys(findings.remarks)]))
 
 
-def read_shapes(path: Path, stage: Stage, names: str | None = None) -> list[Spline]:
+def read_shapes(path: Path, stage: ShotFormat, names: str | None = None) -> list[Spline]:
     """From the bottom up. Each has the eye that the file gives it, if any, and its poses name no view.
 
     `names` are of nodes, layers or shapes, with commas between them.
@@ -96,7 +96,7 @@ def read_shapes(path: Path, stage: Stage, names: str | None = None) -> list[Spli
     return [replace(found.spline, eye=found.eye) for found in chosen]
 
 
-def read_motion(path: Path, stage: Stage, names: str | None = None) -> Motion:
+def read_motion(path: Path, stage: ShotFormat, names: str | None = None) -> Motion:
     """That of a file's first corner pin, or else of its first shape that rides on a layer; in each eye that has one."""
     findings = _findings(path, stage, motion=True)
     moving = [found for found in _chosen(findings, path, names) if found.spline.motion]

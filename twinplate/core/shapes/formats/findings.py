@@ -10,7 +10,7 @@ from msgspec import convert
 from twinplate.core.geometry import transform
 from twinplate.core.motion.poses import Motion
 from twinplate.core.roto.splines import FARTHEST, Pose, Spline, Style
-from twinplate.core.shapes.formats.layers import Stage
+from twinplate.core.shapes.formats.layers import ShotFormat
 from twinplate.core.shapes.keying import keys_for
 
 
@@ -73,7 +73,7 @@ def _runs(flags: np.ndarray) -> Iterator[tuple[int, int]]:
 class Findings:
     """All that has been read from one file."""
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: ShotFormat) -> None:
         self.stage = stage
         self.frames = np.array(stage.frames, float)
         self.shapes: list[Found] = []

@@ -11,7 +11,7 @@ from twinplate.core.geometry import Size, transform
 from twinplate.core.roto.splines import Spline, Style, Timing, tweened
 
 
-class Stage(NamedTuple):
+class ShotFormat(NamedTuple):
     """What a file needs to know of the shot."""
 
     size: Size

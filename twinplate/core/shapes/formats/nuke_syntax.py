@@ -104,7 +104,7 @@ def number(item: Item) -> float:
     return checked(value)
 
 
-class Key(NamedTuple):
+class CurveKey(NamedTuple):
     time: float
     value: float
     left: float = np.nan
@@ -127,12 +127,12 @@ def _usual_slopes(times: np.ndarray, values: np.ndarray, smooth: np.ndarray) -> 
 class Curve(NamedTuple):
     """One number through time. It rests before its first key and after its last."""
 
-    keys: list[Key]
+    keys: list[CurveKey]
     keyed: bool = True
 
     @classmethod
     def constant(cls, value: float) -> Curve:
-        return cls([Key(0, value)], keyed=False)
+        return cls([CurveKey(0, value)], keyed=False)
 
     @property
     def times(self) -> list[float]:
@@ -158,7 +158,7 @@ class Curve(NamedTuple):
         return values[span] + np.where((kinds[span] == CONSTANT) & (gone < 1), 0, moved)
 
 
-def _roto_key(words: list[Item], time: float | None) -> Key:
+def _roto_key(words: list[Item], time: float | None) -> CurveKey:
     """Its time unless that is known, its value, and then a dash for flat slopes or the slopes and the passing."""
     flat = words[-1:] == ["-"]
     numbers = [number(word) for word in (words[:-1] if flat else words)]
@@ -166,15 +166,15 @@ def _roto_key(words: list[Item], time: float | None) -> Key:
         numbers.insert(0, time)
     match numbers:
         case [when, value, left, _, right, _, *passing]:
-            return Key(when, value, left, right, int(sum(passing[:1])))
+            return CurveKey(when, value, left, right, int(sum(passing[:1])))
         case [when, value, slope, *_]:
-            return Key(when, value, slope, slope)
+            return CurveKey(when, value, slope, slope)
         case [when, value]:
-            return Key(when, value, 0, 0) if flat else Key(when, value)
+            return CurveKey(when, value, 0, 0) if flat else CurveKey(when, value)
     raise ValueError("a key has no value")
 
 
-def _roto_keys(entries: list[Item], times: list[float] | None) -> Iterator[Key]:
+def _roto_keys(entries: list[Item], times: list[float] | None) -> Iterator[CurveKey]:
     """An entry is a key, or a key with the count of those that repeat it."""
     place = 0
     for entry in entries:
@@ -209,9 +209,9 @@ def roto_curve(item: Item, times: list[float] | None, default: float, lacks: set
     return Curve(keys) if keys else Curve.constant(default)
 
 
-def _knob_keys(words: list[Item]) -> list[Key]:
+def _knob_keys(words: list[Item]) -> list[CurveKey]:
     """With no x before it, a key lies as far from the last as that did from the one before."""
-    keys: list[Key] = []
+    keys: list[CurveKey] = []
     passing = SMOOTH
     time = None
     for word in words:
@@ -228,7 +228,7 @@ def _knob_keys(words: list[Item]) -> list[Key]:
         elif word[0] not in "uvkliI":
             if time is None:
                 time = 2 * keys[-1].time - keys[-2].time if keys[1:] else keys[0].time + 1 if keys else 0
-            keys.append(Key(time, number(word), passing=passing))
+            keys.append(CurveKey(time, number(word), passing=passing))
             time = None
     return keys
 

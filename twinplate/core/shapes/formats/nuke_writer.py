@@ -8,7 +8,7 @@ import numpy as np
 
 from twinplate.core.geometry import transform
 from twinplate.core.roto.splines import FEATHER, HANDLES, POINT, Timing, has_feather
-from twinplate.core.shapes.formats.layers import Drawing, Keyed, Layer, Stage, decimal, to_4x4
+from twinplate.core.shapes.formats.layers import Drawing, Keyed, Layer, ShotFormat, decimal, to_4x4
 from twinplate.core.shapes.formats.nuke_syntax import BROKEN, CONSTANT, HELD_BEYOND, LINEAR, OPEN, OWN_SLOPES, from_nuke
 
 _PLACES = 7
@@ -54,7 +54,7 @@ for view, name, attributes, first, frames in json.loads({data!r}):
 """
 
 
-def _relative(knots: np.ndarray, stage: Stage) -> np.ndarray:
+def _relative(knots: np.ndarray, stage: ShotFormat) -> np.ndarray:
     """(..., knots, 4, 2) in Nuke's pixels, with handles and feather counted from their point."""
     knots = transform(np.linalg.inv(from_nuke(stage.size)), knots)
     knots[..., [*HANDLES, FEATHER], :] -= knots[..., [POINT], :]
@@ -119,7 +119,7 @@ def _outline(shape: Keyed, controls: np.ndarray) -> str:
     return "\n        ".join([f"{{cc {{f {flags}}} {{px {times}", *lines]) + "}}"
 
 
-def _shape(shape: Keyed, stage: Stage) -> Iterator[str]:
+def _shape(shape: Keyed, stage: ShotFormat) -> Iterator[str]:
     knots = _relative(shape.knots, stage)
     soft = shape.style.closed and any(map(has_feather, shape.knots))
     flags = _SHAPE_FLAGS | (0 if shape.style.closed else _STROKED)
@@ -132,7 +132,7 @@ def _shape(shape: Keyed, stage: Stage) -> Iterator[str]:
     yield "      " + _braced("a", *attributes) + "}"
 
 
-def _transform(layer: Layer, stage: Stage) -> str:
+def _transform(layer: Layer, stage: ShotFormat) -> str:
     """A plain shift where that is all, and otherwise the extra matrix, as Nuke's planar tracker has it."""
 
     def curve(values: np.ndarray) -> str:
@@ -150,7 +150,7 @@ def _transform(layer: Layer, stage: Stage) -> str:
     return _braced("t", *pivot, "0 0 0 0 0 0 0 1 1 1 0 0 0 0 0 0 0", *map(curve, to_4x4(poses).reshape(-1, 16).T))
 
 
-def _node(view: str, layers: list[Layer], stage: Stage) -> Iterator[str]:
+def _node(view: str, layers: list[Layer], stage: ShotFormat) -> Iterator[str]:
     """Nuke lists layers and shapes from the top down."""
     width, height = stage.size
     yield "Roto {"
@@ -174,12 +174,12 @@ def _node(view: str, layers: list[Layer], stage: Stage) -> Iterator[str]:
     yield "}"
 
 
-def nuke_nodes(drawing: Drawing, stage: Stage, frames: range) -> str:
+def nuke_nodes(drawing: Drawing, stage: ShotFormat, frames: range) -> str:
     """A Roto node for each eye."""
     return "".join(f"{line}\n" for view, layers in drawing.items() for line in _node(view, layers, stage))
 
 
-def nuke_script(drawing: Drawing, stage: Stage, frames: range) -> str:
+def nuke_script(drawing: Drawing, stage: ShotFormat, frames: range) -> str:
     """Every point is keyed on every frame, with the motion in it."""
     rows = []
     for view, layers in drawing.items():

@@ -11,14 +11,14 @@ import numpy as np
 
 from twinplate.core.geometry import transform
 from twinplate.core.roto.splines import FEATHER, HANDLES, POINT, Timing, has_feather
-from twinplate.core.shapes.formats.layers import Drawing, Keyed, Layer, Stage, decimal, to_4x4
+from twinplate.core.shapes.formats.layers import Drawing, Keyed, Layer, ShotFormat, decimal, to_4x4
 
 INTERPOLATIONS: dict[Timing, str] = {"linear": "linear", "ease": "easeInOut", "hold": "hold"}
 _PLACES = 10
 _MATRIX_PLACES = 14
 
 
-def from_silhouette(stage: Stage) -> np.ndarray:
+def from_silhouette(stage: ShotFormat) -> np.ndarray:
     """The 3x3 map to our pixels from its own units: the frame's height, about its centre."""
     width, height = stage.size
     return np.array([[height / stage.pixel_aspect, 0, (width - 1) / 2], [0, height, (height - 1) / 2], [0, 0, 1]])
@@ -33,7 +33,7 @@ def _set(properties: Element, name: str, value: object) -> None:
     SubElement(SubElement(properties, "Property", id=name, constant="True"), "Value").text = text
 
 
-def _add_opacity(properties: Element, shape: Keyed, stage: Stage) -> None:
+def _add_opacity(properties: Element, shape: Keyed, stage: ShotFormat) -> None:
     """Which is how Silhouette keeps a lifetime."""
     opacity = decimal(shape.style.opacity, _PLACES)
     if not shape.lifetime:
@@ -46,7 +46,7 @@ def _add_opacity(properties: Element, shape: Keyed, stage: Stage) -> None:
             SubElement(keys, "Key", frame=str(frame - stage.frames[0]), interp="hold").text = value
 
 
-def _add_shape(objects: Element, shape: Keyed, stage: Stage) -> None:
+def _add_shape(objects: Element, shape: Keyed, stage: ShotFormat) -> None:
     style = shape.style
     height = stage.size[1]
     own = {"falloff": style.falloff} | ({"shutterAngle": decimal(style.shutter, 3)} if style.shutter else {})
@@ -76,7 +76,7 @@ def _objects(properties: Element) -> Element:
     return SubElement(properties, "Property", id="objects", constant="True", expanded="True")
 
 
-def _add_layer(objects: Element, layer: Layer, stage: Stage) -> None:
+def _add_layer(objects: Element, layer: Layer, stage: ShotFormat) -> None:
     element = SubElement(objects, "Object", type="Layer", label=layer.name, hidden=str(layer.hidden))
     properties = SubElement(element, "Properties")
     if layer.moves:
@@ -90,7 +90,7 @@ def _add_layer(objects: Element, layer: Layer, stage: Stage) -> None:
         _add_shape(shapes, shape, stage)
 
 
-def silhouette_shapes(drawing: Drawing, stage: Stage, frames: range) -> str:
+def silhouette_shapes(drawing: Drawing, stage: ShotFormat, frames: range) -> str:
     """A layer for each eye. Keys count from the shot's first frame, and `frames` are the work range."""
     width, height = stage.size
     sizes = {"width": width, "height": height, "pixelAspect": stage.pixel_aspect, "version": 5}

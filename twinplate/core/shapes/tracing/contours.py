@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from twinplate.core.geometry import Box, Matte
 
 
-class Outlining(NamedTuple):
+class Contouring(NamedTuple):
     overhang: int = 3
     """Pixels by which a piece that the frame cuts goes on past it, so that a shape's edge never shows there."""
     heading_blur: float = 1.5
@@ -29,7 +29,7 @@ class Outlining(NamedTuple):
     """Two outlines are one piece if the sides of their boxes differ, on average, by less than this share of them."""
 
 
-TUNING = Outlining()
+TUNING = Contouring()
 _HALF = 127.5
 _PARENT = 3
 """Its place in a row of OpenCV's hierarchy."""

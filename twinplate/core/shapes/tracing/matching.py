@@ -10,7 +10,7 @@ from twinplate.core.geometry import translation
 from twinplate.core.shapes.tracing.contours import headings
 
 
-class Aligning(NamedTuple):
+class LineMatching(NamedTuple):
     most_points: int = 600
     """Of a contour, that are matched. More add time and no accuracy."""
     heading_weight: float = 3
@@ -27,7 +27,7 @@ class Aligning(NamedTuple):
     """Of size or slant in one round."""
 
 
-TUNING = Aligning()
+TUNING = LineMatching()
 
 SIMILARITY = np.array([[[0, 0, 1], [0, 0, 0]], [[0, 0, 0], [0, 0, 1]], [[1, 0, 0], [0, 1, 0]], [[0, -1, 0], [1, 0, 0]]])
 """(terms, 2, 3): how an outline may move from frame to frame. Two shifts come first, then zoom and turn."""
@@ -51,7 +51,7 @@ def features(points: np.ndarray, directions: np.ndarray) -> np.ndarray:
     return np.column_stack([points.real, points.imag, weighted.real, weighted.imag])
 
 
-class Matches(NamedTuple):
+class PointPairs(NamedTuple):
     """Pairs of a point on a line and a point on a contour."""
 
     places: np.ndarray
@@ -78,7 +78,7 @@ class Edge:
         """Enough of its points to match it to another."""
         return self.points[self._few]
 
-    def matches(self, line: np.ndarray) -> Matches:
+    def matches(self, line: np.ndarray) -> PointPairs:
         """Both ways, so that neither has a part that the other lacks."""
         directions = headings(line)
         own = features(line, directions)
@@ -90,7 +90,7 @@ class Edge:
         gaps = dot(apart, normals)
         spacing = np.concatenate([np.ones(len(line)), np.abs(np.roll(line, -1) - line)[on_line]])
         distances = np.maximum(np.abs(gaps), np.abs(apart) - spacing - 1)
-        return Matches(places, normals, gaps, float(np.sqrt(np.mean(distances**2))))
+        return PointPairs(places, normals, gaps, float(np.sqrt(np.mean(distances**2))))
 
     def aligned(self, line: np.ndarray, start: np.ndarray, model: np.ndarray) -> tuple[np.ndarray, float]:
         """The 3x3 map, near `start`, that lays a line on this contour, and the miss that is left."""

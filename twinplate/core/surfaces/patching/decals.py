@@ -7,7 +7,7 @@ from msgspec import Struct
 from twinplate.core.geometry import Size, translation
 from twinplate.core.media.pixels import Tone
 from twinplate.core.surfaces.blur import as_light
-from twinplate.core.surfaces.patching.sheets import Grid, Sheet
+from twinplate.core.surfaces.patching.sheets import PlaneGrid, Sheet
 from twinplate.core.surfaces.quads import PlaneSize
 
 FLAT_MARGIN = 0.5
@@ -19,7 +19,7 @@ CLEAR_BORDER = 8
 
 
 class Decal(Struct, frozen=True, eq=False):
-    grid: Grid
+    grid: PlaneGrid
     light: np.ndarray
     """(height, width, channels + 1) float32: linear light times alpha, and then alpha."""
     sheet: Sheet
@@ -28,13 +28,13 @@ class Decal(Struct, frozen=True, eq=False):
     """Whether it has that footage's blur already."""
 
 
-def _stretched(pixels: Size, size: PlaneSize, margin: float) -> Grid:
+def _stretched(pixels: Size, size: PlaneSize, margin: float) -> PlaneGrid:
     """An image whose outer edges are a surface's, or lie a share of its size beyond them."""
     step = np.multiply(size, 1 + 2 * margin) / pixels
-    return Grid(translation(*(step / 2 - np.multiply(size, margin))) @ np.diag([*step, 1]), pixels)
+    return PlaneGrid(translation(*(step / 2 - np.multiply(size, margin))) @ np.diag([*step, 1]), pixels)
 
 
-def flattening(size: PlaneSize, scale: float) -> Grid:
+def flattening(size: PlaneSize, scale: float) -> PlaneGrid:
     """A surface and its margin, with so many pixels to the plane's unit."""
     width, height = (max(round(side * (1 + 2 * FLAT_MARGIN) * scale), 1) for side in size)
     return _stretched((width, height), size, FLAT_MARGIN)
@@ -54,4 +54,4 @@ def decal_of(image: np.ndarray, size: PlaneSize, nearest: float, sheet: Sheet, t
     light = cv2.resize(light, pixels, interpolation=cv2.INTER_AREA)
     to_plane = _stretched(pixels, size, margin).to_plane @ translation(-CLEAR_BORDER, -CLEAR_BORDER)
     light = np.pad(light, [(CLEAR_BORDER, CLEAR_BORDER)] * 2 + [(0, 0)])
-    return Decal(Grid(to_plane, (light.shape[1], light.shape[0])), light, sheet, is_filmed)
+    return Decal(PlaneGrid(to_plane, (light.shape[1], light.shape[0])), light, sheet, is_filmed)

@@ -13,15 +13,15 @@ from twinplate.core.geometry import Matte, dilated, transform
 from twinplate.core.media.pixels import Tone, from_float, luma
 from twinplate.core.surfaces.blur import as_light, from_light, sharpened, softened, spread_by, streak, widest
 from twinplate.core.surfaces.patching.decals import Decal
-from twinplate.core.surfaces.patching.lighting import Evidence, Light, behind, light_of
-from twinplate.core.surfaces.patching.sheets import Grid, Sheet, Shown, colours_of
+from twinplate.core.surfaces.patching.lighting import LightEvidence, SurfaceLight, behind, light_of
+from twinplate.core.surfaces.patching.sheets import PlaneGrid, Sheet, Shown, colours_of
 from twinplate.core.surfaces.patching.survey import Survey
 from twinplate.core.surfaces.pooling import local_mean
 from twinplate.core.surfaces.quads import jacobian
 from twinplate.core.surfaces.resampling import resampled
 from twinplate.core.surfaces.settings import Matching
 from twinplate.core.surfaces.tracking.alignment import Alignment, aligned
-from twinplate.core.surfaces.tracking.references import Reference, Sight
+from twinplate.core.surfaces.tracking.references import GreyPyramid, SurfaceReference
 
 
 class Laying(NamedTuple):
@@ -60,17 +60,17 @@ class _Look(NamedTuple):
 
     motion_blur: np.ndarray
     defocus: np.ndarray
-    light: Light
+    light: SurfaceLight
     surface: np.ndarray
     """The sheet's footage, as this picture would show it."""
 
 
-def _sight(colours: np.ndarray, known: np.ndarray) -> Sight:
+def _sight(colours: np.ndarray, known: np.ndarray) -> GreyPyramid:
     grey = from_float(luma(colours), np.uint8)
-    return Sight(Masked(grey, Matte.trimmed(~known * np.uint8(255))))
+    return GreyPyramid(Masked(grey, Matte.trimmed(~known * np.uint8(255))))
 
 
-class Canvas:
+class PatchArea:
     """The part of one picture that lies in and around a mask."""
 
     def __init__(self, shown: Shown, mask: Matte, survey: Survey, matching: Matching, tone: Tone) -> None:
@@ -82,7 +82,7 @@ class Canvas:
         self._masked = mask.over(box) > 0
         self._mask = mask.box.within(box)
         self._outline = mask.box.corners - box.origin
-        self._grid = Grid.over(box, shown.pose)
+        self._grid = PlaneGrid.over(box, shown.pose)
         self._picture, self._known = colours_of(shown.picture, box, tone)
         self._steady = self._grid.weight_from(survey.grid, survey.steady)
         middle = transform(self._grid.to_plane, self._outline.mean(axis=0))
@@ -94,7 +94,7 @@ class Canvas:
 
     def _blur_from(self, before: np.ndarray, known: np.ndarray, expected: np.ndarray) -> np.ndarray:
         """By how much the picture is softer than the footage of a sheet."""
-        reference = Reference.of(_sight(before, known), np.eye(3), self._outline)
+        reference = SurfaceReference.of(_sight(before, known), np.eye(3), self._outline)
         if not reference:
             return expected
         start = Alignment(np.eye(3), expected / reference.step**2)
@@ -114,7 +114,7 @@ class Canvas:
         surface = softened(before, blur)
         wanted = None if after is None else softened(after, blur)
         picture = softened(self._picture, -blur)
-        light = light_of(Evidence(picture, surface, wanted, known, self._steady, marked, widest(blur)))
+        light = light_of(LightEvidence(picture, surface, wanted, known, self._steady, marked, widest(blur)))
         return _Look(motion_blur, blur - motion_blur, light, light.on(surface))
 
     def _chosen(self, motion_blur: np.ndarray, defocus: np.ndarray) -> np.ndarray:

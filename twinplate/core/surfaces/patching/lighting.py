@@ -65,7 +65,7 @@ class Lighting(NamedTuple):
 TUNING = Lighting()
 
 
-class Light(NamedTuple):
+class SurfaceLight(NamedTuple):
     gain: np.ndarray
     """(height, width, channels)."""
     in_front: np.ndarray
@@ -81,7 +81,7 @@ def _mean(values: np.ndarray) -> np.ndarray:
     return cv2.transform(values, np.full((1, values.shape[2]), 1 / values.shape[2]))
 
 
-class Evidence(NamedTuple):
+class LightEvidence(NamedTuple):
     """Aligned arrays. The colours are (height, width, channels), and the others (height, width)."""
 
     picture: np.ndarray
@@ -124,7 +124,7 @@ def _foreign(found: np.ndarray, lit: np.ndarray) -> np.ndarray:
     return opened(_mean(np.abs(found - np.clip(found, least, most))) > TUNING.foreign_colour, 1)
 
 
-def light_of(seen: Evidence) -> Light:
+def light_of(seen: LightEvidence) -> SurfaceLight:
     found, expected = (
         blurred(np.maximum(one, 0), 0.7) + np.float32(TUNING.black) for one in (seen.picture, seen.before)
     )
@@ -136,7 +136,7 @@ def light_of(seen: Evidence) -> Light:
         is_marked = bool(unlike.any())
     nothing = np.zeros_like(seen.known)
     if not weight.any():
-        return Light(np.ones_like(found), nothing)
+        return SurfaceLight(np.ones_like(found), nothing)
     grey = _mean(expected)
     across, down = gradients(grey)
     slopes = blurred(across**2 + down**2, 1)
@@ -152,7 +152,7 @@ def light_of(seen: Evidence) -> Light:
         trust = ~dilated(odd, 2) / (1 + np.square(misfit))
     gain = local_ratio(found, expected, weight * trust, TUNING.reach)
     if not (odd & seen.marked).any():
-        return Light(gain, nothing)
+        return SurfaceLight(gain, nothing)
 
     change = np.log(found / (expected * gain))
     keeps_pattern = local_mean(kept[..., None], odd * patterned, 4)[..., 0] > TUNING.kept_texture
@@ -173,7 +173,7 @@ def light_of(seen: Evidence) -> Light:
         even = seen.known * ~dilated(in_front, 2) * (TUNING.noise**2 / (TUNING.noise**2 + slopes))
         share = blurred(dilated(shadow, 4).astype(np.float32), 2)[..., None]
         gain += share * (local_ratio(found, expected, even, TUNING.shadow_reach) - gain)
-    return Light(gain, in_front)
+    return SurfaceLight(gain, in_front)
 
 
 def behind(patch: np.ndarray, picture: np.ndarray, surface: np.ndarray, in_front: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from twinplate.core.surfaces.quads import is_in_front, magnification
 from twinplate.core.surfaces.resampling import into, reach, resampled, warped_weight
 
 
-class Cutting(NamedTuple):
+class SheetMaking(NamedTuple):
     surround: float = 0.65
     """So much of the surface round a patch is kept, as a share of the root of its area: to light it, and to copy."""
     least_surround: int = 16
@@ -32,7 +32,7 @@ class Cutting(NamedTuple):
     """Pixels round what was painted that are replaced too, for the errors of the track."""
 
 
-TUNING = Cutting()
+TUNING = SheetMaking()
 
 
 class Shown(NamedTuple):
@@ -49,14 +49,14 @@ class Shown(NamedTuple):
         return Box.of(self.picture.pixels.shape[1::-1])
 
 
-class Grid(Struct, frozen=True, eq=False):
+class PlaneGrid(Struct, frozen=True, eq=False):
     """Pixels laid over a plane."""
 
     to_plane: np.ndarray
     size: Size
 
     @classmethod
-    def flat(cls, points: np.ndarray, pose: np.ndarray) -> Grid:
+    def flat(cls, points: np.ndarray, pose: np.ndarray) -> PlaneGrid:
         """Square to the plane, over (N, 2) points of it and their surround, about as fine as a picture shows them."""
         low, high = points.min(axis=0), points.max(axis=0)
         scale = magnification(pose, (low + high) / 2)
@@ -67,21 +67,21 @@ class Grid(Struct, frozen=True, eq=False):
         return cls(translation(*(low - margin)) @ np.diag([1 / scale, 1 / scale, 1]), (width, height))
 
     @classmethod
-    def over(cls, box: Box, pose: np.ndarray) -> Grid:
+    def over(cls, box: Box, pose: np.ndarray) -> PlaneGrid:
         """A picture's own pixels."""
         return cls(np.linalg.inv(into(box) @ pose), box.size)
 
-    def to(self, other: Grid) -> np.ndarray:
+    def to(self, other: PlaneGrid) -> np.ndarray:
         """The 3x3 map from these pixels to another grid's."""
         return np.linalg.inv(other.to_plane) @ self.to_plane
 
-    def weight_from(self, other: Grid, weight: np.ndarray) -> np.ndarray:
+    def weight_from(self, other: PlaneGrid, weight: np.ndarray) -> np.ndarray:
         """(height, width) float32, from weights on another grid. It is 0 beyond that."""
         return warped_weight(np.asarray(weight, np.float32), self.to(other), self.size)
 
 
 class Sheet(Struct, frozen=True, eq=False):
-    grid: Grid
+    grid: PlaneGrid
     pace: np.ndarray
     """As `Shown` has it, in the picture that this was cut from."""
     before: np.ndarray
@@ -106,7 +106,7 @@ def colours_of(picture: Masked, box: Box, tone: Tone) -> tuple[np.ndarray, np.nd
     return np.pad(colours, (*padding, (0, 0)), "edge"), np.pad(known, padding)
 
 
-def seen_on(grid: Grid, shown: Shown, tone: Tone) -> tuple[np.ndarray, np.ndarray]:
+def seen_on(grid: PlaneGrid, shown: Shown, tone: Tone) -> tuple[np.ndarray, np.ndarray]:
     """A picture's colours on a grid, and where they are known."""
     to_picture = shown.pose @ grid.to_plane
     box = reach(to_picture, grid.size, shown.frame, margin=4)
@@ -114,11 +114,11 @@ def seen_on(grid: Grid, shown: Shown, tone: Tone) -> tuple[np.ndarray, np.ndarra
         channels = colour_of(shown.picture.pixels).shape[2]
         return np.zeros((*grid.size[::-1], channels), np.float32), np.zeros(grid.size[::-1], bool)
     colours, known = colours_of(shown.picture, box, tone)
-    own = Grid.over(box, shown.pose)
+    own = PlaneGrid.over(box, shown.pose)
     return resampled(colours, grid.to(own), grid.size), grid.weight_from(own, known) > 0.99
 
 
-def footage_sheet(shown: Shown, grid: Grid, tone: Tone) -> Sheet:
+def footage_sheet(shown: Shown, grid: PlaneGrid, tone: Tone) -> Sheet:
     """With nothing changed yet."""
     colours, known = seen_on(grid, shown, tone)
     nowhere = np.zeros_like(known)
@@ -137,7 +137,9 @@ def painted_sheet(shown: Shown, clean: Masked, points: np.ndarray, tone: Tone) -
     before, known = colours_of(shown.picture, box, tone)
     after, painted = colours_of(clean, box, tone)
     changed = dilated(painted & (np.abs(after - before).max(axis=2) > TUNING.least_change), TUNING.change_margin)
-    return Sheet(Grid.over(box, shown.pose), shown.pace, before, known & painted, after, changed & painted, ~painted)
+    return Sheet(
+        PlaneGrid.over(box, shown.pose), shown.pace, before, known & painted, after, changed & painted, ~painted
+    )
 
 
 def with_invention(

@@ -11,11 +11,11 @@ from twinplate.core.fill.matching import blurred, grain_of
 from twinplate.core.fill.plates import Masked
 from twinplate.core.media.pixels import Tone
 from twinplate.core.surfaces.blur import streak
-from twinplate.core.surfaces.patching.sheets import Grid, Shown, colours_of, seen_on
+from twinplate.core.surfaces.patching.sheets import PlaneGrid, Shown, colours_of, seen_on
 from twinplate.core.surfaces.quads import jacobian
 from twinplate.core.surfaces.resampling import reach
 from twinplate.core.surfaces.tracking.alignment import Alignment, aligned
-from twinplate.core.surfaces.tracking.references import Reference, Sight
+from twinplate.core.surfaces.tracking.references import GreyPyramid, SurfaceReference
 
 
 class Surveying(NamedTuple):
@@ -39,7 +39,7 @@ TUNING = Surveying()
 
 
 class Survey(Struct, frozen=True, eq=False):
-    grid: Grid
+    grid: PlaneGrid
     steady: np.ndarray
     """On that grid, from 0 to 1: what moves with the surface."""
     keeps_its_look: bool
@@ -49,8 +49,8 @@ class Survey(Struct, frozen=True, eq=False):
     """The one that shows it sharpest and most wholly."""
 
 
-def grey_sight(picture: Masked, tone: Tone) -> Sight:
-    return Sight(Masked(tone.grey(picture.pixels), picture.hidden))
+def grey_sight(picture: Masked, tone: Tone) -> GreyPyramid:
+    return GreyPyramid(Masked(tone.grey(picture.pixels), picture.hidden))
 
 
 def _lopsided(blur: np.ndarray) -> np.ndarray:
@@ -61,9 +61,9 @@ def _lopsided(blur: np.ndarray) -> np.ndarray:
 def surveyed(key: tuple[int, Shown], samples: Iterable[tuple[int, Shown]], outline: np.ndarray, tone: Tone) -> Survey:
     """From a key and some other frames of the same eye, each with its number. The outline is on the plane."""
     best_frame, first = key
-    reference = Reference.of(grey_sight(first.picture, tone), first.pose, outline)
+    reference = SurfaceReference.of(grey_sight(first.picture, tone), first.pose, outline)
     if not reference:
-        return Survey(Grid(np.eye(3), (1, 1)), np.zeros((1, 1), np.float32), False, TUNING.shutter, best_frame)
+        return Survey(PlaneGrid(np.eye(3), (1, 1)), np.zeros((1, 1), np.float32), False, TUNING.shutter, best_frame)
     level = reference.levels[0]
     to_level = jacobian(np.linalg.inv(level.to_plane), outline.mean(axis=0))
     agreed = np.full_like(level.grey, 0.5)  # The key is half a witness, so what it alone shows is steady.
@@ -90,7 +90,7 @@ def surveyed(key: tuple[int, Shown], samples: Iterable[tuple[int, Shown]], outli
     costs[best_frame] = -TUNING.key_favour
     steady = (blurred(agreed / witnesses, 2) > TUNING.steady_share).astype(np.float32)
     return Survey(
-        Grid(level.to_plane, level.size),
+        PlaneGrid(level.to_plane, level.size),
         cv2.morphologyEx(steady, cv2.MORPH_CLOSE, np.ones((5, 5))),
         bool(np.median(agreements) > TUNING.least_agreement),
         float(np.sqrt(np.clip(explained[0] / explained[1], 0, 1))),
@@ -103,7 +103,7 @@ def grain_between(one: Shown, other: Shown, survey: Survey, tone: Tone) -> tuple
     box = reach(one.pose @ survey.grid.to_plane, survey.grid.size, one.frame)
     if box.empty:
         return None
-    grid = Grid.over(box, one.pose)
+    grid = PlaneGrid.over(box, one.pose)
     here, known = colours_of(one.picture, box, tone)
     there, shared = seen_on(grid, other, tone)
     shared &= known & (grid.weight_from(survey.grid, survey.steady) > 0.5)

@@ -16,7 +16,7 @@ from twinplate.core.surfaces.blur import softened, widest, within
 from twinplate.core.surfaces.pooling import local_ratio, weighted_quantile
 from twinplate.core.surfaces.quads import is_in_front, jacobian
 from twinplate.core.surfaces.tracking import references
-from twinplate.core.surfaces.tracking.references import Level, Reference, Sight, pooled_slopes
+from twinplate.core.surfaces.tracking.references import GreyPyramid, Level, SurfaceReference, pooled_slopes
 
 
 class Aligning(NamedTuple):
@@ -111,7 +111,7 @@ def _lit_alike(wanted: np.ndarray, found: np.ndarray, weight: np.ndarray) -> np.
     return weight * _belief((change - weighted_quantile(change, weight, 0.5)) ** 2, TUNING.uneven_light)
 
 
-def to_unit(reference: Reference) -> np.ndarray:
+def to_unit(reference: SurfaceReference) -> np.ndarray:
     """The 3x3 map from the plane to where terms are measured: its picture, with the shape centred and of radius 1."""
     drawn = transform(reference.pose, reference.outline)
     centre = drawn.mean(axis=0)
@@ -139,7 +139,7 @@ def _normal_equations(seen: _Comparison, weight: np.ndarray, unit: np.ndarray) -
 
 
 def _on_level(
-    reference: Reference, index: int, sight: Sight, start: Alignment, terms: int, support: np.ndarray
+    reference: SurfaceReference, index: int, sight: GreyPyramid, start: Alignment, terms: int, support: np.ndarray
 ) -> Alignment:
     level = reference.levels[index]
     from_plane = to_unit(reference)
@@ -183,8 +183,8 @@ def _on_level(
 
 
 def aligned(
-    reference: Reference,
-    sight: Sight,
+    reference: SurfaceReference,
+    sight: GreyPyramid,
     start: Alignment,
     terms: int,
     support: np.ndarray | None = None,
@@ -200,7 +200,7 @@ def aligned(
     return start
 
 
-def corner_information(reference: Reference, found: Alignment, corners: np.ndarray) -> np.ndarray:
+def corner_information(reference: SurfaceReference, found: Alignment, corners: np.ndarray) -> np.ndarray:
     """The (8, 8) inverse covariance of where an alignment puts (4, 2) corners of the plane, in pixels."""
     from_plane = to_unit(reference)
     places = transform(from_plane, corners)

@@ -16,7 +16,7 @@ from twinplate.core.motion.poses import TERM_COUNTS, MotionModel
 from twinplate.core.surfaces.quads import PlaneSize, area_of, corners_of, is_convex, pinned, rectangle, turns
 from twinplate.core.surfaces.tracking import searching
 from twinplate.core.surfaces.tracking.alignment import Alignment, aligned, corner_information
-from twinplate.core.surfaces.tracking.references import Reference, Sight
+from twinplate.core.surfaces.tracking.references import GreyPyramid, SurfaceReference
 
 Points = tuple[tuple[float, float], ...]
 
@@ -53,7 +53,7 @@ class Following(NamedTuple):
 TUNING = Following()
 
 
-class Target(Struct, frozen=True):
+class TrackedRegion(Struct, frozen=True):
     """What is followed."""
 
     size: PlaneSize
@@ -104,18 +104,20 @@ def _guess(fixes: tuple[Fix, ...], frame: int) -> np.ndarray:
 class Follower:
     """Follows a target from its corners in one frame. `picture` gives any frame as (height, width) uint8."""
 
-    def __init__(self, picture: Callable[[int], Masked], target: Target, frame: int, corners: np.ndarray) -> None:
+    def __init__(
+        self, picture: Callable[[int], Masked], target: TrackedRegion, frame: int, corners: np.ndarray
+    ) -> None:
         self._picture = picture
         self._target = target
         self._terms = TERM_COUNTS[target.model]
         self._key = self._reference(frame, corners)
-        self._stand_in: tuple[int, Reference | None] = frame, self._key
+        self._stand_in: tuple[int, SurfaceReference | None] = frame, self._key
 
-    def _reference(self, frame: int, corners: np.ndarray) -> Reference | None:
+    def _reference(self, frame: int, corners: np.ndarray) -> SurfaceReference | None:
         pose = pinned(self._target.size, corners)
-        return Reference.of(Sight(self._picture(frame)), pose, np.array(self._target.outline))
+        return SurfaceReference.of(GreyPyramid(self._picture(frame)), pose, np.array(self._target.outline))
 
-    def _fix(self, reference: Reference, found: Alignment | None, frame: int, least: float) -> Fix | None:
+    def _fix(self, reference: SurfaceReference, found: Alignment | None, frame: int, least: float) -> Fix | None:
         """None unless the alignment agrees this much, is a view of the same side, and pins the shape down."""
         if not found or found.agreement < least:
             return None
@@ -133,14 +135,14 @@ class Follower:
         """Where the key is in the other eye's picture. A plane needs no more than an affine map for that."""
         if not self._key:
             return None
-        sight = Sight(picture)
+        sight = GreyPyramid(picture)
         starts = searching.starts_in_other_eye(self._key, sight)
         found = searching.best_of(self._key, sight, starts, TERM_COUNTS["affine"])
         found = found and aligned(self._key, sight, found, TERM_COUNTS["perspective"], levels=range(1))
         return self._fix(self._key, found, frame, TUNING.enough)
 
     def _sought(
-        self, reference: Reference, sight: Sight, guess: np.ndarray, support: np.ndarray | None = None
+        self, reference: SurfaceReference, sight: GreyPyramid, guess: np.ndarray, support: np.ndarray | None = None
     ) -> Alignment | None:
         found = searching.best_of(
             reference, sight, searching.starts_near(reference, sight, guess), self._terms, support
@@ -152,7 +154,7 @@ class Follower:
         return other if other and other.agreement >= TUNING.convincing else found
 
     def _by_stand_in(
-        self, stand_in: Fix | None, sight: Sight, guess: np.ndarray, frame: int
+        self, stand_in: Fix | None, sight: GreyPyramid, guess: np.ndarray, frame: int
     ) -> tuple[Fix | None, bool]:
         """The fix, and whether the stand-in is still much like the picture."""
         if not stand_in:
@@ -172,7 +174,7 @@ class Follower:
         tries_features = missed % TUNING.feature_interval == 0
         if not (key := self._key) or (missed > TUNING.farthest_guess and not tries_features):
             return None, hold
-        sight = Sight(self._picture(frame))
+        sight = GreyPyramid(self._picture(frame))
         guess = pinned(self._target.size, _guess(hold.fixes, frame))
         least = TUNING.convincing if missed > TUNING.brief_loss else TUNING.enough
         found = self._sought(key, sight, guess, hold.support)

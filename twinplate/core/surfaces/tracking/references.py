@@ -47,7 +47,7 @@ class Framing(NamedTuple):
 TUNING = Framing()
 
 
-class Sight:
+class GreyPyramid:
     """A (height, width) uint8 picture, which can be read on any grid."""
 
     def __init__(self, picture: Masked) -> None:
@@ -99,7 +99,7 @@ class Level(NamedTuple):
         return cv2.resize(weight, self.size, interpolation=cv2.INTER_LINEAR)
 
 
-def _level(sight: Sight, to_picture: np.ndarray, size: Size, pose: np.ndarray, outline: np.ndarray) -> Level:
+def _level(sight: GreyPyramid, to_picture: np.ndarray, size: Size, pose: np.ndarray, outline: np.ndarray) -> Level:
     grey, known = sight.on(to_picture, size)
     to_plane = np.linalg.inv(pose) @ to_picture
     shape = np.zeros(grey.shape, np.uint8)
@@ -114,7 +114,7 @@ def _level(sight: Sight, to_picture: np.ndarray, size: Size, pose: np.ndarray, o
     return Level(to_plane, grey, known, inside, say, faint)
 
 
-class Reference(NamedTuple):
+class SurfaceReference(NamedTuple):
     """A surface as one picture shows it, in and around an outline."""
 
     levels: list[Level]
@@ -125,7 +125,7 @@ class Reference(NamedTuple):
     """(N, 2) on the plane."""
 
     @classmethod
-    def of(cls, sight: Sight, pose: np.ndarray, outline: np.ndarray) -> Reference | None:
+    def of(cls, sight: GreyPyramid, pose: np.ndarray, outline: np.ndarray) -> SurfaceReference | None:
         """None if the picture shows too little of the outline or its surround."""
         frame = sight.box
         drawn = transform(pose, outline).clip(-1e6, 1e6)

@@ -12,7 +12,7 @@ from twinplate.core.geometry import Box, scaling, transform, translation
 from twinplate.core.motion import features
 from twinplate.core.surfaces.quads import is_in_front
 from twinplate.core.surfaces.tracking.alignment import Alignment, aligned
-from twinplate.core.surfaces.tracking.references import Reference, Sight
+from twinplate.core.surfaces.tracking.references import GreyPyramid, SurfaceReference
 
 
 class Searching(NamedTuple):
@@ -54,7 +54,7 @@ def _texture(grey: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 
 def _peaks(
-    reference: Reference, sight: Sight, guess: np.ndarray, reach: tuple[int, int], count: int = 1
+    reference: SurfaceReference, sight: GreyPyramid, guess: np.ndarray, reach: tuple[int, int], count: int = 1
 ) -> Iterator[np.ndarray]:
     """The guess, shifted to where the shape correlates best, and to where it does with its surround."""
     level = reference.levels[-1]
@@ -77,7 +77,7 @@ def _peaks(
             yield to_wide @ translation(x, y) @ np.linalg.inv(level.to_plane)
 
 
-def _about_middle(reference: Reference, matrix: list[list[float]]) -> np.ndarray:
+def _about_middle(reference: SurfaceReference, matrix: list[list[float]]) -> np.ndarray:
     """The 3x3 map of the plane that amounts to a 2x2 one about the shape's middle in the reference's picture."""
     to_middle = translation(*-transform(reference.pose, reference.outline).mean(axis=0)) @ reference.pose
     change = np.eye(3)
@@ -85,24 +85,26 @@ def _about_middle(reference: Reference, matrix: list[list[float]]) -> np.ndarray
     return np.linalg.inv(to_middle) @ change @ to_middle
 
 
-def starts_near(reference: Reference, sight: Sight, guess: np.ndarray) -> Iterator[np.ndarray]:
+def starts_near(reference: SurfaceReference, sight: GreyPyramid, guess: np.ndarray) -> Iterator[np.ndarray]:
     yield guess
     yield from _peaks(reference, sight, guess, TUNING.reach)
 
 
-def starts_farther(reference: Reference, sight: Sight, guess: np.ndarray, *, may_zoom: bool) -> Iterator[np.ndarray]:
+def starts_farther(
+    reference: SurfaceReference, sight: GreyPyramid, guess: np.ndarray, *, may_zoom: bool
+) -> Iterator[np.ndarray]:
     for zoom in TUNING.zooms if may_zoom else (1,):
         zoomed = guess @ _about_middle(reference, [[zoom, 0], [0, zoom]])
         yield from _peaks(reference, sight, zoomed, TUNING.wide_reach)
 
 
-def starts_in_other_eye(reference: Reference, sight: Sight) -> Iterator[np.ndarray]:
+def starts_in_other_eye(reference: SurfaceReference, sight: GreyPyramid) -> Iterator[np.ndarray]:
     for shear in TUNING.eye_shears:
         leaning = reference.pose @ _about_middle(reference, [[1, shear], [0, 1]])
         yield from _peaks(reference, sight, leaning, TUNING.eye_reach, TUNING.eye_peaks)
 
 
-def starts_anywhere(reference: Reference, sight: Sight) -> Iterator[np.ndarray]:
+def starts_anywhere(reference: SurfaceReference, sight: GreyPyramid) -> Iterator[np.ndarray]:
     """By SIFT features, which need no guess."""
     level = reference.levels[0]
     step = max(math.sqrt(sight.grey.size / TUNING.feature_pixels), 1)
@@ -114,7 +116,11 @@ def starts_anywhere(reference: Reference, sight: Sight) -> Iterator[np.ndarray]:
 
 
 def best_of(
-    reference: Reference, sight: Sight, starts: Iterable[np.ndarray], terms: int, support: np.ndarray | None = None
+    reference: SurfaceReference,
+    sight: GreyPyramid,
+    starts: Iterable[np.ndarray],
+    terms: int,
+    support: np.ndarray | None = None,
 ) -> Alignment | None:
     """Each start is refined on the coarsest level, and the one that agrees best on the others."""
     coarsest = len(reference.levels) - 1

@@ -12,7 +12,7 @@ from PyQt6.QtWidgets import QFileDialog, QWidget
 
 from twinplate.app.controllers.background_jobs import BackgroundJobs, JobKind
 from twinplate.app.controllers.document import Document
-from twinplate.app.controllers.masking import Masking
+from twinplate.app.controllers.masks.masking import Masking
 from twinplate.core.document import surfacing
 from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.model import Project

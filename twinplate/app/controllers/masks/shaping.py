@@ -11,7 +11,7 @@ from PyQt6.QtCore import QMimeData
 from PyQt6.QtWidgets import QApplication, QWidget
 
 from twinplate.app.controllers.background_jobs import BackgroundJobs, JobKind
-from twinplate.app.controllers.masking import Masking
+from twinplate.app.controllers.masks.masking import Masking
 from twinplate.core.document import reshaping, shape_edits
 from twinplate.core.document.anchoring import anchored
 from twinplate.core.document.drawn_mask import DrawnMask
