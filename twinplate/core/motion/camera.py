@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from twinplate.core.geometry import transform
+from twinplate.core.motion.parallax import still_world
 from twinplate.core.motion.tracks import DISPARITY, XY, Tracks, groups
 
 
@@ -100,13 +101,15 @@ def evenly_spread(places: np.ndarray) -> np.ndarray:
 
 
 def own_velocities(tracks: Tracks) -> np.ndarray:
-    """(points, 2) pixels a frame against the dominant plane, averaged over three frames."""
+    """(points, 2) pixels a frame against the still world, or else the dominant plane, averaged over three frames."""
     places = tracks.xy
     velocity = np.zeros(places.shape, np.float32)
     for here in tracks.pictures(tracks.age > 0).values():
         voters = here[evenly_spread(places[here])]
         plane = dominant_plane(places[voters - 1], places[voters])
-        velocity[here] = places[here] - transform(plane, places[here - 1])
+        world = still_world(tracks.points[voters - 1], places[voters], transform(plane, places[voters - 1]))
+        if_still = transform(plane, places[here - 1]) if world is None else transform(world, tracks.points[here - 1])
+        velocity[here] = places[here] - if_still
     _fill_first_points(tracks, velocity)
     return np.mean([velocity[tracks.neighbour(step)] for step in (-1, 0, 1)], axis=0)
 

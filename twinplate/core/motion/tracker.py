@@ -11,6 +11,7 @@ from twinplate.core.geometry import Box, X, square, transform, values_at
 from twinplate.core.motion import klt
 from twinplate.core.motion.camera import dominant_plane
 from twinplate.core.motion.flow import dense_flow
+from twinplate.core.motion.parallax import still_world
 from twinplate.core.motion.tracks import DISPARITY, SHORTEST, XY, Tracks
 
 
@@ -35,6 +36,8 @@ class FeatureTracking(NamedTuple):
     """Pixels a frame against the background, for a place to count as moving."""
     moving_percentile: float = 85
     """And it must be quicker than so many per cent of the frame, or parallax would double every track."""
+    moving_in_depth: float = 4
+    """Where disparity explains the parallax, so many times the median speed is enough."""
     same_thing: float = 0.5
     """A track whose patch is less like its template has jumped to an occluder."""
     same_thing_unguided: float = 0.75
@@ -109,15 +112,26 @@ class _LiveFeatures(NamedTuple):
         return _LiveFeatures(*map(np.concatenate, zip(self, other, strict=True)))
 
 
+class _Layout(NamedTuple):
+    """What a picture's dense flow tells of it."""
+
+    plane: np.ndarray
+    """The background's homography."""
+    clear: np.ndarray
+    """Per pixel, whether it is away from moving silhouettes."""
+    moving: np.ndarray
+    """Per pixel, whether it is clear, and moves against the background."""
+
+
 def _grey(rgb: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
 
 
 def _match(
-    first: np.ndarray, second: np.ndarray, points: np.ndarray, templates: np.ndarray
+    first: np.ndarray, second: np.ndarray, flow: np.ndarray, points: np.ndarray, templates: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Start from the dense flow, which copes with speed; where that fails, from rest, as it may miss small things."""
-    guesses = points + values_at(dense_flow(first, second), points)
+    guesses = points + values_at(flow, points)
     moved, kept = klt.follow(first, second, points, guesses)
     kept &= klt.likeness(klt.patches(second, moved), templates) > TUNING.same_thing
     lost = np.flatnonzero(~kept)
@@ -154,7 +168,8 @@ def _followed(
     """Those that survive into a picture. `backward` is its flow into the previous one, and `plane` its background's."""
     grey = _grey(rgb)
     before = last.points[:, XY]
-    after, kept = _match(_grey(previous), grey, before, last.template.astype(np.float32))
+    last_grey = _grey(previous)
+    after, kept = _match(last_grey, grey, dense_flow(last_grey, grey), before, last.template.astype(np.float32))
     velocity = transform(plane, after) - before
     kept &= ~_jolted(velocity, last.velocity)
     before = before[kept]
@@ -171,33 +186,51 @@ def _followed(
     )
 
 
-def _seeds(grey: np.ndarray, taken: np.ndarray, own_speed: np.ndarray, rounds: int) -> np.ndarray:
-    """New corners, clear of those `taken`. `own_speed` is each pixel's against the background."""
+def _seeds(grey: np.ndarray, taken: np.ndarray, scene: _Layout, rounds: int) -> np.ndarray:
+    """New corners, clear of those `taken`."""
     grid_spacing = (grey.size / TUNING.features) ** 0.5
     spacing = max(round(TUNING.packing * grid_spacing), TUNING.least_spacing)
     moving_spacing = max(spacing // 2, TUNING.least_moving_spacing)
-    slowest = cv2.erode(own_speed, square(TUNING.rim))
-    quickest = cv2.dilate(own_speed, square(TUNING.rim))
-    clear = slowest + TUNING.flow_noise >= TUNING.silhouette * quickest
-    usual_speed = np.percentile(own_speed[::8, ::8], TUNING.moving_percentile)
-    moving = clear & (own_speed > max(TUNING.least_moving, usual_speed))
     points = taken
     strength = klt.corner_strength(grey)
-    for allowed, apart in [(clear, spacing), (moving, moving_spacing)] * rounds:
+    for allowed, apart in [(scene.clear, spacing), (scene.moving, moving_spacing)] * rounds:
         free = allowed & klt.clear_of(points, grey.shape, apart)
         points = np.vstack([points, klt.peaks(strength, 2 * apart, free)])
     return points[len(taken) :]
 
 
-def _background(flow: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The dominant plane of a flow, and each pixel's speed against that."""
+def _clear_of_silhouettes(own_speed: np.ndarray) -> np.ndarray:
+    slowest = cv2.erode(own_speed, square(TUNING.rim))
+    quickest = cv2.dilate(own_speed, square(TUNING.rim))
+    return slowest + TUNING.flow_noise >= TUNING.silhouette * quickest
+
+
+def _layout(flow: np.ndarray, across: list[np.ndarray]) -> _Layout:
+    """From a picture's flow into a frame beside it, and into any other eye."""
     height, width, _ = flow.shape
     grid = Box.of((width, height)).grid()
+    ends = grid + flow
     step = max(min(height, width) // TUNING.plane_samples, 1)
-    starts = grid[::step, ::step].reshape(-1, 2)
-    plane = dominant_plane(starts, starts + flow[::step, ::step].reshape(-1, 2))
-    own_motion = cv2.perspectiveTransform(grid, plane) - grid - flow
-    return plane, cv2.magnitude(*cv2.split(own_motion))
+
+    def sampled(field: np.ndarray) -> np.ndarray:
+        return field[::step, ::step].reshape(-1, field.shape[-1])
+
+    def speed_against(if_still: np.ndarray) -> np.ndarray:
+        return cv2.magnitude(*cv2.split(if_still - ends))
+
+    plane = dominant_plane(sampled(grid), sampled(ends))
+    on_plane = cv2.perspectiveTransform(grid, plane)
+    own_speed = speed_against(on_plane)
+    clear = _clear_of_silhouettes(own_speed)
+    usual_speed = np.percentile(own_speed[::8, ::8], TUNING.moving_percentile)
+    moving = clear & (own_speed > max(TUNING.least_moving, usual_speed))
+    for to_other_eye in across:
+        points = np.dstack([grid, to_other_eye[..., X]])
+        if (world := still_world(sampled(points), sampled(ends), sampled(on_plane))) is not None:
+            own_speed = speed_against(transform(world.astype(np.float32), points))
+            usual_speed = TUNING.moving_in_depth * np.median(own_speed[::8, ::8])
+            moving = _clear_of_silhouettes(own_speed) & (own_speed > max(TUNING.least_moving, usual_speed))
+    return _Layout(plane, clear, moving)
 
 
 def _colours(rgb: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -212,20 +245,21 @@ def advance(last: Sighting | None, beside: np.ndarray, rgb: np.ndarray, others: 
     """
     grey = _grey(rgb)
     backward = dense_flow(grey, _grey(beside))
-    plane, own_speed = _background(backward)
+    across = [dense_flow(grey, _grey(other)) for other in others]
+    scene = _layout(backward, across)
     if last:
-        live = _followed(last, beside, rgb, backward, plane)
-        seeds = _seeds(grey, live.xy, own_speed, rounds=1)
+        live = _followed(last, beside, rgb, backward, scene.plane)
+        seeds = _seeds(grey, live.xy, scene, rounds=1)
         live = live.joined(_LiveFeatures.new(grey, seeds, last.next_id))
         next_id = last.next_id + len(seeds)
     else:
-        seeds = _seeds(grey, np.empty((0, 2), np.float32), own_speed, TUNING.first_rounds)
+        seeds = _seeds(grey, np.empty((0, 2), np.float32), scene, TUNING.first_rounds)
         live = _LiveFeatures.new(grey, seeds, 0)
         next_id = len(seeds)
     in_other_eye = live.xy
     matched = np.ones(len(live.xy), bool)
-    for other in others:  # In two dimensions, since few rigs are perfectly aligned.
-        in_other_eye, matched = _match(grey, _grey(other), live.xy, klt.patches(grey, live.xy))
+    for other, flow in zip(others, across, strict=True):  # In two dimensions, since few rigs are perfectly aligned.
+        in_other_eye, matched = _match(grey, _grey(other), flow, live.xy, klt.patches(grey, live.xy))
     disparity = in_other_eye[:, X] - live.xy[:, X]
     return Sighting(
         ids=live.ids,
