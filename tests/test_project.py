@@ -32,7 +32,7 @@ from twinplate.core.geometry import Matte
 from twinplate.core.media.patch import Patch, Provenance
 from twinplate.core.motion.poses import Motion
 from twinplate.core.paint.strokes import PaintStroke
-from twinplate.core.segment.clusters import Clusters
+from twinplate.core.segment.clusters import Click, Clusters
 from twinplate.core.segment.tree import Tree
 from twinplate.core.stabilise.settings import Stabilisation
 
@@ -95,6 +95,7 @@ def full_project(folder, version=VERSION):
         dab = PaintStroke("colour", ((50.0, 40.0),), 2.0, colour=(1.0, 0.5, 0.0))
         at = ViewFrame("left", 1003)
         project = replace(project, fill=project.fill.retouched(at, heal).retouched(at, dab))
+        project = replace(project, clusters=clusters.with_click(Click(5, 1, on=True)))
         project = project.with_mask(DerivedMask(id="4", name="halo", parent="2", role="avoid", grow=2))
         project = replace(project, entries=(Entry("4", hidden=True, locked=True, colour="#30e040", group=HOSTILE),))
     return project

@@ -7,6 +7,7 @@ from footage import pan, write_sequence
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
+from twinplate.app.controllers.background_jobs import JobKind
 from twinplate.app.shell.actions import ACTIONS
 from twinplate.core.document.storage import encode, load_project
 from twinplate.widgets.fields import Choice, Number
@@ -48,6 +49,11 @@ def test_a_thousand_random_actions_can_be_undone_and_saved(real_workers, artist,
         points = [(rng.uniform(-20, 150), rng.uniform(-20, 115)) for _ in range(rng.randint(1, 5))]
         artist.drag(*points, pane=rng.randrange(len(artist.state.panes)), keys=rng.choice([PLAIN] * 4 + [ALT, CONTROL]))
 
+    def isolate():
+        artist.press("Shift+J")
+        drag()
+        artist.wait(lambda: JobKind.ISOLATE not in window.editor.jobs)
+
     def setting():
         field = rng.choice(fields)
         if field.isVisible() and isinstance(field, Number):
@@ -62,14 +68,18 @@ def test_a_thousand_random_actions_can_be_undone_and_saved(real_workers, artist,
             cell = tree.indexFromItem(rng.choice(rows), rng.randrange(tree.columnCount()))
             artist.click(tree.viewport(), tree.visualRect(cell).center())
 
+    edits = []
+    window.editor.document.history.undoTextChanged.connect(edits.append)
     artist.press("T")
+    artist.settle()
     for _ in range(1000):
-        rng.choices([command, drag, setting, mask_list], [12, 6, 2, 1])[0]()
+        rng.choices([command, drag, setting, mask_list, isolate], [12, 6, 2, 1, 0.4])[0]()
         QTest.qWait(2)
     assert "Something went wrong" not in window.banner.text.text()
     artist.press("K", "Esc", "Esc")
     artist.settle()
     assert window.editor.document.history.index() > 100
+    assert "Isolate object" in edits
 
     artist.answer(tmp_path / "job.twinplate")
     artist.press("Ctrl+S")

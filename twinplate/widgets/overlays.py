@@ -4,6 +4,7 @@ from collections.abc import Set
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PyQt6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
 from PyQt6.QtGui import QColor, QGuiApplication, QPainter, QPen, QPixmap, QPolygonF
 from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf
@@ -12,7 +13,7 @@ from pyqtgraph.Qt.internals import PrimitiveArray
 from twinplate.core.motion.tracks import groups
 from twinplate.core.segment.clusters import Clusters
 from twinplate.widgets.cluster_looks import cluster_colours
-from twinplate.widgets.style import translucent
+from twinplate.widgets.style import DONE, FAILED, translucent
 
 TRAIL_FRAMES = 3
 MARKER_RADIUS = 9
@@ -110,6 +111,14 @@ def draw_markers(
             painter.setPen(QColor(colour))
             painter.drawText(centre + QPointF(_MARKER_ROOM + shadow, 4 + shadow), names[number])
     painter.restore()
+
+
+def draw_clicks(painter: QPainter, on: ArrayLike, off: ArrayLike) -> None:
+    """The places that the artist said are on an object, and those that are not."""
+    for places, colour in ((on, DONE), (off, FAILED)):
+        for shade, width in ((QColor("white"), 9), (colour, 6)):
+            painter.setPen(pen(shade, width))
+            painter.drawPoints(polygon(np.reshape(places, (-1, 2))))
 
 
 def draw_badges(painter: QPainter, corner: QPointF, badges: list[tuple[str, QColor]]) -> None:

@@ -23,7 +23,7 @@ Mode = Literal[
 Glasses = Literal["dubois", "colour", "grey"]
 ShapeToolName = Literal["pen", "wire", "ellipse", "box", "adjust"]
 SurfaceToolName = Literal["patch", "markers", "rig"]
-ToolName = Literal["select", "split", "merge", "gather", "point", "brush", "eraser", "rectangle", "lasso"]
+ToolName = Literal["select", "isolate", "split", "merge", "gather", "point", "brush", "eraser", "rectangle", "lasso"]
 WorkflowName = Literal["remove", "patch", "roto", "stabilise"]
 EditRange = Literal["frame", "range", "all"]
 

@@ -24,6 +24,7 @@ class JobKind(Enum):
     EXPORT = auto()
     FIND_EDGES = auto()
     FIND_OBJECT = auto()
+    ISOLATE = auto()
     LOCK = auto()
     PICK_COLOUR = auto()
     SHAPES = auto()

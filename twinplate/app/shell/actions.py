@@ -209,6 +209,9 @@ MENUS: dict[str, list[dict[str, Action]]] = {
                         lambda e: _open(e) and JobKind.TRACK not in e.jobs),
     }, {
         **_tool("select", "Select", "V", "cursor-default-outline", ""),
+        **_tool("isolate", "Isolate an object", "Shift+J", "target",
+                "Click the object, then any part that was missed. Alt-click what is not it. Enter starts another.",
+                _tracked),
         **_tool("split", "Split", "S", "call-split",
                 "Click a marker to split its cluster, until the object has its own colour.", _tracked),
         **_tool("merge", "Merge", "G", "call-merge",

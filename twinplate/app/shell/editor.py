@@ -32,7 +32,7 @@ from twinplate.widgets.state import ShapeToolName, SurfaceToolName, View
 from twinplate.widgets.viewer.frame_cache import FrameCache
 from twinplate.widgets.viewer.viewer import Viewer
 
-PICKING_TOOLS = ("select", "split", "merge", "gather")
+PICKING_TOOLS = ("select", "isolate", "split", "merge", "gather")
 
 
 class Editor(QObject):
@@ -79,6 +79,7 @@ class Editor(QObject):
 
     def _connect_intents(self) -> None:
         intents = self.viewer.intents
+        intents.isolated.connect(self.clustering.isolate)
         intents.split.connect(self.clustering.split)
         intents.merged.connect(self.clustering.merge)
         intents.gathered.connect(self.clustering.move_tracks)

@@ -55,9 +55,7 @@ def hint(state: State, results: Results, key: Callable[[str], str]) -> str:
     elif not state.project.clusters:
         following = f"Press {key('point')} and drag a box round an object, to remove it with its shadow."
     elif view.cluster is None:
-        following = (
-            f"Click the numbered marker on the object. If that shares its colour with more, {key('split')} splits."
-        )
+        following = f"Click the object's numbered marker. If it has no colour of its own, {key('isolate')} isolates it."
     else:
         following = f"{key('dense')} removes it, or {key('rectangle')} draws a box that rides with it."
     return following if view.tool == "select" else f"{tool}  {following}"

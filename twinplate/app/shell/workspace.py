@@ -90,7 +90,7 @@ class Workspace:
         self.steps = StepBar(self.fields["workflow"])
         top = menus.tool_bar("Steps", "open_shot save | undo redo ~ steps ~ commands", steps=self.steps)
         drawing = "point brush eraser rectangle lasso | pen wire ellipse box adjust | patch markers rig"
-        tools = menus.tool_bar("Tools", f"{drawing} | track select split merge gather | clone")
+        tools = menus.tool_bar("Tools", f"{drawing} | track select isolate split merge gather | clone")
         eyes = "left right pair crossed anaglyph difference"
         looks = f"{eyes} | mode | tracks masks tint | gain gamma ~ loupe actual fit zoom"
         transport = "rate ~ mark_in first previous backwards play next last mark_out | bounce steady lock ~ pixel"

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -18,6 +18,18 @@ _MOST_CLUSTERS = 2**20
 """Arrays are indexed by cluster number, so a file may not name a larger one."""
 
 
+class Click(NamedTuple):
+    """The artist's word that a track is on a cluster's object, or is not."""
+
+    track: int
+    number: int
+    on: bool
+
+
+def _holding(clicks: tuple[Click, ...], labels: np.ndarray) -> tuple[Click, ...]:
+    return tuple(one for one in clicks if one.number in labels and (labels[one.track] == one.number) == one.on)
+
+
 class Clusters(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True):
     """A shot's tracks, their tree, and the cluster that each track is in."""
 
@@ -27,11 +39,15 @@ class Clusters(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=T
     """Per track. A cluster keeps its number, and so its colour, for as long as it exists."""
     names: tuple[tuple[int, str], ...] = ()
     """Those that the artist gave, by number."""
+    clicks: tuple[Click, ...] = ()
+    """Later ones respect these. One goes when another edit contradicts it."""
 
     def __post_init__(self) -> None:
         fits = self.labels.shape == self.tree.leaf.shape == (len(self.tracks),) and self.labels.dtype.kind == "i"
         if not (fits and len(self.labels) and 0 <= self.labels.min() <= self.labels.max() < _MOST_CLUSTERS):
             raise ValueError("there must be one label and one leaf for each track")
+        if not all(0 <= click.track < len(self.labels) for click in self.clicks):
+            raise ValueError("a click is on a track that is not there")
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -41,6 +57,11 @@ class Clusters(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=T
     @cached_property
     def numbers(self) -> list[int]:
         return np.flatnonzero(self.sizes).tolist()
+
+    @cached_property
+    def isolated(self) -> set[int]:
+        """The numbers of those whose object the artist has clicked."""
+        return {click.number for click in self.clicks if click.on}
 
     @property
     def spare_number(self) -> int:
@@ -67,7 +88,20 @@ class Clusters(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=T
         if np.array_equal(labels, self.labels):
             return self
         names = tuple((number, name) for number, name in self.names if number in labels)
-        return replace(self, labels=labels.astype(np.int32), names=names)
+        return replace(self, labels=labels.astype(np.int32), names=names, clicks=_holding(self.clicks, labels))
+
+    def with_click(self, click: Click) -> Clusters:
+        """Remembering one that the labels already obey."""
+        return self if click in self.clicks else replace(self, clicks=_holding((*self.clicks, click), self.labels))
+
+    def clicked(self, number: int | None, *, on: bool) -> list[int]:
+        """The tracks that were said to be on a cluster's object, or off it."""
+        return [click.track for click in self.clicks if click.number == number and click.on == on]
+
+    def track_near(self, view: int, frame: int, place: np.ndarray) -> int | None:
+        """The nearest to a pixel, if the picture has any."""
+        alive, points = self.tracks.at(view, frame)
+        return int(alive[np.hypot(*(self.tracks.xy[points] - place).T).argmin()]) if len(alive) else None
 
     def renamed(self, number: int, name: str) -> Clusters:
         names = dict(self.names) | {number: name}

@@ -1,13 +1,17 @@
 """The clicks of an artist who knows which tracks belong to an object. It drives the demo and measures trees."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from twinplate.core.geometry import values_at
 from twinplate.core.media.shot import Shot
 from twinplate.core.motion.tracks import Tracks
-from twinplate.core.segment.clusters import Clusters
+from twinplate.core.segment.clusters import Click, Clusters
+from twinplate.core.segment.isolating import corrected, started
+from twinplate.core.segment.lookalikes import ties_of
 
 
 class Isolation(NamedTuple):
@@ -73,3 +77,33 @@ def on_object(tracks: Tracks, mattes: Shot) -> np.ndarray:
             alive, points = tracks.at(index, frame)
             hits[alive] += values_at(mattes.read(view, frame)[..., 0], tracks.xy[points]) > 127
     return hits > tracks.length / 2
+
+
+def _heart_of_the_error(tracks: Tracks, chosen: np.ndarray, wanted: np.ndarray) -> int:
+    """The track in the middle of the largest patch, in any picture, of whichever mistake is the more common."""
+    wrong = max(wanted & ~chosen, chosen & ~wanted, key=np.count_nonzero)
+    hearts = []
+    for points in tracks.pictures().values():
+        is_wrong = wrong[tracks.owner[points]]
+        if is_wrong.any():
+            places = tracks.xy[points[is_wrong]]
+            room, _ = KDTree(tracks.xy[points[~is_wrong]]).query(places)
+            company = KDTree(places).query_ball_point(places, room, return_length=True)
+            hearts.append((company.max(), len(places), int(tracks.owner[points[is_wrong][company.argmax()]])))
+    return max(hearts)[-1]
+
+
+def click_on(clusters: Clusters, wanted: np.ndarray, goal: float = 0.9, most_clicks: int = 10) -> Isolation:
+    """Click the object, and then the plainest mistake, until the goal is reached. No click is tried and taken back."""
+    if not wanted.any():
+        return Isolation(clusters, clusters.spare_number, clicks=0, score=0)
+    ties = ties_of(clusters.tracks)
+    clusters, number = started(clusters, ties, _heart_of_the_error(clusters.tracks, np.zeros_like(wanted), wanted))
+    for clicks in itertools.count(1):
+        chosen = clusters.labels == number
+        score = float(2 * (chosen & wanted).sum() / (chosen.sum() + wanted.sum()))
+        if score >= goal or clicks == most_clicks:
+            break
+        track = _heart_of_the_error(clusters.tracks, chosen, wanted)
+        clusters = corrected(clusters, ties, Click(track, number, on=bool(wanted[track])))
+    return Isolation(clusters, number, clicks, score)

@@ -18,6 +18,7 @@ _EDIT_RANGES = {"frame": "Edit this frame", "range": "Edit in to out", "all": "E
 _PAINT = "radius hardness opacity carried alt clone heal colour blur drop_retouch"
 _OPTIONS = {
     "select": "track dense attach",
+    "isolate": "alt finish track dense",
     "split": "track dense",
     "merge": "track dense",
     "gather": "track dense",

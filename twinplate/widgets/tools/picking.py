@@ -1,9 +1,9 @@
-"""Selecting, splitting and merging clusters, and moving tracks between them."""
+"""Selecting, isolating, splitting and merging clusters, and moving tracks between them."""
 
 import numpy as np
 from PyQt6.QtCore import Qt
 
-from twinplate.widgets.overlays import MARKER_RADIUS
+from twinplate.widgets.overlays import MARKER_RADIUS, draw_clicks
 from twinplate.widgets.tools.gesture import Gesture, Shape
 from twinplate.widgets.tools.tool import Canvas, Pointer, Tool
 
@@ -64,3 +64,21 @@ class Picking(Tool):
     def draw(self, canvas: Canvas) -> None:
         if self._gesture and self._gesture.at.view == canvas.at.view:
             self._gesture.draw(canvas.painter)
+
+
+class IsolatingTool(Tool):
+    """Clicks add up on the selected cluster, in any frame and eye, and ride on their tracks."""
+
+    def press(self, pointer: Pointer) -> None:
+        if ((pointer.place >= 0) & (pointer.place < self.state.shot.size)).all():
+            self.intents.isolated.emit(pointer.at, pointer.place, not pointer.alt)
+
+    def finish(self) -> None:
+        if self.state.view.tool == "isolate":  # The next tool wants the selection.
+            self.state.change(cluster=None)
+
+    def compose(self, canvas: Canvas) -> None:
+        if clusters := self.state.project.clusters:
+            alive, points = clusters.tracks.at(self.state.shot.views.index(canvas.at.view), canvas.at.frame)
+            on, off = (np.isin(alive, clusters.clicked(self.state.view.cluster, on=on)) for on in (True, False))
+            draw_clicks(canvas.painter, clusters.tracks.xy[points[on]], clusters.tracks.xy[points[off]])

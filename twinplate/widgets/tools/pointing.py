@@ -1,13 +1,11 @@
 """Pointing at an object, for it to be found."""
 
 import numpy as np
-from PyQt6.QtGui import QColor
 
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box
 from twinplate.core.roto.strokes import Prompt
-from twinplate.widgets.overlays import pen, polygon
-from twinplate.widgets.style import DONE, FAILED
+from twinplate.widgets.overlays import draw_clicks
 from twinplate.widgets.tools.gesture import Gesture
 from twinplate.widgets.tools.tool import Canvas, Pointer, Tool
 
@@ -69,7 +67,4 @@ class PointingTool(Tool):
         if self._gesture and self._gesture.at.view == canvas.at.view:
             self._gesture.draw(canvas.painter)
         if self._picture == canvas.at:
-            for places, colour in ((self._prompt.on, DONE), (self._prompt.off, FAILED)):
-                for shade, width in ((QColor("white"), 9), (colour, 6)):
-                    canvas.painter.setPen(pen(shade, width))
-                    canvas.painter.drawPoints(polygon(np.reshape(places, (-1, 2))))
+            draw_clicks(canvas.painter, self._prompt.on, self._prompt.off)

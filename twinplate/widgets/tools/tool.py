@@ -16,6 +16,8 @@ from twinplate.widgets.state import State
 class Intents(QObject):
     """What the artist asked for. Most start with the picture that it was done in."""
 
+    isolated = pyqtSignal(ViewFrame, np.ndarray, bool)
+    """A place, and whether it is on the object."""
     split = pyqtSignal(int)
     merged = pyqtSignal(list)
     gathered = pyqtSignal(ViewFrame, Stroke)

@@ -21,7 +21,7 @@ from twinplate.widgets.style import STATE_COLOURS, TEXT
 from twinplate.widgets.tools.adjusting import Adjusting
 from twinplate.widgets.tools.brushes import Brush
 from twinplate.widgets.tools.painting import ColourBrush, CopyingBrush, PaintBrush
-from twinplate.widgets.tools.picking import Picking
+from twinplate.widgets.tools.picking import IsolatingTool, Picking
 from twinplate.widgets.tools.pointing import PointingTool
 from twinplate.widgets.tools.shaping import Pen, Primitive
 from twinplate.widgets.tools.surfaces import Cornering, MarkerBox, WireLine
@@ -36,7 +36,7 @@ MOST_TRAILS = 3000
 """While playing, more tracks than this are drawn as points alone."""
 STACKING_GAIN = 1.1
 """Eyes are stacked if that shows them so much larger."""
-TOOLS: dict[str, type[Tool]] = {"point": PointingTool, "pen": Pen, "adjust": Adjusting}
+TOOLS: dict[str, type[Tool]] = {"isolate": IsolatingTool, "point": PointingTool, "pen": Pen, "adjust": Adjusting}
 TOOLS |= {"clone": CopyingBrush, "heal": CopyingBrush, "colour": ColourBrush, "blur": PaintBrush}
 TOOLS |= {"wire": Pen, "ellipse": Primitive, "box": Primitive}
 TOOLS |= {"patch": Cornering, "markers": MarkerBox, "rig": WireLine}
