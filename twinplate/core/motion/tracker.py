@@ -112,7 +112,7 @@ class _LiveFeatures(NamedTuple):
         return _LiveFeatures(*map(np.concatenate, zip(self, other, strict=True)))
 
 
-class _Layout(NamedTuple):
+class _FlowReading(NamedTuple):
     """What a picture's dense flow tells of it."""
 
     plane: np.ndarray
@@ -186,14 +186,14 @@ def _followed(
     )
 
 
-def _seeds(grey: np.ndarray, taken: np.ndarray, scene: _Layout, rounds: int) -> np.ndarray:
+def _seeds(grey: np.ndarray, taken: np.ndarray, reading: _FlowReading, rounds: int) -> np.ndarray:
     """New corners, clear of those `taken`."""
     grid_spacing = (grey.size / TUNING.features) ** 0.5
     spacing = max(round(TUNING.packing * grid_spacing), TUNING.least_spacing)
     moving_spacing = max(spacing // 2, TUNING.least_moving_spacing)
     points = taken
     strength = klt.corner_strength(grey)
-    for allowed, apart in [(scene.clear, spacing), (scene.moving, moving_spacing)] * rounds:
+    for allowed, apart in [(reading.clear, spacing), (reading.moving, moving_spacing)] * rounds:
         free = allowed & klt.clear_of(points, grey.shape, apart)
         points = np.vstack([points, klt.peaks(strength, 2 * apart, free)])
     return points[len(taken) :]
@@ -205,7 +205,7 @@ def _clear_of_silhouettes(own_speed: np.ndarray) -> np.ndarray:
     return slowest + TUNING.flow_noise >= TUNING.silhouette * quickest
 
 
-def _layout(flow: np.ndarray, across: list[np.ndarray]) -> _Layout:
+def _read_flow(flow: np.ndarray, across: list[np.ndarray]) -> _FlowReading:
     """From a picture's flow into a frame beside it, and into any other eye."""
     height, width, _ = flow.shape
     grid = Box.of((width, height)).grid()
@@ -230,7 +230,7 @@ def _layout(flow: np.ndarray, across: list[np.ndarray]) -> _Layout:
             own_speed = speed_against(transform(world.astype(np.float32), points))
             usual_speed = TUNING.moving_in_depth * np.median(own_speed[::8, ::8])
             moving = _clear_of_silhouettes(own_speed) & (own_speed > max(TUNING.least_moving, usual_speed))
-    return _Layout(plane, clear, moving)
+    return _FlowReading(plane, clear, moving)
 
 
 def _colours(rgb: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -246,14 +246,14 @@ def advance(last: Sighting | None, beside: np.ndarray, rgb: np.ndarray, others: 
     grey = _grey(rgb)
     backward = dense_flow(grey, _grey(beside))
     across = [dense_flow(grey, _grey(other)) for other in others]
-    scene = _layout(backward, across)
+    reading = _read_flow(backward, across)
     if last:
-        live = _followed(last, beside, rgb, backward, scene.plane)
-        seeds = _seeds(grey, live.xy, scene, rounds=1)
+        live = _followed(last, beside, rgb, backward, reading.plane)
+        seeds = _seeds(grey, live.xy, reading, rounds=1)
         live = live.joined(_LiveFeatures.new(grey, seeds, last.next_id))
         next_id = last.next_id + len(seeds)
     else:
-        seeds = _seeds(grey, np.empty((0, 2), np.float32), scene, TUNING.first_rounds)
+        seeds = _seeds(grey, np.empty((0, 2), np.float32), reading, TUNING.first_rounds)
         live = _LiveFeatures.new(grey, seeds, 0)
         next_id = len(seeds)
     in_other_eye = live.xy
