@@ -109,6 +109,7 @@ def anchored(
     mask: DrawnMask, anchor: Anchor, clusters: Clusters | None, shot: Shot, number: int | None = None
 ) -> DrawnMask:
     """Moving with the cluster of this number, the background or nothing; and at the depth that it asks for."""
+    mask = replace(mask, surface=None)  # First, since its errors fit no other motion.
     if anchor in ("screen", "hand"):
         mask = replace(mask, follows="", motion=Motion.fixed(_disparity_under(mask, shot)))
     elif not clusters:
@@ -120,4 +121,4 @@ def anchored(
         mask = replace(mask, follows=clusters.name(number), motion=clusters.fit(number, shot.frames).motion)
     if clusters and len(shot.views) == 2 and (mask.depth == "surface" or anchor == "background"):
         mask = replace(mask, motion=_on_surface(mask, clusters, number if anchor == "cluster" else None, shot))
-    return replace(mask, anchor=anchor, surface=None)
+    return replace(mask, anchor=anchor)

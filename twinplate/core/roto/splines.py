@@ -4,10 +4,12 @@ A shape's *knots* are an array of (knots, 4, 2) positions: the handle that leads
 out, and where the point's feather ends. The feather's outline has the same handles, as it does in Nuke.
 """
 
+import sys
 from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta, Struct, convert
+from msgspec.structs import force_setattr
 
 from twinplate.core.geometry import smoothstep
 from twinplate.core.motion.poses import Motion
@@ -41,6 +43,8 @@ class Pose(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     timing: Timing = "linear"
 
     def __post_init__(self) -> None:
+        # A default is left out of the file by identity, which a trip through a worker loses.
+        force_setattr(self, "timing", sys.intern(self.timing))
         if self.feather and len(self.feather) != len(self.knots):
             raise ValueError("a shape must have a feather for each point, or for none")
 
@@ -76,6 +80,9 @@ class Style(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     invert: bool = False
     holdout: bool = False
     """Whether it is cut out of the paint and the shapes before it."""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "falloff", sys.intern(self.falloff))  # As a pose does with its timing.
 
 
 PLAIN = Style()
