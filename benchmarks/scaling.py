@@ -30,6 +30,7 @@ HD = (1920, 1080)
 UHD = (3840, 2160)
 COMMANDS = {
     "clean": "clean shot --mask mask -o out",
+    "remove": "remove shot --mask mask -o out",
     "roto": "roto shot --key 1001=key.png -o out",
     "track": "track shot -o tracks.npz",
     "stabilise": "stabilise shot -o out",
@@ -95,7 +96,7 @@ def run(words: str, cache: str = "") -> tuple[float, float]:
 
 
 def lengths() -> None:
-    results = {name: [] for name in list(COMMANDS)[:4]}
+    results = {name: [] for name in list(COMMANDS)[:5]}
     for count in (40, 400):
         film(SMALL, count)
         for name, runs in results.items():
@@ -110,7 +111,7 @@ def sizes() -> None:
         (HD, 24, "main", 0.04, "png", list(COMMANDS)),
         (HD, 24, "main", 0.004, "png", ["clean"]),
         (HD, 24, "main", 0.2, "png", ["clean"]),
-        (UHD, 8, "left right", 0.04, "exr", list(COMMANDS)[:4]),
+        (UHD, 8, "left right", 0.04, "exr", list(COMMANDS)[:5]),
     ):
         film(size, count, views, hole, suffix)
         bare = floor()

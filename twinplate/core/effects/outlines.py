@@ -37,7 +37,7 @@ class Outlining(NamedTuple):
     margin: float = 1
     """Pixels that are added all round."""
     hard_depth: float = 0.5
-    """A cast with a lesser log ratio at its heart is soft, and fades too gently to be traced to its end."""
+    """A shadow with a lesser log ratio at its heart is soft, and fades too gently to be traced to its end."""
     soft_margin: float = 0.12
     """In the subject's sizes: what is added round the faintest. Relighting loses nothing by it."""
 
@@ -93,8 +93,9 @@ def _with_penumbra(
     return closed(dilated(joined(penumbra | core, core), round(TUNING.margin * strength)), 3)
 
 
-def _with_soft_margin(setting: Setting, outline: np.ndarray, placed: PlacedCast, strength: float) -> np.ndarray:
-    softness = max(1 - placed.depth / TUNING.hard_depth, 0) if placed.depth else 0
+def _with_soft_margin(setting: Setting, outline: np.ndarray, strength: float) -> np.ndarray:
+    depth = setting.shadow.depth
+    softness = max(1 - depth / TUNING.hard_depth, 0) if depth else 0
     return distance_to(outline) <= softness * TUNING.soft_margin * setting.size * strength
 
 
@@ -104,7 +105,7 @@ def shadow_outline(setting: Setting, foreign: np.ndarray, strength: float) -> np
     seeds = setting.shadow.flags | _around_feet(setting)
     core = _core(setting, background.shade, setting.shadow, seeds, ground, strength)
     outline = _with_penumbra(setting, core, background.darkening, ground, strength)
-    return _with_soft_margin(setting, outline, setting.shadow, strength) & ~foreign
+    return _with_soft_margin(setting, outline, strength) & ~foreign
 
 
 def reflection_outline(setting: Setting, foreign: np.ndarray, strength: float) -> np.ndarray:
@@ -114,5 +115,4 @@ def reflection_outline(setting: Setting, foreign: np.ndarray, strength: float) -
     contrast = setting.background.contrast
     ground = ~dilated(setting.outline, 2) & ~foreign
     core = _core(setting, contrast, placed, placed.flags, ground, strength)
-    outline = _with_penumbra(setting, core, contrast, ground, strength)
-    return _with_soft_margin(setting, outline, placed, strength) & ~foreign
+    return _with_penumbra(setting, core, contrast, ground, strength) & ~foreign

@@ -31,8 +31,10 @@ class MaskedFlow(NamedTuple):
     """Pixels on a patch's side: small enough to get close to a hole."""
     stride: int = 4
     """Pixels between patches, so that each overlaps its neighbours by half."""
-    fewest_pixels: int = 25
-    """A patch that the two pictures share less of, such as three of its rows, would match by chance."""
+    fewest_pixels: int = 20
+    """A patch that the two pictures share less of would match by chance."""
+    trusted_pixels: int = 40
+    """One with fewer counts less, or a sliver at a hole's edge would bend the flow across it."""
     coarse_known: float = 0.6
     """A pixel of a coarser level is known if more than this share of what it covers is."""
     noise: float = 2.0
@@ -94,6 +96,8 @@ class _Comparison(NamedTuple):
 
     error: float
     """The mean square, with most of the mean taken out."""
+    count: np.float32
+    """Of the pixels that both pictures show."""
     xx: np.float32
     xy: np.float32
     yy: np.float32
@@ -109,7 +113,7 @@ def _compare(first: np.ndarray, second: np.ndarray, x: int, y: int, u: float, v:
     column = int(np.floor(x + u))
     row = int(np.floor(y + v))
     zero = np.float32(0)
-    unseen = _Comparison(np.inf, zero, zero, zero, zero, zero)
+    unseen = _Comparison(np.inf, zero, zero, zero, zero, zero, zero)
     if not (0 <= column < width - size and 0 <= row < height - size):
         return unseen
     right = np.float32(x + u - column)
@@ -146,6 +150,7 @@ def _compare(first: np.ndarray, second: np.ndarray, x: int, y: int, u: float, v:
     error = ee - e * e / count + TUNING.brightness_weight * e * e / count
     return _Comparison(
         float(error / count),
+        count,
         xx - gx * gx / count,
         xy - gx * gy / count,
         yy - gy * gy / count,
@@ -182,7 +187,8 @@ def _trust(match: _Comparison) -> float:
     squared_error = TUNING.patch**2 * (match.error + TUNING.noise**2)
     strength = (match.xx + match.yy) / squared_error
     mismatch = 1 + (match.error / TUNING.mismatch**2) ** 2
-    return float(min(strength, TUNING.most_trust / (strength + 1e-9)) / squared_error / mismatch)
+    share = min(match.count / TUNING.trusted_pixels, 1) ** 2
+    return float(share * min(strength, TUNING.most_trust / (strength + 1e-9)) / squared_error / mismatch)
 
 
 @kernel
