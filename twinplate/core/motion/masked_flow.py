@@ -96,8 +96,8 @@ class _Comparison(NamedTuple):
 
     error: float
     """The mean square, with most of the mean taken out."""
-    count: np.float32
-    """Of the pixels that both pictures show."""
+    shared: np.float32
+    """How many of its pixels both pictures show."""
     xx: np.float32
     xy: np.float32
     yy: np.float32
@@ -187,7 +187,7 @@ def _trust(match: _Comparison) -> float:
     squared_error = TUNING.patch**2 * (match.error + TUNING.noise**2)
     strength = (match.xx + match.yy) / squared_error
     mismatch = 1 + (match.error / TUNING.mismatch**2) ** 2
-    share = min(match.count / TUNING.trusted_pixels, 1) ** 2
+    share = min(float(match.shared) / TUNING.trusted_pixels, 1.0) ** 2
     return float(share * min(strength, TUNING.most_trust / (strength + 1e-9)) / squared_error / mismatch)
 
 
