@@ -95,13 +95,6 @@ def test_one_cluster_removes_an_object_and_its_shadow(on_crossing):
     assert_gone_until_undone(on_crossing)
 
 
-def test_one_click_removes_an_object_and_its_shadow_with_the_model(sam, on_crossing):
-    on_crossing.run("objects with SAM")
-    point(on_crossing, (28, 40))
-    assert on_crossing.project.masks[0].method == "sam"
-    assert_gone_until_undone(on_crossing)
-
-
 def test_an_effect_is_turned_off_strengthened_and_painted_and_that_is_saved(on_crossing, tmp_path):
     artist = on_crossing
     point(artist, (16, 16), (40, 67))

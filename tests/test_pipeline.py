@@ -22,8 +22,8 @@ from twinplate.core.document.model import CleanFrame, Fill
 from twinplate.core.extent import ViewFrame, view_frames
 from twinplate.core.geometry import Matte, coverage
 from twinplate.core.jobs.cache import Cache, digest
-from twinplate.core.pipeline.fills import filled
-from twinplate.core.pipeline.mattes import exported_matte, hole, mask_matte
+from twinplate.core.pipeline.fills import exported_matte, filled
+from twinplate.core.pipeline.mattes import hole, mask_matte
 from twinplate.core.pipeline.planner import FINISHING, Agenda, Step
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.roto.keys import Key

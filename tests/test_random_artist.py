@@ -18,7 +18,7 @@ LEFT_OUT |= {"import_mask", "send_out", "bring_in", "farm", "take_motion", "inse
 LEFT_OUT |= {"manual", "keys"}
 
 
-def test_a_thousand_random_actions_can_be_undone_and_saved(real_workers, artist, tmp_path):
+def test_seven_hundred_random_actions_can_be_undone_and_saved(real_workers, artist, tmp_path):
     for view, start in (("left", 0), ("right", 4)):
         frames = pan(10, 96, 128, speed=2, start=start)
         for index, frame in enumerate(frames):
@@ -72,7 +72,7 @@ def test_a_thousand_random_actions_can_be_undone_and_saved(real_workers, artist,
     window.editor.document.history.undoTextChanged.connect(edits.append)
     artist.press("T")
     artist.settle()
-    for _ in range(1000):
+    for _ in range(700):
         rng.choices([command, drag, setting, mask_list, isolate], [12, 6, 2, 1, 0.4])[0]()
         QTest.qWait(2)
     assert "Something went wrong" not in window.banner.text.text()

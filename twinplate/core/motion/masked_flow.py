@@ -33,7 +33,7 @@ class MaskedFlow(NamedTuple):
     """Pixels between patches, so that each overlaps its neighbours by half."""
     fewest_pixels: int = 20
     """A patch that the two pictures share less of would match by chance."""
-    trusted_pixels: int = 40
+    trusted_pixels: int = 36
     """One with fewer counts less, or a sliver at a hole's edge would bend the flow across it."""
     coarse_known: float = 0.6
     """A pixel of a coarser level is known if more than this share of what it covers is."""
