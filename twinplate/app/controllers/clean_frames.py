@@ -23,6 +23,10 @@ POLL_MS = 500
 """Painting programs save by renaming, and studios save to network disks. A file watcher misses both."""
 
 
+def _stamp_if_there(path: str) -> str:
+    return stamp(Path(path)) if Path(path).exists() else ""
+
+
 class CleanFrames(QObject):
     saved = pyqtSignal()
 
@@ -38,6 +42,8 @@ class CleanFrames(QObject):
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._poll)
         self._state.opened.connect(lambda: self._timer.start(POLL_MS))
+        self._state.opened.connect(self._note_new_files)
+        self._state.edited.connect(self._note_new_files)
 
     @property
     def _here(self) -> ViewFrame:
@@ -106,9 +112,14 @@ class CleanFrames(QObject):
     def stop(self) -> None:
         self._timer.stop()
 
+    def _note_new_files(self) -> None:
+        """At once, or a file that is saved before the first poll would never seem to have changed."""
+        for path in set(self._state.project.painted_files) - self._seen.keys():
+            self._seen[path] = [_stamp_if_there(path)] * 2
+
     def _poll(self) -> None:
+        self._note_new_files()
         for path in set(self._state.project.painted_files):
-            now = stamp(Path(path)) if Path(path).exists() else ""
-            history = self._seen[path] = [*self._seen.get(path, [now] * 2)[-2:], now]
+            history = self._seen[path] = [*self._seen[path][-2:], _stamp_if_there(path)]
             if history[0] != history[1] == history[2]:  # It changed, and has been left alone since.
                 self.saved.emit()
