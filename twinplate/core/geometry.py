@@ -209,6 +209,10 @@ class Matte(Struct, frozen=True, eq=False):
         """The uint8 coverage of any box."""
         return reframe(self.alpha, self.box, box)
 
+    def solid(self) -> Matte:
+        """Full wherever it covers anything."""
+        return Matte(self.box, (self.alpha > 0) * np.uint8(255))
+
     def less(self, other: Matte | None) -> Matte | None:
         return Matte.trimmed(np.minimum(self.alpha, 255 - other.over(self.box)), *self.box.origin) if other else self
 

@@ -49,7 +49,7 @@ def easel_with(work: Work, at: ViewFrame, pixels: np.ndarray, layers: Iterable[P
 
 def solid_union(marks: Iterable[Matte | None]) -> Matte | None:
     touched = Matte.union(marks)
-    return touched and Matte(touched.box, (touched.alpha > 0) * np.uint8(255))
+    return touched and touched.solid()
 
 
 def all_touched(values: np.ndarray, strokes: Iterable[Patch | None]) -> Patch | None:

@@ -15,6 +15,7 @@ from twinplate.core.fill.auto.addresses import EYE, FRAMES, SHIFT
 from twinplate.core.fill.auto.candidates import mean_square
 from twinplate.core.fill.auto.visibility import Hop, places_over
 from twinplate.core.fill.holes import pieces
+from twinplate.core.fill.invention.guide import mean_nearby
 from twinplate.core.fill.matching import blurred
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.pixels.blending import add_weighted, chosen, copy_where
@@ -58,14 +59,9 @@ def _larger(field: np.ndarray, step: int, how: int = cv2.INTER_LINEAR) -> np.nda
     return np.atleast_3d(cv2.resize(field, None, fx=step, fy=step, interpolation=how))
 
 
-def _blurred_among(values: np.ndarray, present: np.ndarray, sigma: float) -> np.ndarray:
-    weights = present.astype(np.float32)[..., None]
-    return blurred(values * weights, sigma) / (blurred(weights, sigma) + 1e-9)
-
-
 def _detail_share(gap: np.ndarray, correction: np.ndarray, addresses: np.ndarray, filled: np.ndarray) -> np.ndarray:
     """From 0 to 1, given by how much the reduced fill exceeds the sources."""
-    light = _blurred_among(gap, filled, TUNING.light_blur)
+    light = mean_nearby(gap, filled, TUNING.light_blur)
     jumps = cv2.morphologyEx(addresses, cv2.MORPH_GRADIENT, square(1))
     seams = (np.maximum(*cv2.split(jumps[SHIFT])) > 2 * TUNING.seam) | (jumps[FRAMES] + jumps[EYE] > 0)
     misfit = mean_square(correction - light) / TUNING.tolerance**2
@@ -104,7 +100,7 @@ def _piece(plates: Plates, at: ViewFrame, small: Patch, addresses: np.ndarray, b
     filled = small.matte.alpha[part] > 0
     tone = plates.tone
     coarse = tone.working(small.values[part])
-    coarse = chosen(filled, coarse, _blurred_among(coarse, filled, TUNING.light_blur))
+    coarse = chosen(filled, coarse, mean_nearby(coarse, filled, TUNING.light_blur))
     values = _fetched(plates, at, addresses[part], filled, AnalysisWindow(enlarged_box(box, step), step))
     plain = _larger(coarse, step, cv2.INTER_CUBIC)
     missing = np.isnan(values[..., 0])
@@ -112,7 +108,7 @@ def _piece(plates: Plates, at: ViewFrame, small: Patch, addresses: np.ndarray, b
     gap = coarse - tone.working(reduced_pixels(values, step))
     # The outermost pixels lie beyond the hole itself, and were blurred with what has no address.
     inner = cv2.erode(filled.view(np.uint8), square(1), borderType=cv2.BORDER_CONSTANT, borderValue=0) > 0
-    correction = _blurred_among(gap, inner, TUNING.correction_blur)
+    correction = mean_nearby(gap, inner, TUNING.correction_blur)
     share = _larger(_detail_share(gap, correction, addresses[part], inner), step)[..., 0]
     add_weighted(plain, share, tone.working(values) + _larger(correction, step) - plain)
     return tone.from_working(plain)

@@ -73,7 +73,7 @@ def occluder(plates: Plates, at: ViewFrame) -> Matte | None:
     """Where a picture has no pixels to give, made solid, with its ring."""
     if not (covered := unusable(plates, at)):
         return None
-    return Matte(covered.box, (covered.alpha > 0) * np.uint8(255)).grown(RING, plates.extent.box)
+    return covered.solid().grown(RING, plates.extent.box)
 
 
 def visibility(plates: Plates, at: ViewFrame, places: np.ndarray) -> np.ndarray:
