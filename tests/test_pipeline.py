@@ -18,6 +18,7 @@ from twinplate.core.document.computed_masks import DerivedMask
 from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.edits import imported_mask, keyed_mask, with_clean_frame
 from twinplate.core.document.locks import lock
+from twinplate.core.document.masks import Filling
 from twinplate.core.document.model import CleanFrame, Fill
 from twinplate.core.extent import ViewFrame, view_frames
 from twinplate.core.geometry import Matte, coverage
@@ -90,6 +91,7 @@ class RandomEditor:
             "grow": self.rng.randint(-1, 3),
             "feather": self.rng.randint(0, 3),
             "lifetime": tuple(sorted((self.frame(), self.frame()))),
+            "filling": Filling(sources=tuple(sorted((self.frame(), self.frame())))),
         }
         return project.with_mask(
             replace(self.rng.choice(project.masks), **dict([self.rng.choice([*settings.items()])]))

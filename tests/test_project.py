@@ -22,6 +22,7 @@ from twinplate.core.document.anchoring import anchored
 from twinplate.core.document.computed_masks import DerivedMask, MoverMask
 from twinplate.core.document.edits import imported_mask, keyed_mask, with_clean_frame
 from twinplate.core.document.locks import lock
+from twinplate.core.document.masks import Filling
 from twinplate.core.document.model import CleanFrame, Entry, Fill, Look
 from twinplate.core.document.own_files import own_folder, own_frame_name
 from twinplate.core.document.reshaping import with_spline
@@ -96,7 +97,8 @@ def full_project(folder, version=VERSION):
         at = ViewFrame("left", 1003)
         project = replace(project, fill=project.fill.retouched(at, heal).retouched(at, dab))
         project = replace(project, clusters=clusters.with_click(Click(5, 1, on=True)))
-        project = project.with_mask(DerivedMask(id="4", name="halo", parent="2", role="avoid", grow=2))
+        own = Filling("planar", (1002, 1004), 50)
+        project = project.with_mask(DerivedMask(id="4", name="halo", parent="2", role="avoid", grow=2, filling=own))
         project = replace(project, entries=(Entry("4", hidden=True, locked=True, colour="#30e040", group=HOSTILE),))
     return project
 

@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.effect_masks import effects_of
+from twinplate.core.document.fill_groups import is_filled
 from twinplate.core.document.listing import with_entries
 from twinplate.core.document.masks import new_id
 from twinplate.core.document.model import AnyMask, Project
@@ -11,7 +11,7 @@ from twinplate.core.document.model import AnyMask, Project
 
 def takes_effects(mask: AnyMask) -> bool:
     """Whether it is an object that is removed. What a patch covers lies flat on its surface."""
-    return mask.role == "remove" and not (isinstance(mask, DrawnMask) and mask.is_patch)
+    return is_filled(mask)
 
 
 def with_effects_for_role(project: Project, parent: AnyMask, *, find: bool) -> Project:

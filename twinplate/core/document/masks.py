@@ -8,10 +8,12 @@ from msgspec import Meta, Struct, field
 
 from twinplate.core.document.mask_recipes import Finish, Recipe
 from twinplate.core.extent import ViewFrame
+from twinplate.core.fill.engines import ENGINES
 from twinplate.core.geometry import Box, Matte
 from twinplate.core.media.naming import LEFT, RIGHT
 from twinplate.core.roto.keys import Key
 from twinplate.core.roto.splines import Pose
+from twinplate.core.surfaces.settings import PerCent
 
 MOST_GROW = 500
 HALO_DIVISOR = 130
@@ -25,6 +27,24 @@ Eyes = Literal["both", "left", "right", "each"]
 
 def new_id() -> str:
     return uuid.uuid4().hex[:12]
+
+
+def check_engine(name: str) -> None:
+    if name not in ENGINES:
+        raise ValueError(f"the engine is {name!r}, and not one of {', '.join(ENGINES)}")
+
+
+class Filling(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """How one mask and its effects are filled. What is None is as the project has it."""
+
+    engine: str | None = None
+    sources: tuple[int, int] | None = None
+    grain: PerCent = 100
+    """How much it takes of the grain that is measured around it."""
+
+    def __post_init__(self) -> None:
+        if self.engine is not None:
+            check_engine(self.engine)
 
 
 class Mask(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="kind"):
@@ -41,6 +61,7 @@ class Mask(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_fi
     lifetime: tuple[int, int] | None = None
     """Its first and last frames."""
     eyes: Eyes = "both"
+    filling: Filling = Filling()
 
     def recipe(self, at: ViewFrame) -> Recipe:
         """How its raw matte in a picture is made."""

@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from twinplate.core.document.computed_masks import DerivedMask, ImportedMask, MoverMask
 from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.effect_masks import EffectMask, effects_of
-from twinplate.core.document.masks import Mask
+from twinplate.core.document.masks import Mask, check_engine
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.engines import ENGINES
 from twinplate.core.fill.invention import lama
 from twinplate.core.media.layouts import Layout
 from twinplate.core.media.masks.files import MaskFile
@@ -81,8 +80,7 @@ class Fill(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """Or `lama.LAMA`, or the path of such a network. It serves the automatic engine, patches and the heal brush."""
 
     def __post_init__(self) -> None:
-        if self.engine not in ENGINES:
-            raise ValueError(f"the engine is {self.engine!r}, and not one of {', '.join(ENGINES)}")
+        check_engine(self.engine)
         if not lama.is_inventor(self.inventor):
             raise ValueError(f"the inventor is {self.inventor!r}, and not own, lama or an .onnx file")
 

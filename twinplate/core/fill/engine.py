@@ -35,6 +35,7 @@ class Engine:
     """The finished fill after one pass, after two, and so on."""
     forecast: Callable[[Plates, ViewFrame], Unseen] | None = None
     """If it can tell beforehand what it will have to invent."""
+    regrains: bool = False
     takes_clean_frames: bool = False
     takes_inventor: bool = False
     """Otherwise it invents as its paper does."""

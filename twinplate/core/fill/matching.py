@@ -130,7 +130,9 @@ def grain_of(plate: np.ndarray, neighbour: np.ndarray, shared: np.ndarray) -> tu
     return covariance, float(np.sqrt(-1 / (4 * np.log(correlation))))
 
 
-def regrained(values: np.ndarray, covariance: np.ndarray, size: float, seed: list[int]) -> np.ndarray:
+def regrained(
+    values: np.ndarray, covariance: np.ndarray, size: float, seed: list[int], amount: float = 1
+) -> np.ndarray:
     """With fresh grain, as `grain_of` measured it, in place of whatever frozen or averaged grain they brought along."""
     noise = blurred(np.random.default_rng(seed).standard_normal(values.shape, np.float32), size)
     strengths, directions = np.linalg.eigh(covariance)
@@ -143,5 +145,5 @@ def regrained(values: np.ndarray, covariance: np.ndarray, size: float, seed: lis
     share = np.minimum((grain**2).mean() / (power + 1e-12), 1)
     result = values.copy()
     add_weighted(result, -share, detail)
-    add_weighted(result, np.sqrt(share), grain)
+    add_weighted(result, amount * np.sqrt(share), grain)
     return result

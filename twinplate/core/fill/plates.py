@@ -38,6 +38,10 @@ class Plates(Inputs, Protocol):
     def guider(self) -> Guider:
         """What gives an invention its structure."""
 
+    @property
+    def grain(self) -> float:
+        """How much a fill takes of the grain that is measured around it. With 1 it matches."""
+
     def picture(self, at: ViewFrame) -> np.ndarray:
         """(height, width, channels), of any depth."""
 
@@ -64,6 +68,7 @@ class ArrayPlates(MemoryInputs):
         self.source_frames = self.extent.frames
         self.tone = Tone()
         self.guider: Guider = by_structure
+        self.grain = 1.0
 
     def picture(self, at: ViewFrame) -> np.ndarray:
         return self._frames[at.view][at.frame]

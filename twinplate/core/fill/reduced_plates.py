@@ -113,6 +113,10 @@ class ReducedPlates(DerivedInputs[Plates]):
     def guider(self) -> Guider:
         return self.base.guider
 
+    @property
+    def grain(self) -> float:
+        return self.base.grain
+
     def picture(self, at: ViewFrame) -> np.ndarray:
         return _picture(self.base, at)
 

@@ -68,26 +68,28 @@ class TracedInputs:
     def __init_subclass__(cls) -> None:
         cls.classes[cls.__name__] = cls
 
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: Work, part: str = "") -> None:
+        """`part` tells several inputs of one class apart."""
         self.work = work
+        self.part = part
 
     def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], derived: str = "") -> Any:
-        return self.work.ask(Call(stage.task, (type(self).__name__, derived, *args)))
+        return self.work.ask(Call(stage.task, (type(self).__name__, self.part, derived, *args)))
 
     def check(self) -> None:
         self.work.check()
 
 
 class _StageTask(Task[..., Any]):
-    """Its first arguments name the class of its inputs, and of any that are derived from them."""
+    """Its first arguments name the class of its inputs, their part, and the class of any that are derived from them."""
 
     def run(self, work: Work, *args: Any) -> Any:
-        inputs, derived, *rest = args
-        return self.function(DerivedInputs.of(TracedInputs.classes[inputs](work), derived), *rest)
+        inputs, part, derived, *rest = args
+        return self.function(DerivedInputs.of(TracedInputs.classes[inputs](work, part), derived), *rest)
 
     @property
     def argument_types(self) -> list[Any]:
-        return [str, str, *super().argument_types]
+        return [str, str, str, *super().argument_types]
 
 
 class Stage[**Arguments, Value]:

@@ -1,9 +1,10 @@
 """A project as plates for the fill, and the task that gives each picture's patch."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
+from twinplate.core.document.fill_groups import fill_groups, group_treatment
 from twinplate.core.document.locks import locked_fill
 from twinplate.core.document.model import Lock
 from twinplate.core.extent import Extent, ViewFrame
@@ -28,8 +29,18 @@ from twinplate.core.pipeline.scene import Scene
 
 
 @fact
-def _engine_name(scene: Scene) -> str:
-    return scene.project.fill.engine
+def _groups(scene: Scene) -> list[str]:
+    return list(fill_groups(scene.project))
+
+
+@fact
+def _engine_name(scene: Scene, group: str) -> str:
+    return group_treatment(scene.project, group).engine
+
+
+@fact
+def _grain(scene: Scene, group: str) -> int:
+    return group_treatment(scene.project, group).grain
 
 
 @fact
@@ -38,9 +49,9 @@ def _passes(scene: Scene) -> int:
 
 
 @fact
-def _source_span(scene: Scene) -> tuple[int, int]:
+def _source_span(scene: Scene, group: str) -> tuple[int, int]:
     frames = scene.shot.frames
-    first, last = scene.project.fill.sources or (frames[0], frames[-1])
+    first, last = group_treatment(scene.project, group).sources or (frames[0], frames[-1])
     return max(first, frames[0]), min(last, frames[-1])
 
 
@@ -90,11 +101,19 @@ class ShotPlates(TracedInputs, ActivePlates):
 
 
 class ProjectPlates(ShotPlates):
-    """The footage under the project's masks."""
+    """The footage under the project's masks. Its `part` is the group of masks whose hole it has."""
+
+    @cached_property
+    def engine(self) -> Engine:
+        return ENGINES[_engine_name(self.work, self.part)]
+
+    @property
+    def grain(self) -> float:
+        return _grain(self.work, self.part) / 100
 
     @cached_property
     def source_frames(self) -> range:
-        first, last = _source_span(self.work)
+        first, last = _source_span(self.work, self.part)
         return range(first, last + 1)
 
     @cached_property
@@ -105,24 +124,26 @@ class ProjectPlates(ShotPlates):
         return footage.picture(self.work, at)
 
     def whole_hole(self, at: ViewFrame) -> Matte | None:
-        return mattes.fill_hole(self.work, at)
+        return mattes.group_hole(self.work, self.part, at)
 
     def whole_hidden(self, at: ViewFrame) -> Matte | None:
         return mattes.hidden(self.work, at)
 
     def whole_clean_frame(self, at: ViewFrame) -> Masked | None:
-        if not (engine_of(self.work).takes_clean_frames and clean_frame(self.work, at)):
+        if not (self.engine.takes_clean_frames and clean_frame(self.work, at)):
             return None
         return Masked(painted(self.work, at), mattes.hidden_when_painted(self.work, at))
 
 
-def engine_of(work: Work) -> Engine:
-    return ENGINES[_engine_name(work)]
+def plates_of_groups(work: Work) -> list[ProjectPlates]:
+    """From the lowest."""
+    return [ProjectPlates(work, group) for group in _groups(work)]
 
 
 @task
 def _fill(work: Work, at: ViewFrame) -> Patch | None:
-    patch = ProjectPlates(work).filled_by(engine_of(work), at, _passes(work))
+    parts = (plates.filled_by(plates.engine, at, _passes(work)) for plates in plates_of_groups(work))
+    patch = reduce(stacked, parts, None)
     return with_casts_relit(work, at, patch) if patch and not clean_frame(work, at) else patch
 
 

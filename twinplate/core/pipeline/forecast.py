@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twinplate.core.document.fill_groups import fill_groups, group_treatment
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.engine import Unseen
 from twinplate.core.fill.engines import ENGINES
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Work
-from twinplate.core.pipeline.fills import ProjectPlates, engine_of
+from twinplate.core.pipeline.fills import plates_of_groups
 from twinplate.core.pipeline.scene import Scene
 
 SAMPLED_FRAMES = 16
@@ -36,14 +37,14 @@ class Forecast(NamedTuple):
 
 
 def _unseen(work: Work, at: ViewFrame) -> Unseen:
-    count = engine_of(work).forecast
-    assert count
-    return count(ProjectPlates(work), at)
+    counts = [plates.engine.forecast(plates, at) for plates in plates_of_groups(work) if plates.engine.forecast]
+    return Unseen(sum(count.never_seen for count in counts), sum(count.hole for count in counts))
 
 
 def forecast(job: Job, scene: Scene, frames: Sequence[int], rank: float = 0) -> Forecast | None:
-    """From a sample of the frames, if the engine can tell."""
-    if not ENGINES[scene.project.fill.engine].forecast:
+    """From a sample of the frames, for the masks whose engine can tell."""
+    project = scene.project
+    if not any(ENGINES[group_treatment(project, group).engine].forecast for group in fill_groups(project)):
         return None
     sample = frames[:: len(frames) // SAMPLED_FRAMES + 1]
     pictures = [ViewFrame(view, frame) for view in scene.shot.views for frame in sample]

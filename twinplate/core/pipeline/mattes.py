@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from twinplate.core.document.drawn_mask import DrawnMask
+from twinplate.core.document.fill_groups import fill_groups
 from twinplate.core.document.mask_recipes import Finish, RawMatte, Recipe
 from twinplate.core.document.masks import Role, hole_from
 from twinplate.core.effects.mattes import effect_mattes
@@ -32,6 +33,11 @@ def _masks_with(scene: Scene, role: Role) -> list[str]:
 def patch_masks(scene: Scene) -> list[str]:
     """From the lowest."""
     return [mask.id for mask in scene.project.masks_of(DrawnMask) if mask.is_patch]
+
+
+@fact
+def _masks_filled_as(scene: Scene, group: str) -> list[str]:
+    return fill_groups(scene.project).get(group, [])
 
 
 @fact
@@ -140,6 +146,13 @@ def _without_patches(work: Work, at: ViewFrame, *roles: Role) -> Matte | None:
 def fill_hole(work: Work, at: ViewFrame) -> Matte | None:
     """What the fill replaces in one picture."""
     return hole_from(partial(_without_patches, work, at))
+
+
+@task
+def group_hole(work: Work, group: str, at: ViewFrame) -> Matte | None:
+    """The part of that which one group of masks asks for."""
+    removed = Matte.union(mask_matte(work, mask_id, at) for mask_id in _masks_filled_as(work, group))
+    return removed and removed.less(union(work, at, "keep"))
 
 
 @task

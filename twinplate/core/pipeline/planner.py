@@ -8,8 +8,8 @@ import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from twinplate.core.document.drawn_mask import DrawnMask
 from twinplate.core.document.effect_masks import EffectMask
+from twinplate.core.document.fill_groups import fill_groups, group_treatment
 from twinplate.core.document.masks import Mask
 from twinplate.core.document.model import Project
 from twinplate.core.effects.mattes import PREPARATIONS
@@ -19,7 +19,7 @@ from twinplate.core.fill.engines import ENGINES
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Work
 from twinplate.core.pipeline import previews
-from twinplate.core.pipeline.fills import ProjectPlates, engine_of, lock_on
+from twinplate.core.pipeline.fills import ProjectPlates, lock_on
 from twinplate.core.pipeline.following import take_step, trail_steps
 from twinplate.core.pipeline.footage import picture
 from twinplate.core.pipeline.forecast import forecast
@@ -72,22 +72,24 @@ def _effect_steps(project: Project) -> list[Step]:
     return [Step(title, _prepare_effects, (title, subjects)) for title in PREPARATIONS if subjects]
 
 
-def _prepare(work: Work, at: ViewFrame, index: int) -> None:
+def _prepare(work: Work, at: ViewFrame, group: str, index: int) -> None:
     if not lock_on(work, at):
-        engine_of(work).preparations[index].run(ProjectPlates(work), at)
+        plates = ProjectPlates(work, group)
+        plates.engine.preparations[index].run(plates, at)
 
 
 def needs_fill(project: Project) -> bool:
-    """Whether anything is removed other than by a patch."""
-    patches = [mask for mask in project.masks_of(DrawnMask) if mask.is_patch]
-    return sum(mask.role == "remove" for mask in project.masks) > len(patches)
+    return bool(fill_groups(project))
 
 
 def steps_before_fill(project: Project) -> list[Step]:
     """In order."""
-    preparations = enumerate(ENGINES[project.fill.engine].preparations)
-    steps = [Step(one.title, _prepare, (index,), one.lead, eye_by_eye=one.eye_by_eye) for index, one in preparations]
-    return [Step("Reading frames", _read_ahead, lead=max(step.lead for step in steps) + 1), *steps]
+    steps = [
+        Step(one.title, _prepare, (group, index), one.lead, eye_by_eye=one.eye_by_eye)
+        for group in fill_groups(project)
+        for index, one in enumerate(ENGINES[group_treatment(project, group).engine].preparations)
+    ]
+    return [Step("Reading frames", _read_ahead, lead=max((step.lead for step in steps), default=0) + 1), *steps]
 
 
 def follow_masks(job: Job, scene: Scene, frames: Sequence[int]) -> None:

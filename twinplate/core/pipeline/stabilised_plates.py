@@ -54,6 +54,10 @@ class SteadyPlates(ShotPlates):
     def hero_view(self) -> str:
         return self.extent.views[0]
 
+    @property
+    def grain(self) -> float:
+        return 1
+
     def whole_picture(self, at: ViewFrame) -> np.ndarray:
         return _steady_picture(self.work, at)
 

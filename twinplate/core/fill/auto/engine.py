@@ -58,7 +58,8 @@ def _with_grain(plates: Plates, at: ViewFrame, patch: Patch) -> Patch:
     box = patch.box.grown(GRAIN_MARGIN) & plates.extent.box
     values, _ = cutout(visible(plates, at), box, patch)
     seed = [at.frame % 2**32, plates.extent.views.index(at.view)]
-    colour_of(values)[:] = plates.tone.from_working(regrained(plates.tone.working(colour_of(values)), *grain, seed))
+    colour = regrained(plates.tone.working(colour_of(values)), *grain, seed, plates.grain)
+    colour_of(values)[:] = plates.tone.from_working(colour)
     return replace(patch, values=values[patch.box.within(box)])
 
 
@@ -94,6 +95,7 @@ AUTO = Engine(
     ),
     passes=(_finished,),
     forecast=_when_deciding(_unseen),
+    regrains=True,
     takes_clean_frames=True,
     takes_inventor=True,
 )
