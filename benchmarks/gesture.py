@@ -50,7 +50,7 @@ def seconds_until(start: float, until) -> float:
 def processor_seconds() -> float:
     """Of the window and all its workers. Unlike the clock, this tells something on a busy machine."""
     window = psutil.Process()
-    return sum(sum(process.cpu_times()[:2]) for process in (window, *window.children()))
+    return sum(sum(process.cpu_times()[:2]) for process in (window, *window.children(recursive=True)))
 
 
 def wait_until_idle() -> None:

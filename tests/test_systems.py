@@ -81,6 +81,35 @@ def test_workers_start_deaf_to_ctrl_c_and_share_one_host(tmp_path):
         assert isinstance(pool.submit(hosted, int, "no number").exception(), ValueError)
 
 
+def test_a_worker_has_the_environment_of_its_pool_and_not_of_an_earlier_one(monkeypatch):
+    for home in ("first", "second"):
+        monkeypatch.setenv("TWINPLATE_HOME", home)
+        with workers.processes(1) as pool:
+            assert pool.submit(os.getenv, "TWINPLATE_HOME").result() == home
+
+
+KEPT_KERNEL = """
+import sys
+import numpy as np
+from twinplate.core.kernels import kernel
+
+@kernel
+def counted(length):
+    counts = np.empty(length, np.int64)
+    for index in range(length):
+        counts[index] = index
+    return counts
+
+print(counted(3), counted.stats.cache_hits.total(), "scipy.linalg" in sys.modules)
+"""
+
+
+def test_a_kernel_is_compiled_once_and_then_loads_without_the_compiler(tmp_path):
+    (script := tmp_path / "counting.py").write_text(KEPT_KERNEL)
+    said = [subprocess.check_output([sys.executable, script], text=True).strip() for _ in range(2)]
+    assert said == ["[0 1 2] 0 True", "[0 1 2] 1 False"]
+
+
 def test_commands_print_through_a_code_page(tmp_path):
     shot = tmp_path / "写真"
     write_sequence(shot / "{}.png", pan(3))

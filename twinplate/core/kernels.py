@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import wraps
 from typing import Any, cast
 
@@ -23,14 +22,11 @@ def kernel[Function: Callable[..., object]](function: Function) -> Function:
 
     @wraps(function)
     def first_call(*args: object) -> object:
-        import numba  # It takes a third of a second, which most commands and the window need not pay.
+        from twinplate.core.compiling import compiled  # Most commands and the window need not wait for numba.
 
         with _lock:
             for plain in _waiting.pop(function.__module__, ()):
-                compiled = numba.njit(nogil=True, error_model="numpy")(plain)
-                function.__globals__[plain.__name__] = compiled  # So that kernels find each other compiled.
-                with suppress(RuntimeError):  # There is nowhere to keep it, so every run compiles.
-                    compiled.enable_caching()
+                function.__globals__[plain.__name__] = compiled(plain)  # So that kernels find each other compiled.
         return function.__globals__[function.__name__](*args)
 
     return cast(Function, first_call)

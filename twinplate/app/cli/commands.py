@@ -28,6 +28,7 @@ from twinplate.app.cli.options import (
     with_patterns,
     writes_frames,
 )
+from twinplate.core.jobs import launching
 
 if TYPE_CHECKING:
     from twinplate.api import Runner
@@ -42,7 +43,15 @@ class _Commands(click.Group):
         word = args[0] if args else ""
         typo = re.fullmatch(r"[a-z]+", word) and not Path(word).exists()
         known = word in (*self.commands, "-h", "--help", "--version")
-        return super().parse_args(ctx, args if known or typo else ["open", *args])
+        args = args if known or typo else ["open", *args]
+        if self._has_workers(args):
+            launching.start_early()
+        return super().parse_args(ctx, args)
+
+    def _has_workers(self, args: list[str]) -> bool:
+        command = self.commands.get(args[0])
+        may_farm = command is not None and any(option.name == "scheduler" for option in command.params)
+        return may_farm and {"-h", "--help", "--scheduler"}.isdisjoint(args)
 
     def invoke(self, ctx: click.Context) -> Any:
         from twinplate.app.cli.console import reporting

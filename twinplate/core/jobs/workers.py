@@ -1,15 +1,12 @@
 """The executors that run tasks, and what happens inside them."""
 
-import ctypes
 import logging
 import multiprocessing
 import os
 import signal
-import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -18,15 +15,9 @@ from typing import Any
 import cv2
 
 from twinplate.core.errors import notices
-from twinplate.core.jobs import hosting
+from twinplate.core.jobs import hosting, launching
 from twinplate.core.jobs.cache import Cache
 from twinplate.core.jobs.session import Session
-
-_ENVIRONMENT = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENIMAGEIO_THREADS"), "1")
-# glibc would hand each large array's pages back to the system, and fault them in again for the next.
-_ENVIRONMENT["GLIBC_TUNABLES"] = (
-    f"glibc.malloc.mmap_threshold={2**25}:glibc.malloc.trim_threshold={2**29}:glibc.malloc.hugetlb=1"
-)
 
 
 @dataclass(frozen=True)
@@ -54,7 +45,9 @@ def _die_with_parent() -> None:
         os._exit(1)
 
 
-def _start_worker(host: hosting.Host) -> None:
+def _start_worker(host: hosting.Host, environment: dict[str, str]) -> None:
+    os.environ.clear()  # A fork has that of its server, which may be older.
+    os.environ.update(environment)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches workers as a cancel flag.
     cv2.setNumThreads(1)
     notices.addHandler(logging.NullHandler())  # A worker opens only files that its parent has, and has warned of.
@@ -64,35 +57,18 @@ def _start_worker(host: hosting.Host) -> None:
     threading.Thread(target=_die_with_parent, daemon=True).start()
 
 
-@contextmanager
-def _ctrl_c_withheld() -> Iterator[None]:
-    """A process that is started meanwhile inherits this, and so is deaf to Ctrl-C from its first instruction."""
-    if sys.platform == "win32":
-        ctypes.windll.kernel32.SetConsoleCtrlHandler(None, True)
-        try:
-            yield
-        finally:
-            ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)
-    else:
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
-            yield
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
 class _Pool(ProcessPoolExecutor):
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        with _ctrl_c_withheld():  # This is where workers are started.
+        with launching.ctrl_c_withheld():  # This is where workers are started.
             return super().submit(function, *args, **kwargs)
 
 
 def processes(count: int) -> Executor:
-    """Worker processes of one thread each. Forking a process that holds Qt or threads is unsafe."""
-    for name, value in _ENVIRONMENT.items():
+    """Worker processes of one thread each."""
+    for name, value in launching.ENVIRONMENT.items():
         os.environ.setdefault(name, value)
-    context = multiprocessing.get_context("spawn")
-    return _Pool(count, context, _start_worker, (hosting.Host(context),))
+    context = launching.context()
+    return _Pool(count, context, _start_worker, (hosting.Host(context), dict(os.environ)))
 
 
 def threads(count: int) -> Executor:
