@@ -163,6 +163,11 @@ def scaling(factor: float) -> np.ndarray:
     return np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])
 
 
+def stretching(size: Size, onto: Size) -> np.ndarray:
+    """The 3x3 map from the pixels of a picture to those of a copy at another size."""
+    return translation(-0.5, -0.5) @ np.diag([*np.divide(onto, size), 1]) @ translation(0.5, 0.5)
+
+
 def dilated(flags: np.ndarray, by: int) -> np.ndarray:
     """A boolean picture, grown by so many pixels."""
     return cv2.dilate(flags.view(np.uint8), disc(by)) > 0

@@ -32,9 +32,9 @@ class Features(Struct, frozen=True, eq=False):
     """(N, 128) uint8."""
 
 
-def detect(grey: np.ndarray, allowed: np.ndarray | None = None) -> Features:
+def detect(grey: np.ndarray, allowed: np.ndarray | None = None, most: int = TUNING.most_features) -> Features:
     """In an 8-bit (height, width) picture, at the pixels where `allowed` is true."""
-    sift = cv2.SIFT_create(TUNING.most_features, contrastThreshold=TUNING.least_contrast, enable_precise_upscale=True)
+    sift = cv2.SIFT_create(most, contrastThreshold=TUNING.least_contrast, enable_precise_upscale=True)
     found, descriptors = sift.detectAndCompute(grey, None if allowed is None else allowed.view(np.uint8))
     if not found:
         descriptors = np.empty((0, _DESCRIPTOR_LENGTH))
@@ -60,9 +60,9 @@ def matches(first: Features, second: Features) -> tuple[np.ndarray, np.ndarray]:
     return first.points[sure], second.points[best[sure]]
 
 
-def plane_between(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
+def plane_between(first: np.ndarray, second: np.ndarray, tolerance: float = TUNING.tolerance) -> np.ndarray | None:
     """The 3x3 homography that most (N, 2) matches agree on, if enough do."""
     if len(first) < TUNING.fewest_inliers:
         return None
-    plane, inliers = cv2.findHomography(first, second, cv2.RANSAC, TUNING.tolerance)
+    plane, inliers = cv2.findHomography(first, second, cv2.RANSAC, tolerance)
     return plane if plane is not None and inliers.sum() >= TUNING.fewest_inliers else None

@@ -1,11 +1,16 @@
 """Finding what moves, by comparing a picture with a few distant ones (Ebdelli et al., section IV-B)."""
 
+from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
-from twinplate.core.geometry import Box, disc, square
+from twinplate.core.geometry import Box, Size, disc, square, stretching, transform
+from twinplate.core.motion import features
 from twinplate.core.motion.masked_flow import masked_flow
 
 
@@ -14,16 +19,22 @@ class MoverFinding(NamedTuple):
     """In 8-bit levels: a difference that starts an object, well above grain and misalignment."""
     likely: float = 7
     """A difference that continues one, as into its shadow."""
+    feature_side: int = 400
+    """Features are found in a copy no longer than this. The flow takes up what they leave."""
+    most_features: int = 700
+    """Plenty for one plane. Matching costs the square of this."""
+    flow_side: int = 256
+    """The flow is measured at half size, or in a copy no longer than this: only its broad shape is kept."""
     flow_levels: int = 3
     """Of the flow's pyramid. The homography leaves only parallax, which is small."""
-    flow_cell: int = 12
-    """Pixels of the half-size flow that are averaged before its median is taken."""
+    flow_cell: int = 24
+    """Pixels over which the flow is averaged before its median is taken."""
     flow_median: int = 5
     """Cells. So wide a median keeps the ground's parallax, and drops the motion of anything the size of an object."""
-    gain_floor: float = 8
+    gain_floor: float = 8.0
     """Levels added before brightnesses are divided, since the ratio of two blacks is noise."""
-    gain_sampling: int = 16
-    """One pixel in so many is plenty to measure a change of light."""
+    gain_sampling: int = 8
+    """One pixel in so many each way is plenty to measure a change of light."""
     units_per_side: int = 250
     """The sizes below are in units of the longer side over this, so that they suit any size of picture."""
     speck: float = 1 / 3
@@ -40,61 +51,97 @@ class MoverFinding(NamedTuple):
 
 TUNING = MoverFinding()
 
-_NO_COLOUR = (np.nan,) * 3
+
+class Sketch(Struct, frozen=True, eq=False):
+    """All that aligning needs of a picture."""
+
+    grey: np.ndarray
+    """(height, width) uint8, reduced."""
+    landmarks: features.Features
+    """In the picture's own pixels."""
 
 
-def _aligned(rgb: np.ndarray, reference: np.ndarray, plane: np.ndarray) -> np.ndarray:
-    """The reference where the picture is, NaN where it has nothing. A smooth flow takes up any parallax."""
-    size = rgb.shape[1::-1]
+type Sketched = tuple[np.ndarray, Sketch]
+
+
+def _shrunk(grey: np.ndarray, longest_side: float) -> np.ndarray:
+    scale = min(longest_side / max(grey.shape), 1)
+    size = [max(round(side * scale), 1) for side in grey.shape[::-1]]
+    return cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+
+
+def sketch_of(rgb: np.ndarray) -> Sketch:
+    """Of an 8-bit picture."""
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    small = _shrunk(grey, TUNING.feature_side)
+    found = features.detect(small, most=TUNING.most_features)
+    points = transform(stretching(small.shape[::-1], grey.shape[::-1]), found.points).astype(np.float32)
+    return Sketch(_shrunk(grey, min(max(grey.shape) / 2, TUNING.flow_side)), replace(found, points=points))
+
+
+def _places(own: Sketch, other: Sketch, size: Size) -> np.ndarray | None:
+    """(height, width, 2): where each pixel's background is in the other picture, by a plane and a smooth parallax."""
+    tolerance = features.TUNING.tolerance * max(max(size) / TUNING.feature_side / 2, 1)
+    plane = features.plane_between(*features.matches(own.landmarks, other.landmarks), tolerance)
+    if plane is None:
+        return None
+    small_size = own.grey.shape[::-1]
+    enlarging = stretching(small_size, size)
+    small_plane = np.linalg.inv(enlarging) @ plane @ enlarging
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    warped = cv2.warpPerspective(reference.astype(np.float32), plane, size, flags=flags, borderValue=_NO_COLOUR)
-    first, second = (cv2.pyrDown(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)).astype(np.float32) for image in (rgb, warped))
-    flow = masked_flow(first, second, levels=TUNING.flow_levels)
-    if min(first.shape) > TUNING.flow_cell:
-        flow = cv2.resize(flow, None, fx=1 / TUNING.flow_cell, fy=1 / TUNING.flow_cell, interpolation=cv2.INTER_AREA)
-    parallax = 2 * cv2.resize(cv2.medianBlur(flow, TUNING.flow_median), size)
-    return cv2.remap(warped, Box.of(size).grid() + parallax, None, cv2.INTER_LINEAR, borderValue=_NO_COLOUR)
+    warped = cv2.warpPerspective(
+        other.grey.astype(np.float32), small_plane, small_size, flags=flags, borderValue=np.nan
+    )
+    flow = masked_flow(own.grey.astype(np.float32), warped, levels=TUNING.flow_levels)
+    scale = np.divide(size, small_size, dtype=np.float32)
+    cells = [max(round(side / TUNING.flow_cell), 1) for side in size]
+    parallax = cv2.medianBlur(cv2.resize(flow, cells, interpolation=cv2.INTER_AREA), TUNING.flow_median) * scale
+    return cv2.perspectiveTransform(Box.of(size).grid() + cv2.resize(parallax, size), plane)
 
 
-def _difference(rgb: np.ndarray, reference: np.ndarray) -> np.ndarray:
+def _difference(blurred: np.ndarray, reference: np.ndarray, known: np.ndarray) -> np.ndarray:
     """By how much each pixel lies outside the range of the reference's pixels near it, after a change of light."""
-    known = np.isfinite(reference[..., 0])
-    if not known.any():
-        return np.full(known.shape, np.nan, np.float32)
-    picture = cv2.blur(rgb.astype(np.float32), (3, 3))
-    reference = cv2.blur(np.where(known[..., None], reference, rgb), (3, 3))
-    wanted, found = (image[known][:: TUNING.gain_sampling] + TUNING.gain_floor for image in (picture, reference))
-    reference *= np.median(wanted / found, axis=0)
-    above = picture - cv2.dilate(reference, square(1))
-    below = cv2.erode(reference, square(1)) - picture
-    in_any_channel = np.maximum.reduce(cv2.split(np.maximum(above, below)))
-    return np.where(known, in_any_channel, np.nan)
+    reference = cv2.blur(reference, (3, 3))
+    sparse = np.s_[:: TUNING.gain_sampling, :: TUNING.gain_sampling]
+    wanted, found = (image[sparse][known[sparse] > 0] + TUNING.gain_floor for image in (blurred, reference))
+    if len(wanted):
+        reference = cv2.transform(reference, np.diag(np.median(wanted / found, axis=0)))
+    above = cv2.subtract(blurred, cv2.dilate(reference, square(1)))
+    below = cv2.subtract(cv2.erode(reference, square(1)), blurred)
+    return reduce(np.maximum, cv2.split(np.maximum(above, below)))
 
 
 def _objects(difference: np.ndarray, unit: int) -> np.ndarray:
     """Solid shapes from a difference, by hysteresis."""
     sure = (difference > TUNING.sure).view(np.uint8)
     sure = cv2.morphologyEx(sure, cv2.MORPH_OPEN, disc(round(TUNING.speck * unit)))
-    likely = (difference > TUNING.likely) & (cv2.dilate(sure, disc(TUNING.reach * unit)) > 0)
-    _, pieces = cv2.connectedComponents(cv2.dilate(likely.view(np.uint8), disc(1)))
-    sure_areas = np.bincount(pieces[sure > 0], minlength=1)
-    kept = likely & np.isin(pieces, np.flatnonzero(sure_areas > TUNING.least_area * unit**2))
+    near = cv2.distanceTransform(1 - sure, cv2.DIST_L2, 5) < TUNING.reach * unit + 0.5
+    likely = (difference > TUNING.likely) & near
+    count, pieces = cv2.connectedComponents(cv2.dilate(likely.view(np.uint8), disc(1)))
+    sure_areas = np.bincount(pieces[sure > 0], minlength=count)
+    kept = likely & (sure_areas > TUNING.least_area * unit**2).take(pieces)
     solid = cv2.morphologyEx(kept.view(np.uint8), cv2.MORPH_CLOSE, disc(TUNING.closing * unit))
     outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     cv2.drawContours(solid, outlines, contourIdx=-1, color=1, thickness=cv2.FILLED)
     return cv2.dilate(solid, disc(TUNING.margin * unit)) > 0
 
 
-def movers(rgb: np.ndarray, references: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """(height, width): true where an 8-bit picture differs from most references.
-
-    Each reference is another picture, and the 3x3 homography into it.
-    """
-    if not references:
-        return np.zeros(rgb.shape[:2], bool)
-    differences = np.sort([_difference(rgb, _aligned(rgb, *reference)) for reference in references], axis=0)
+def movers(picture: Sketched, references: Iterable[Sketched]) -> np.ndarray:
+    """(height, width): true where a picture differs from most references. Each is 8-bit RGB, with its sketch."""
+    rgb, sketch = picture
+    height, width = shape = rgb.shape[:2]
+    blurred = cv2.blur(rgb, (3, 3))
+    least = second_least = np.full(shape, 255, np.uint8)
+    counts = np.zeros(shape, np.uint8)
+    for reference, its_sketch in references:
+        if (places := _places(sketch, its_sketch, (width, height))) is None:
+            continue
+        known = cv2.inRange(places, (0, 0), (width - 1, height - 1))
+        aligned = cv2.remap(reference, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        difference = _difference(blurred, aligned, known) | ~known
+        second_least = np.minimum(second_least, np.maximum(least, difference))
+        least = np.minimum(least, difference)
+        counts += known > 0
     # One reference may have the object, or another, in the same place by chance; so the second least counts.
-    rank = np.where(np.isfinite(differences).sum(axis=0) > 2, 1, 0)
-    [difference] = np.take_along_axis(differences, rank[None], axis=0)
-    unit = max(round(max(rgb.shape) / TUNING.units_per_side), 1)
-    return _objects(np.nan_to_num(difference), unit)
+    difference = np.where(counts > 2, second_least, least) * (counts > 0)
+    return _objects(difference, unit=max(round(max(shape) / TUNING.units_per_side), 1))

@@ -6,8 +6,7 @@ import numpy as np
 from twinplate.core.extent import Extent, ViewFrame
 from twinplate.core.geometry import Matte
 from twinplate.core.jobs.tasks import Work, task
-from twinplate.core.motion import features
-from twinplate.core.motion.movers import movers
+from twinplate.core.motion.movers import Sketch, Sketched, movers, sketch_of
 from twinplate.core.pipeline.footage import extent, small_picture
 
 COMPARED_GAPS = (-24, -10, 10, 24)
@@ -15,8 +14,12 @@ COMPARED_GAPS = (-24, -10, 10, 24)
 
 
 @task
-def _features(work: Work, at: ViewFrame) -> features.Features:
-    return features.detect(cv2.cvtColor(small_picture(work, at), cv2.COLOR_RGB2GRAY))
+def _sketch(work: Work, at: ViewFrame) -> Sketch:
+    return sketch_of(small_picture(work, at))
+
+
+def _sketched(work: Work, at: ViewFrame) -> Sketched:
+    return small_picture(work, at), _sketch(work, at)
 
 
 def _compared_frames(shot: Extent, frame: int) -> list[int]:
@@ -30,11 +33,6 @@ def _compared_frames(shot: Extent, frame: int) -> list[int]:
 @task
 def moving(work: Work, at: ViewFrame) -> Matte | None:
     shot = extent(work)
-    others = []
-    for frame in _compared_frames(shot, at.frame):
-        other = ViewFrame(at.view, frame)
-        plane = features.plane_between(*features.matches(_features(work, at), _features(work, other)))
-        if plane is not None:
-            others.append((small_picture(work, other), plane))
-    found = movers(small_picture(work, at), others) * np.uint8(255)
+    others = [_sketched(work, ViewFrame(at.view, frame)) for frame in _compared_frames(shot, at.frame)]
+    found = movers(_sketched(work, at), others) * np.uint8(255)
     return Matte.trimmed(cv2.resize(found, shot.box.size, interpolation=cv2.INTER_NEAREST_EXACT))

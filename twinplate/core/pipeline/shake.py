@@ -4,14 +4,13 @@ import cv2
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.geometry import Size, translation
+from twinplate.core.geometry import Size, stretching, translation
 from twinplate.core.jobs.tasks import Work, fact, task
 from twinplate.core.pipeline.footage import active_box, decoded, extent, tone
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.stabilise import logos, thesis
 from twinplate.core.stabilise.settings import Stabilisation
 from twinplate.core.stabilise.steps import Steps, step_between
-from twinplate.core.stabilise.warps import stretching
 
 RUN_FRAMES = 16
 THUMBNAIL_SIDE = 640

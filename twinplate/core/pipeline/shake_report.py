@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from twinplate.core.extent import view_frames
-from twinplate.core.geometry import Box, transform
+from twinplate.core.geometry import Box, stretching, transform
 from twinplate.core.jobs.scheduler import Job
 from twinplate.core.jobs.tasks import Work, task
 from twinplate.core.pipeline import shake
@@ -17,7 +17,7 @@ from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.shake import RUN_FRAMES, thumbnail_size
 from twinplate.core.pipeline.stabilising import all_steps, corner_shake, corrections, logo, thumbnail_warp, warp_of
 from twinplate.core.roto.keys import Key
-from twinplate.core.stabilise.warps import Warp, stretching
+from twinplate.core.stabilise.warps import Warp
 
 PROBES_A_SIDE = 48
 

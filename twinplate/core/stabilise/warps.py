@@ -7,15 +7,10 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from twinplate.core.geometry import Box, Matte, Size, transform, translation
+from twinplate.core.geometry import Box, Matte, Size, stretching, transform, translation
 
 KNOTS = 16
 """Scan lines, evenly spaced from the first of the active picture to the last, at which a wobble is known."""
-
-
-def stretching(size: Size, onto: Size) -> np.ndarray:
-    """The 3x3 map from the pixels of a picture to those of a copy at another size."""
-    return translation(-0.5, -0.5) @ np.diag([*np.divide(onto, size), 1]) @ translation(0.5, 0.5)
 
 
 class Warp(NamedTuple):
