@@ -126,6 +126,15 @@ class Artist:
     def select_mask(self, name):
         self.click(self.window.masks.tree.viewport(), self._row_of(name).center())
 
+    def drag_row(self, start, end):
+        """In the list of masks."""
+        viewport = self.window.masks.tree.viewport()
+        QTest.mousePress(viewport, LEFT, pos=start)
+        spot = QPointF(end)
+        move = QMouseEvent(QEvent.Type.MouseMove, spot, viewport.mapToGlobal(spot), NO_BUTTON, LEFT, PLAIN)
+        QApplication.sendEvent(viewport, move)
+        QTest.mouseRelease(viewport, LEFT, pos=end)
+
     def tick_effect(self, name):
         row = self._row_of(name)
         self.click(self.window.masks.tree.viewport(), QPoint(row.left() + 10, row.center().y()))

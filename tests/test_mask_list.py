@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from artist import LEFT
 from footage import pan, write_sequence
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtGui import QContextMenuEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
 from twinplate import open_shot
 from twinplate.core.document.listing import groups
+from twinplate.core.document.masks import Filling
 
 FIRST, SECOND = (30, 40), (90, 40)
 EYE, PADLOCK = 1, 2
@@ -113,3 +114,35 @@ def test_masks_move_in_and_with_their_groups(two):
     two.press("Ctrl+Shift+Up")
     assert two.project is derived
     assert "must stay below" in two.window.banner.text.text()
+
+
+def test_rows_are_dragged_past_each_other_and_into_and_out_of_groups(two):
+    def drag(name, target, down):
+        two.drag_row(cell(two, name)[1], cell(two, target)[1] + QPoint(0, down))
+        return "".join(names(two)), [mask.name[-1] for mask in groups(two.project).get("Group 1", [])]
+
+    two.press("N", "Ctrl+Shift+G")
+    assert drag("Mask 2", "Mask 1", -5) == ("213", ["3"])
+    assert drag("Mask 2", "Mask 3", 5) == ("132", ["3", "2"])
+    assert drag("Group 1", "Mask 1", -5) == ("321", ["3", "2"])
+    assert drag("Mask 1", "Group 1", 5) == ("132", ["1", "3", "2"])
+    assert drag("Mask 3", "Group 1", -5) == ("312", ["1", "2"])
+    assert drag("Mask 1", "Mask 2", 40) == ("321", ["2"])
+    two.press("Ctrl+Z")
+    assert names(two) == ["3", "1", "2"]
+
+
+def test_the_fill_panel_sets_the_current_mask_alone(two):
+    two.window.workspace.bring_up("Fill")
+    usual, own = two.window.settings.form.fields, two.window.settings.own.fields
+    two.enter(usual["sources"].ends[1], 1002)
+    assert own["sources"].ends[1].value() == 1002
+    two.enter(own["sources"].ends[1], 1003)
+    two.enter(own["grain"], 50)
+    two.choose(own["engine"], "Planar")
+    assert not own["grain"].isVisible()
+    assert [mask.filling for mask in two.project.masks] == [Filling(), Filling("planar", (1001, 1003), 50)]
+    two.enter(own["sources"].ends[1], 1002)
+    assert two.mask_named("Mask 2").filling.sources is None
+    two.select_mask("Mask 1")
+    assert (own["engine"].currentText(), own["grain"].value()) == ("As above", 100)

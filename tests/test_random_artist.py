@@ -4,6 +4,7 @@ import random
 
 from artist import ALT, CONTROL, PLAIN
 from footage import pan, write_sequence
+from PyQt6.QtCore import QPoint
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
@@ -33,6 +34,7 @@ def test_seven_hundred_random_actions_can_be_undone_and_saved(real_workers, arti
         window.shapes.form,
         window.surface.form,
         window.settings.form,
+        window.settings.own,
         window.display.stereo,
         window.stabilise_panel.form,
     )
@@ -66,7 +68,8 @@ def test_seven_hundred_random_actions_can_be_undone_and_saved(real_workers, arti
         tree = window.masks.tree
         if rows := [*tree.mask_items.values(), *tree.group_items.values()]:
             cell = tree.indexFromItem(rng.choice(rows), rng.randrange(tree.columnCount()))
-            artist.click(tree.viewport(), tree.visualRect(cell).center())
+            spot = tree.visualRect(cell).center()
+            artist.drag_row(spot, spot + QPoint(0, rng.choice([0, rng.randint(-90, 90)])))
 
     edits = []
     window.editor.document.history.undoTextChanged.connect(edits.append)

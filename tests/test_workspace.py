@@ -82,7 +82,7 @@ def test_the_fit_curve_keeps_to_its_own_lane(on_wide):
     assert min(rows) >= FIT_TOP
 
 
-def test_recent_projects_and_the_manual_are_in_the_menus(on_wide, tmp_path):
+def test_recent_projects_and_shots_and_the_manual_are_in_the_menus(on_wide, tmp_path):
     window = on_wide.window
     for name in ("R&D", "later"):
         window.editor.document.save(tmp_path / f"{name}.twinplate")
@@ -91,6 +91,9 @@ def test_recent_projects_and_the_manual_are_in_the_menus(on_wide, tmp_path):
     files.close()
     window.menus.recent.actions()[1].trigger()
     assert window.editor.document.name == "R&D"
+    footage = on_wide.project.footage
+    window.menus.recent.actions()[2].trigger()
+    assert (window.editor.document.path, on_wide.project.footage) == (None, footage)
 
     window.menus.actions["keys"].trigger()
     assert window.manual.text.textCursor().block().text() == "Keys"

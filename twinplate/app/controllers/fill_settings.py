@@ -24,6 +24,16 @@ class FillSettings:
         else:
             self._set(name, **fields)
 
+    def change_own(self, name: str, fields: dict[str, Any]) -> None:
+        """Of the current mask. Sources that are set to the project's follow those again."""
+        state = self._document.state
+        if "sources" in fields:
+            whole = state.shot.frames[0], state.shot.frames[-1]
+            is_usual = fields["sources"] == state.project.fill.sources
+            fields = {"sources": None if is_usual else fields["sources"] or whole}
+        if mask := state.subject:
+            self._document.edit(name, state.project.with_mask(replace(mask, filling=replace(mask.filling, **fields))))
+
     def _set(self, name: str, **fields: Any) -> None:
         self._document.change(name, fill=replace(self._document.state.project.fill, **fields))
 

@@ -87,6 +87,12 @@ class ProjectFiles:
         else:
             self.choose_shot(path)
 
+    def open_recent(self, recent: Path | Footage) -> None:
+        if isinstance(recent, Footage):
+            self.open_shot(Shot(recent))
+        else:
+            self.open_project(recent)
+
     def choose_project(self) -> None:
         if path := QFileDialog.getOpenFileName(self._window, "Open a project", "", PROJECT_FILTER)[0]:
             self.open_project(Path(path))

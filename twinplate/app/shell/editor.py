@@ -107,7 +107,7 @@ class Editor(QObject):
         self.workers.switched.connect(self._resume)
         self.state.opened.connect(self._offer_model)
         self.state.viewed.connect(self._follow_tool)
-        self.document.renamed.connect(self._remember_project)
+        self.document.renamed.connect(self._remember_as_recent)
 
     def _show_fill(self) -> None:
         self.state.change(mode="result", tracks=False)
@@ -175,9 +175,11 @@ class Editor(QObject):
         elif tool in get_args(BrushName):
             self.start_fill()
 
-    def _remember_project(self) -> None:
+    def _remember_as_recent(self) -> None:
         if self.document.path:
-            self.preferences.add_recent(self.document.path)
+            self.preferences.add_project(self.document.path)
+        else:
+            self.preferences.add_shot(self.state.project.footage)
 
     def close(self) -> None:
         """Leave no thread and no process behind."""

@@ -20,7 +20,7 @@ class Menus(QObject):
         self._editor = editor
         self._window = window
         self.actions = dict[str, QAction]()
-        self.recent = QMenu("Open a recent project", window)
+        self.recent = QMenu("Open recent", window)
         for title, groups in MENUS.items():
             menu = QMenu(title, window)
             for group in groups:
@@ -42,8 +42,11 @@ class Menus(QObject):
 
     def _list_recent(self) -> None:
         self.recent.clear()
-        for path in self._editor.preferences.recent:
-            self.recent.addAction(menu_text(str(path)), partial(self._editor.files.open_project, path))
+        reopen = self._editor.files.open_recent
+        for path in self._editor.preferences.recent_projects:
+            self.recent.addAction(icon("file-outline"), menu_text(str(path)), partial(reopen, path))
+        for footage in self._editor.preferences.recent_shots:
+            self.recent.addAction(icon("filmstrip"), menu_text(footage.paths[0]), partial(reopen, footage))
         self.recent.setEnabled(not self.recent.isEmpty())
 
     def _bind(self) -> None:

@@ -107,7 +107,8 @@ class Workspace:
             timeline,
             stretched=viewer,
         )
-        self.start = StartScreen(menus.pick("demo open_shot open_project"), editor.preferences.recent)
+        recent = editor.preferences.recent_projects, editor.preferences.recent_shots
+        self.start = StartScreen(menus.pick("demo open_shot open_project"), *recent)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.start)
         self._pages.addWidget(editing)

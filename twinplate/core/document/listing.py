@@ -57,6 +57,14 @@ def moved(project: Project, subject: AnyMask, way: int) -> Project:
     return _in_order(project, blocks)
 
 
+def placed(project: Project, subjects: list[AnyMask], above: AnyMask | None, group: str) -> Project:
+    """With these subjects in a group, or in none, and right above another. With None they go last."""
+    order = [mask for mask in project.subjects if mask not in subjects or mask is above]
+    place = order.index(above) if above else len(order)
+    before, after = ([mask for mask in part if mask not in subjects] for part in (order[:place], order[place:]))
+    return with_entries(_in_order(project, [before, subjects, after]), subjects, group=group)
+
+
 def locked_mask_changed(before: Project, after: Project) -> AnyMask | None:
     """A locked subject that an edit would change or delete, or whose effects it would."""
     for mask in before.subjects:

@@ -4,8 +4,8 @@ from functools import partial
 from typing import NamedTuple
 
 from PyQt6.QtCore import QPoint, QSignalBlocker, Qt, QTimer, pyqtSignal
-from PyQt6.QtGui import QAction, QColor
-from PyQt6.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem
+from PyQt6.QtGui import QAction, QColor, QMouseEvent
+from PyQt6.QtWidgets import QApplication, QFrame, QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem
 
 from twinplate.core.document.computed_masks import DerivedMask, ImportedMask, MoverMask
 from twinplate.core.document.drawn_mask import DrawnMask
@@ -48,6 +48,15 @@ _SWITCHES = {
 }
 
 
+class _Landing(NamedTuple):
+    """Where a dragged row would go."""
+
+    above: AnyMask | None
+    group: str
+    y: int
+    """Of the line that shows it."""
+
+
 class MaskTree(QTreeWidget):
     renamed = pyqtSignal(str)
     """The current mask's new name."""
@@ -55,6 +64,8 @@ class MaskTree(QTreeWidget):
     """An effect's id, and whether it is to be on."""
     listed = pyqtSignal(str, list, dict)
     """The edit's name, some masks, and new values for their entries."""
+    dropped = pyqtSignal(list, object, str)
+    """Some subjects, the one that they are to lie above or None, and their group."""
 
     def __init__(self, state: State, actions: list[QAction]) -> None:
         """The actions are for its context menu."""
@@ -64,6 +75,11 @@ class MaskTree(QTreeWidget):
         self.mask_items = dict[str, QTreeWidgetItem]()
         self.group_items = dict[str, QTreeWidgetItem]()
         self._layout: list[tuple[str, str | None, str]] = []
+        self._grip: QPoint | None = None
+        """Where the left button went down."""
+        self._drop_line = QFrame(self.viewport())
+        self._drop_line.setObjectName("landing")
+        self._drop_line.hide()
         self.setColumnCount(1 + len(_SWITCHES))
         self.setHeaderHidden(True)
         self.setIndentation(14)
@@ -120,6 +136,57 @@ class MaskTree(QTreeWidget):
         elif name:  # The tree is rebuilt, which must wait until Qt has finished with this item.
             QTimer.singleShot(0, partial(self.listed.emit, "Rename group", self._masks_in(item), {"group": name}))
         self.display()
+
+    def _subject_row(self, spot: QPoint) -> QTreeWidgetItem | None:
+        """An effect's row counts as its parent's."""
+        item = self.itemAt(spot)
+        return item and (item.parent() if isinstance(self._masks_in(item)[0], EffectMask) else item)
+
+    def _landing(self, spot: QPoint) -> _Landing:
+        """Above the row there or below it, and in its group. Only below its heading does a group take it in."""
+        project = self._state.project
+        if not (item := self._subject_row(QPoint(0, max(spot.y(), 0)))):
+            bottom = max(self.visualItemRect(one).bottom() for one in self._rows)
+            return _Landing(None, "", bottom)
+        row = self.visualItemRect(item)
+        mask = self._masks_in(item)[0]
+        group = project.entry(mask).group
+        is_heading = not item.data(0, _ID)
+        if spot.y() < row.center().y():
+            return _Landing(mask, "" if is_heading else group, row.top())
+        if is_heading:
+            return _Landing(mask, group, row.bottom())
+        rows = (self.mask_items[one.id] for one in (mask, *project.effects(mask)))
+        later = project.subjects[project.subjects.index(mask) + 1 :]
+        return _Landing(next(iter(later), None), group, max(self.visualItemRect(one).bottom() for one in rows))
+
+    @property
+    def _rows(self) -> list[QTreeWidgetItem]:
+        return [*self.mask_items.values(), *self.group_items.values()]
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        assert event
+        super().mousePressEvent(event)
+        self._grip = event.pos() if event.button() == Qt.MouseButton.LeftButton else None
+
+    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
+        assert event
+        if self._grip is None or not self.itemAt(self._grip):
+            super().mouseMoveEvent(event)
+        elif self._drop_line.isVisible() or abs((event.pos() - self._grip).y()) >= QApplication.startDragDistance():
+            self._drop_line.setGeometry(0, self._landing(event.pos()).y, self.width(), 2)
+            self._drop_line.show()
+
+    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
+        assert event
+        item = self._subject_row(self._grip) if self._grip is not None and self._drop_line.isVisible() else None
+        self._grip = None
+        self._drop_line.hide()
+        super().mouseReleaseEvent(event)
+        if item:
+            masks = self._masks_in(item)
+            above, group, _ = self._landing(event.pos())
+            self.dropped.emit(masks, above, group if item.data(0, _ID) else self._state.project.entry(masks[0]).group)
 
     def _offer_menu(self, spot: QPoint) -> None:
         if not ((item := self.itemAt(spot)) and (viewport := self.viewport())):

@@ -7,16 +7,20 @@ from PyQt6.QtCore import QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QFrame, QHBoxLayout, QListWidget, QListWidgetItem, QToolButton, QVBoxLayout
 
+from twinplate.core.media.naming import short_name
+from twinplate.core.media.shot import Footage
 from twinplate.widgets.style import DIM, icon, label
 
 WIDTH = 600
 
 
 class StartScreen(QFrame):
-    chosen = pyqtSignal(Path)
+    chosen = pyqtSignal(object)
+    """A project's path, or a shot's footage."""
 
-    def __init__(self, actions: list[QAction], recent: Sequence[Path]) -> None:
+    def __init__(self, actions: list[QAction], projects: Sequence[Path], shots: Sequence[Footage]) -> None:
         super().__init__()
+        recent = [*projects, *shots]
         self.setObjectName("start")
         cards = QHBoxLayout()
         column = QVBoxLayout()
@@ -29,8 +33,10 @@ class StartScreen(QFrame):
             button.setFixedSize((WIDTH - 24) // len(actions), 124)
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
             cards.addWidget(button)
-        for path in recent:
+        for path in projects:
             QListWidgetItem(icon("file-outline", DIM), f"{path.stem}      {path.parent}", self.recent)
+        for place in (footage.paths[0] for footage in shots):
+            QListWidgetItem(icon("filmstrip", DIM), f"{short_name(place)}      {Path(place).parent}", self.recent)
         self.recent.setFixedSize(WIDTH, 32 * len(recent))
         self.recent.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.recent.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

@@ -37,6 +37,9 @@ class Organising:
         name = next(name for count in itertools.count(1) if (name := f"Group {count}") not in taken)
         self.change_current("Group mask", group=name)
 
+    def place(self, masks: list[AnyMask], above: AnyMask | None, group: str) -> None:
+        self._document.edit("Reorder masks", listing.placed(self._state.project, masks, above, group))
+
     def move(self, way: int) -> None:
         if mask := self._state.subject:
             self._document.edit("Reorder masks", listing.moved(self._state.project, mask, way))
