@@ -11,6 +11,7 @@ from PyQt6.QtWidgets import QApplication
 
 from twinplate.app.shell.window import Window
 from twinplate.core.media.shot import Shot
+from twinplate.widgets.dialogs.file_columns import fit_file_columns
 from twinplate.widgets.style import PANEL, TEXT, icon
 
 
@@ -38,6 +39,7 @@ def dress(application: QApplication) -> None:
     application.setPalette(palette)
     application.setStyleSheet(files("twinplate.resources").joinpath("theme.qss").read_text())
     application.setWindowIcon(icon("glasses"))
+    application.focusChanged.connect(lambda _, focused: fit_file_columns(focused))
 
 
 def launch(shot: Shot | None = None, project: Path | None = None, demo: bool = False, farm: str | None = None) -> None:
