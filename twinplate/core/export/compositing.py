@@ -213,7 +213,7 @@ def _arranged(scene: Scene, target: Target, frame: int, made: FrameParts, work: 
     if target.output.is_plate and keeps_arrangement(target, shot):
         picture = shot.eyes[target.views[0]].load(frame)
         if work and isinstance(picture, Still) and len(made) == 1 and isinstance(made[target.views[0]], Patch):
-            picture.reuse(lambda: cached_picture(work, ViewFrame(target.views[0], frame)))
+            picture.reuse(lambda: cached_picture(work, ViewFrame(target.views[0], frame))[:])
         for view, parts in made.items():
             _retouch(picture, shot.eyes[view], parts)
         if len(made) == 1 or shot.layout or holds_views(shot.clips[0].path):

@@ -25,7 +25,7 @@ from twinplate.core.media.pixels import from_float
 from twinplate.core.media.still.picture import Still
 from twinplate.core.media.still.writer import STILL_FORMATS, file_in_format, write_still
 from twinplate.core.pipeline.fills import unretouched
-from twinplate.core.pipeline.footage import picture
+from twinplate.core.pipeline.footage import stored_picture
 from twinplate.core.pipeline.patches import flattened
 from twinplate.core.pipeline.scene import Scene
 
@@ -37,7 +37,7 @@ def write_frame(work: JobWork[Scene], target: Target, frame: int) -> None:
     names = [mask.name for mask in work.world.project.masks] if target.masks else []
     # The cache's picture may be older than the file's stamp, if that changed during the job.
     patched = [ViewFrame(view, frame) for view, parts in made.items() if isinstance(parts, Patch | Removal)]
-    sources = [shot.stamp(view, frame) for view in made], [picture.digest(work, at) for at in patched]
+    sources = [shot.stamp(view, frame) for view in made], [stored_picture.digest(work, at) for at in patched]
     recipe = digest((ascii((target, shot.footage)), made, names, sources))  # A path need not be valid text.
     if not written_frames.is_written(work.cache, path, recipe):
         _write_still(work, target, frame, made)

@@ -18,6 +18,7 @@ from twinplate.core.fill.sources import cutout
 from twinplate.core.geometry import Box, Matte, coverage
 from twinplate.core.jobs.stages import stage
 from twinplate.core.media.active_picture import bars_around
+from twinplate.core.media.coded import CodedPixels, Pixels
 from twinplate.core.media.patch import Patch, Provenance
 from twinplate.core.media.pixels import to_float
 
@@ -35,7 +36,7 @@ class ActivePlates(Plates, ABC):
         """The part of the frame that lies within any bars."""
 
     @abstractmethod
-    def whole_picture(self, at: ViewFrame) -> np.ndarray: ...
+    def whole_picture(self, at: ViewFrame) -> Pixels: ...
 
     @abstractmethod
     def whole_hole(self, at: ViewFrame) -> Matte | None: ...
@@ -54,9 +55,15 @@ class ActivePlates(Plates, ABC):
     def has_bars(self) -> bool:
         return self.active != self.whole_extent.box
 
-    def picture(self, at: ViewFrame) -> np.ndarray:
-        shown = self._shown(at) or at
-        return _cropped(self, shown) if self.has_bars else self.whole_picture(shown)
+    def picture(self, at: ViewFrame) -> Pixels:
+        return self.active_picture(self._shown(at) or at)
+
+    def active_picture(self, at: ViewFrame) -> Pixels:
+        """Even if it is blank."""
+        whole = self.whole_picture(at)
+        if not self.has_bars:
+            return whole
+        return whole.part(self.active) if isinstance(whole, CodedPixels) else _cropped(self, at)
 
     def hole(self, at: ViewFrame) -> Matte | None:
         hole = self._within_bars(self.whole_hole(at))
@@ -135,6 +142,6 @@ def _blank(plates: ActivePlates, at: ViewFrame) -> Blank | None:
     def swatch_of(frame: int) -> Swatch:
         other = ViewFrame(at.view, frame)
         hidden = coverage(plates.whole_hidden(other), plates.active)
-        return Swatch.of(plates.whole_picture(other)[plates.active.slices], hidden, plates.tone)
+        return Swatch.of(plates.active_picture(other), hidden, plates.tone)
 
     return None if plates.whole_clean_frame(at) else blankness(swatch_of, at.frame, plates.extent.frames)

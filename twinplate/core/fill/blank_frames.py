@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.geometry import Box
+from twinplate.core.media.coded import Pixels
 from twinplate.core.media.pixels import Tone
 
 
@@ -45,7 +46,7 @@ class Swatch(NamedTuple):
     blocks: np.ndarray
 
     @classmethod
-    def of(cls, picture: np.ndarray, hidden: np.ndarray, tone: Tone) -> Swatch:
+    def of(cls, picture: Pixels, hidden: np.ndarray, tone: Tone) -> Swatch:
         """Of a (height, width, channels) picture, less where (height, width) `hidden` is above 0."""
         step = max(hidden.shape) // TUNING.probes + 1
         grey = tone.grey(np.ascontiguousarray(picture[::step, ::step]))

@@ -9,13 +9,14 @@ from twinplate.core.extent import Extent, ViewFrame
 from twinplate.core.fill.invention.inventor import Guider, by_structure
 from twinplate.core.geometry import Box, Matte
 from twinplate.core.jobs.stages import Inputs, MemoryInputs
+from twinplate.core.media.coded import Pixels
 from twinplate.core.media.pixels import Tone
 
 
 class Masked(NamedTuple):
     """A (height, width, channels) picture, and the part of it that must not be read."""
 
-    pixels: np.ndarray
+    pixels: Pixels
     hidden: Matte | None
 
 
@@ -42,7 +43,7 @@ class Plates(Inputs, Protocol):
     def grain(self) -> float:
         """How much a fill takes of the grain that is measured around it. With 1 it matches."""
 
-    def picture(self, at: ViewFrame) -> np.ndarray:
+    def picture(self, at: ViewFrame) -> Pixels:
         """(height, width, channels), of any depth."""
 
     def hole(self, at: ViewFrame) -> Matte | None:

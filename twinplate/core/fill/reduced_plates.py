@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from twinplate.core.extent import Extent, ViewFrame, view_frames
 from twinplate.core.fill.invention.inventor import Guider
 from twinplate.core.fill.plates import Masked, Plates
-from twinplate.core.geometry import Box, Matte, signed_distance
+from twinplate.core.geometry import Box, Matte, scaling, signed_distance
 from twinplate.core.jobs.stages import DerivedInputs, stage
+from twinplate.core.media.coded import CodedPixels
 from twinplate.core.media.pixels import Tone, to_float
 
 
@@ -48,15 +49,18 @@ def enlarged_box(box: Box, step: int) -> Box:
     return Box(*(step * edge for edge in box))
 
 
-def reduced_pixels(pixels: np.ndarray, step: int) -> np.ndarray:
-    """Of (height, width, channels) pixels: as uint8 if they are, and otherwise as float32."""
-    values = pixels if pixels.dtype == np.uint8 else to_float(pixels)
-    height, width, channels = values.shape
+def _reduced(values: np.ndarray, step: int) -> np.ndarray:
+    height, width, *channels = values.shape
     values = cv2.GaussianBlur(values, (2 * step + 1,) * 2, TUNING.softening * step)
     if height % step or width % step:
         values = cv2.copyMakeBorder(values, 0, -height % step, 0, -width % step, cv2.BORDER_REPLICATE)
     small = reduced_box(Box.of((width, height)), step)
-    return cv2.resize(values, small.size, interpolation=cv2.INTER_AREA).reshape(*small.shape, channels)
+    return cv2.resize(values, small.size, interpolation=cv2.INTER_AREA).reshape(*small.shape, *channels)
+
+
+def reduced_pixels(pixels: np.ndarray, step: int) -> np.ndarray:
+    """Of (height, width, channels) pixels: as uint8 if they are, and otherwise as float32."""
+    return _reduced(pixels if pixels.dtype == np.uint8 else to_float(pixels), step)
 
 
 def _reduced_matte(matte: Matte | None, frame: Box) -> Matte | None:
@@ -71,7 +75,11 @@ def _reduced_matte(matte: Matte | None, frame: Box) -> Matte | None:
 
 @stage
 def _picture(plates: Plates, at: ViewFrame) -> np.ndarray:
-    return reduced_pixels(plates.picture(at), reduction_of(plates.extent.box))
+    pixels = plates.picture(at)
+    step = reduction_of(plates.extent.box)
+    if not isinstance(pixels, CodedPixels):
+        return reduced_pixels(pixels, step)
+    return pixels.coloured(_reduced(pixels.luma, step), scaling(step)).astype(pixels.dtype)
 
 
 @stage
@@ -88,7 +96,9 @@ def _hidden(plates: Plates, at: ViewFrame) -> Matte | None:
 def _clean_frame(plates: Plates, at: ViewFrame) -> Masked | None:
     painted = plates.clean_frame(at)
     step = reduction_of(plates.extent.box)
-    return painted and Masked(reduced_pixels(painted.pixels, step), _reduced_matte(painted.hidden, plates.extent.box))
+    return painted and Masked(
+        reduced_pixels(painted.pixels[:], step), _reduced_matte(painted.hidden, plates.extent.box)
+    )
 
 
 class ReducedPlates(DerivedInputs[Plates]):

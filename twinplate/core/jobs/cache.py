@@ -1,7 +1,7 @@
 """Values on disk, each under the hash of its own content.
 
 A file holds a MessagePack header and then raw arrays, which are mapped and not read, so that a
-crop of a cached frame costs only the crop. Nothing in a file can run code.
+crop of a cached frame costs only the crop. A sparse value is compressed instead. Nothing in a file can run code.
 """
 
 import mmap
@@ -12,6 +12,7 @@ import struct
 import threading
 import time
 from collections.abc import Iterator
+from compression import zstd
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,8 @@ from twinplate.core.files import atomic
 
 ALIGNMENT = 64
 ABANDONED_SECONDS = 3600
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_UNREADABLE = OSError, ValueError, zstd.ZstdError
 
 
 def most_bytes() -> int:
@@ -72,14 +75,18 @@ _verified = LRUCache[tuple[Path, int], bool](8192)
 _verified_lock = threading.Lock()
 
 
+def _unpacked(data: mmap.mmap) -> mmap.mmap | bytes:
+    return zstd.decompress(data) if data[: len(_ZSTD_MAGIC)] == _ZSTD_MAGIC else data
+
+
 def _mapped(path: Path) -> mmap.mmap:
-    """Raises OSError or ValueError if the file is gone or damaged."""
+    """Raises one of `_UNREADABLE` if the file is gone or damaged."""
     with path.open("rb") as file:
         version = path, os.fstat(file.fileno()).st_mtime_ns
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     with suppress(OSError):  # What was used last is evicted last.
         os.utime(path, ns=(time.time_ns(), version[1]))
-    if version not in _verified and _hash([data]) != path.name:
+    if version not in _verified and _hash([_unpacked(data)]) != path.name:
         raise ValueError(f"{path} is damaged")
     with _verified_lock:
         _verified[version] = True
@@ -113,22 +120,22 @@ class Cache:
     def path(self, kind: str, name: str) -> Path:
         return self.root.joinpath(kind, name[:1], name)
 
-    def store(self, value: object) -> str:
+    def store(self, value: object, *, compressed: bool = False) -> str:
         """Keep a value, and return its digest."""
         pieces = _pieces(value)
         path = self.path("values", _hash(pieces))
         try:
             _mapped(path).close()
-        except OSError, ValueError:
-            _write(pieces, path)
+        except _UNREADABLE:
+            _write([zstd.compress(b"".join(pieces), level=1)] if compressed else pieces, path)
         return path.name
 
     def load(self, name: str, kind: Any) -> Any:
         """The value with this digest, read-only. Raises `CacheMiss` if it is gone or damaged."""
         path = self.path("values", name)
         try:
-            data = _mapped(path)
-        except (OSError, ValueError) as error:
+            data = _unpacked(_mapped(path))
+        except _UNREADABLE as error:
             raise CacheMiss(name) from error
         end = 8 + struct.unpack_from("<Q", data)[0]
         start = end + len(_padding(end))

@@ -6,13 +6,14 @@ time, because a task computes whatever it needs and cannot find.
 
 import heapq
 import itertools
+import math
 import threading
 import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
@@ -89,6 +90,15 @@ class Job:
     def run(self, stage: str, function: Callable[..., object], calls: Iterable[tuple[Any, ...]]) -> None:
         """Make the calls for their effect."""
         deque(self.map(stage, function, calls), maxlen=0)
+
+    @contextmanager
+    def meanwhile(self, calls: Iterable[tuple[Any, ...]]) -> Iterator[None]:
+        """Within this, workers that would be idle make calls, each a function and its arguments, for their effect."""
+        spare = {self.submit(*call, rank=math.inf) for call in (calls if self.scheduler.count > 1 else ())}
+        try:
+            yield
+        finally:
+            self.scheduler._withdraw(spare)
 
     def cancel(self) -> None:
         """Drop the waiting calls, and tell the running ones to stop."""
@@ -183,6 +193,10 @@ class Scheduler:
                 heapq.heappush(self._waiting, request)
                 self._changed.notify()
         return request.future
+
+    def _withdraw(self, futures: set[Future[Any]]) -> None:
+        with self._changed:
+            self._waiting = sorted(request for request in self._waiting if request.future not in futures)
 
     def _cancel(self, job: Job) -> None:
         with self._changed:

@@ -26,6 +26,8 @@ TRACES_KEPT = 6
 """Per call, so that undo finds its results again."""
 VALUES_HELD = 36 if sys.platform == "darwin" else 200
 """Each holds a file open. macOS allows a process 256, and Linux 1024."""
+SPARSE_VALUES_HELD = 16
+"""Each takes memory of its own."""
 
 
 class Read(Struct, array_like=True):
@@ -62,6 +64,7 @@ class Session[World]:
         self._digests: dict[Call, str] = {}
         self._unknown: set[Call] = set()
         self._values = LRUCache[Call, Any](VALUES_HELD)
+        self._sparse_values = LRUCache[Call, Any](SPARSE_VALUES_HELD)
         self._lock = threading.Lock()
 
     def work(self) -> JobWork[World]:
@@ -74,12 +77,13 @@ class Session[World]:
 
     def answer(self, call: Call) -> tuple[Any, str]:
         """A call's value and digest."""
+        held = self._sparse_values if call.task.is_sparse else self._values
         with self._lock:
-            if call in self._values:
-                return self._values[call], self._digests[call]
+            if call in held:
+                return held[call], self._digests[call]
         value = self._observe(call) if call.task.is_fact else self._load(call)
         with self._lock:
-            self._values[call] = value
+            held[call] = value
         return value, self._digests[call]
 
     def known(self, call: Call) -> str | None:
@@ -158,7 +162,7 @@ class Session[World]:
     def _run(self, call: Call) -> None:
         self.check()
         work = Work(self)
-        result = self._cache.store(call.task.run(work, *call.args))
+        result = self._cache.store(call.task.run(work, *call.args), compressed=call.task.is_sparse)
         reads = [Read(made.task.name, Raw(msgpack.encode(made.args)), seen) for made, seen in work.reads.items()]
         traces = [Trace(reads, result), *self._traces(call)]
         # Windows does not replace a file that is being read, and a lost trace costs only time.

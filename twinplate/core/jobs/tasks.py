@@ -85,9 +85,10 @@ def positional(function: Callable[..., object], args: tuple[Any, ...], kwargs: d
 class Task[**Arguments, Value]:
     """Its arguments, after the first, are small and hashable. Its annotations say how to read them back."""
 
-    def __init__(self, function: Callable[..., Value], *, is_fact: bool = False) -> None:
+    def __init__(self, function: Callable[..., Value], *, is_fact: bool = False, is_sparse: bool = False) -> None:
         self.function = function
         self.is_fact = is_fact
+        self.is_sparse = is_sparse
         self.name = f"{function.__module__}.{function.__qualname__}"
         update_wrapper(self, function)
         TASKS[self.name] = self
@@ -128,6 +129,11 @@ class Task[**Arguments, Value]:
 def task[**Arguments, Value](function: Callable[Concatenate[Work, Arguments], Value]) -> Task[Arguments, Value]:
     """Cache a function of a `Work` on disk."""
     return Task(function)
+
+
+def sparse_task[**Arguments, Value](function: Callable[Concatenate[Work, Arguments], Value]) -> Task[Arguments, Value]:
+    """A task whose result is mostly runs of one value, as a matte is. It is compressed, and so is not mapped."""
+    return Task(function, is_sparse=True)
 
 
 def fact[**Arguments, Value](function: Callable[Concatenate[Any, Arguments], Value]) -> Task[Arguments, Value]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from twinplate.core.errors import Fault
 from twinplate.core.geometry import Box, Size
+from twinplate.core.media.coded import Pixels
 from twinplate.core.media.layouts import Layout
 from twinplate.core.media.naming import MONO, is_still
 from twinplate.core.media.patch import Patch
@@ -52,8 +53,8 @@ class Picture(Protocol):
     def pixels(self, view: str = MONO) -> np.ndarray:
         """A view's upright display window as (height, width, channels), at the source's depth."""
 
-    def values(self, view: str = MONO) -> np.ndarray:
-        """As `pixels`, but slower where that keeps what RGB integers would clip."""
+    def values(self, view: str = MONO) -> Pixels:
+        """As `pixels`, but it keeps what RGB integers would clip."""
 
     def grey(self, view: str = MONO) -> np.ndarray:
         """As `pixels`, but only the brightness: uint8, or float32 with white at 1."""

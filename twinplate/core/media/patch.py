@@ -2,12 +2,16 @@
 
 from enum import IntEnum
 
+import cv2
 import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import astuple
 
 from twinplate.core.geometry import Box, Matte, reframe
 from twinplate.core.media.pixels import from_float, mix, to_float
+
+_SHALLOW_STEPS = 1024
+"""From black to white: four to each level of 8-bit footage."""
 
 
 class Origin(IntEnum):
@@ -68,6 +72,13 @@ class Patch(Struct, frozen=True, eq=False):
 
     def moved(self, x: int, y: int) -> Patch:
         return Patch(Matte(self.box.moved(x, y), self.matte.alpha), self.values, self.provenance)
+
+    def pared(self, *, deep: bool) -> Patch:
+        """Without the values and the digits that nobody will see, which would not compress."""
+        values = cv2.copyTo(self.values, self.matte.alpha).reshape(self.values.shape)
+        if not deep:
+            values = np.rint(values * _SHALLOW_STEPS) / _SHALLOW_STEPS
+        return Patch(self.matte, values, self.provenance)
 
     def over(self, under: Patch) -> Patch:
         """One patch that does what laying both would."""

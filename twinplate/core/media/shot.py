@@ -12,6 +12,7 @@ from twinplate.core.errors import Fault
 from twinplate.core.geometry import Box, Size
 from twinplate.core.media import naming
 from twinplate.core.media.clip import Clip, Picture, size_text
+from twinplate.core.media.coded import CodedPixels, Pixels
 from twinplate.core.media.layouts import PACKINGS, Layout
 from twinplate.core.media.naming import LEFT, MONO, RIGHT
 from twinplate.core.media.patch import Patch
@@ -186,10 +187,11 @@ class Shot:
         eye = self.eyes[view]
         return self._eye_in(eye.load(frame).pixels(eye.view), eye, frame)
 
-    def values(self, view: str, frame: int) -> np.ndarray:
+    def values(self, view: str, frame: int) -> Pixels:
         """As `read`, but video comes as floats, which keep what lies above white and below black."""
         eye = self.eyes[view]
-        return self._eye_in(eye.load(frame).values(eye.view), eye, frame)
+        whole = eye.load(frame).values(eye.view)
+        return whole.part(eye.box) if isinstance(whole, CodedPixels) else self._eye_in(whole, eye, frame)
 
     def grey(self, view: str, frame: int) -> np.ndarray:
         """One eye's brightness as (height, width): uint8, or float32 with white at 1."""

@@ -2,8 +2,6 @@
 
 from functools import cached_property, reduce
 
-import numpy as np
-
 from twinplate.core.document.fill_groups import fill_groups, group_treatment
 from twinplate.core.document.locks import locked_fill
 from twinplate.core.document.model import Lock
@@ -15,7 +13,8 @@ from twinplate.core.fill.invention.inventor import Guider
 from twinplate.core.fill.plates import Masked
 from twinplate.core.geometry import Box, Matte
 from twinplate.core.jobs.stages import TracedInputs
-from twinplate.core.jobs.tasks import Deferred, Work, fact, task
+from twinplate.core.jobs.tasks import Deferred, Work, fact, sparse_task, task
+from twinplate.core.media.coded import Pixels
 from twinplate.core.media.patch import Patch, stacked
 from twinplate.core.media.pixels import Tone
 from twinplate.core.paint.brushes import Easel, paint_of
@@ -120,7 +119,7 @@ class ProjectPlates(ShotPlates):
     def hero_view(self) -> str:
         return _hero_view(self.work)
 
-    def whole_picture(self, at: ViewFrame) -> np.ndarray:
+    def whole_picture(self, at: ViewFrame) -> Pixels:
         return footage.picture(self.work, at)
 
     def whole_hole(self, at: ViewFrame) -> Matte | None:
@@ -140,14 +139,16 @@ def plates_of_groups(work: Work) -> list[ProjectPlates]:
     return [ProjectPlates(work, group) for group in _groups(work)]
 
 
-@task
+@sparse_task
 def _fill(work: Work, at: ViewFrame) -> Patch | None:
     parts = (plates.filled_by(plates.engine, at, _passes(work)) for plates in plates_of_groups(work))
     patch = reduce(stacked, parts, None)
-    return with_casts_relit(work, at, patch) if patch and not clean_frame(work, at) else patch
+    if not patch or clean_frame(work, at):
+        return patch
+    return with_casts_relit(work, at, patch).pared(deep=footage.extent(work).deep)
 
 
-@task
+@sparse_task
 def unretouched(work: Work, at: ViewFrame) -> Patch | None:
     if lock := lock_on(work, at):
         return locked_fill(lock.read(), footage.extent(work))
@@ -157,7 +158,7 @@ def unretouched(work: Work, at: ViewFrame) -> Patch | None:
 def _easel(work: Work, at: ViewFrame, count: int) -> Easel:
     """The finished picture, with so many of the strokes that retouch it."""
     layers = [unretouched(work, at), *(_paint(work, at, index) for index in range(count))]
-    return easel_with(work, at, footage.picture(work, at), layers)
+    return easel_with(work, at, footage.picture(work, at)[:], layers)
 
 
 @task
@@ -166,7 +167,7 @@ def _paint(work: Work, at: ViewFrame, index: int) -> Patch | None:
     return paint_of(stroke, _easel(work, at, index)) if stroke else None
 
 
-@task
+@sparse_task
 def filled(work: Work, at: ViewFrame) -> Patch | None:
     """All that changes a picture."""
     if lock_on(work, at) or not (count := retouch_count(work, at)):

@@ -12,6 +12,7 @@ from twinplate.core.extent import Extent, ViewFrame, view_frames
 from twinplate.core.geometry import Box
 from twinplate.core.jobs.tasks import Deferred, Work, fact, task
 from twinplate.core.media.active_picture import active_picture
+from twinplate.core.media.coded import Pixels, StoredPixels
 from twinplate.core.media.pixels import Tone
 from twinplate.core.motion.small_pictures import reduction_of, small_rgb
 from twinplate.core.pipeline.scene import Scene
@@ -31,7 +32,7 @@ def extent(scene: Scene) -> Extent:
 
 
 @fact
-def _stored(scene: Scene, at: ViewFrame, form: PixelForm) -> Deferred[np.ndarray]:
+def _stored(scene: Scene, at: ViewFrame, form: PixelForm) -> Deferred[Pixels]:
     shot = scene.shot
     read = {"pixels": shot.read, "values": shot.values, "grey": shot.grey}[form]
     return Deferred(shot.stamp(*at), partial(read, *at))
@@ -39,13 +40,17 @@ def _stored(scene: Scene, at: ViewFrame, form: PixelForm) -> Deferred[np.ndarray
 
 def decoded(work: Work, at: ViewFrame, form: PixelForm) -> np.ndarray:
     """Straight from its file, for a task that keeps something smaller."""
-    return _stored(work, at, form).read()
+    return _stored(work, at, form).read()[:]
 
 
 @task
-def picture(work: Work, at: ViewFrame) -> np.ndarray:
+def stored_picture(work: Work, at: ViewFrame) -> StoredPixels:
+    return StoredPixels.of(_stored(work, at, "values").read())
+
+
+def picture(work: Work, at: ViewFrame) -> Pixels:
     """A decoded frame. In the cache it is mapped, so later tasks pay only for the crops that they read."""
-    return decoded(work, at, "values")
+    return stored_picture(work, at).pixels
 
 
 @task
@@ -54,7 +59,7 @@ def tone(work: Work) -> Tone:
     if not shot.deep:
         return Tone()
     frames = {shot.frames[len(shot.frames) * quarter // 4] for quarter in (1, 2, 3)}
-    samples = [picture(work, ViewFrame(shot.views[0], frame)) for frame in sorted(frames)]
+    samples = [picture(work, ViewFrame(shot.views[0], frame))[:] for frame in sorted(frames)]
     return Tone.measure(samples, linear=shot.linear)
 
 

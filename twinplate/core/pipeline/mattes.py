@@ -16,7 +16,7 @@ from twinplate.core.effects.reduction import enlarged, reduced, reduced_frame, r
 from twinplate.core.extent import Extent, ViewFrame
 from twinplate.core.geometry import Box, Matte
 from twinplate.core.jobs.stages import TracedInputs
-from twinplate.core.jobs.tasks import Deferred, Work, fact, task
+from twinplate.core.jobs.tasks import Deferred, Work, fact, sparse_task, task
 from twinplate.core.media.masks.files import MaskFile
 from twinplate.core.pipeline.following import followed
 from twinplate.core.pipeline.footage import extent, picture, tone
@@ -66,7 +66,7 @@ def _other_objects(scene: Scene, mask_id: str) -> list[str]:
 
 @task
 def _reduced_picture(work: Work, at: ViewFrame) -> np.ndarray:
-    return reduced_picture(picture(work, at), tone(work))
+    return reduced_picture(picture(work, at)[:], tone(work))
 
 
 @task
@@ -123,7 +123,7 @@ def raw_matte(work: Work, mask_id: str, at: ViewFrame) -> RawMatte:
     return recipe.evaluate(_RecipeInputs(work), at) if recipe else RawMatte(None)
 
 
-@task
+@sparse_task
 def mask_matte(work: Work, mask_id: str, at: ViewFrame) -> Matte | None:
     """The finished matte of one mask."""
     if not (finish := _finish(work, mask_id, at)):
@@ -142,26 +142,26 @@ def _without_patches(work: Work, at: ViewFrame, *roles: Role) -> Matte | None:
     return Matte.union(mask_matte(work, mask_id, at) for mask_id in mask_ids)
 
 
-@task
+@sparse_task
 def fill_hole(work: Work, at: ViewFrame) -> Matte | None:
     """What the fill replaces in one picture."""
     return hole_from(partial(_without_patches, work, at))
 
 
-@task
+@sparse_task
 def group_hole(work: Work, group: str, at: ViewFrame) -> Matte | None:
     """The part of that which one group of masks asks for."""
     removed = Matte.union(mask_matte(work, mask_id, at) for mask_id in _masks_filled_as(work, group))
     return removed and removed.less(union(work, at, "keep"))
 
 
-@task
+@sparse_task
 def hole(work: Work, at: ViewFrame) -> Matte | None:
     """What is to be replaced in one picture, by the fill or by a patch."""
     return hole_from(partial(union, work, at))
 
 
-@task
+@sparse_task
 def hidden(work: Work, at: ViewFrame) -> Matte | None:
     """What a fill may neither look at nor copy from."""
     return _without_patches(work, at, "remove", "keep", "avoid")

@@ -199,7 +199,7 @@ def _painted_sheet(work: Work, mask_id: str, at: ViewFrame) -> Sheet | None:
         return None
     hole = _hole_on(work, mask_id, sheet.grid)
     if not (sheet.changed & hole).any():
-        if not np.allclose(clean.pixels, to_float(shown.picture.pixels), atol=1 / 255):
+        if not np.allclose(clean.pixels[:], to_float(shown.picture.pixels[:]), atol=1 / 255):
             return None
         sheet = replace(sheet, changed=hole)  # The footage is clean there, and what must go comes at another time.
     return _with_invention(work, mask_id, sheet, hole & sheet.invented)
@@ -242,8 +242,9 @@ def _patch(work: Work, mask_id: str, at: ViewFrame, under: Patch | None) -> Patc
         return None
     shown = _shown(work, mask_id, at)
     if under and not (under.box & matte.box).empty:
-        shown = shown._replace(picture=shown.picture._replace(pixels=shown.picture.pixels.copy()))
-        under.lay_over(shown.picture.pixels)
+        pixels = shown.picture.pixels.copy()
+        under.lay_over(pixels)
+        shown = shown._replace(picture=shown.picture._replace(pixels=pixels))
     decal = _decal(work, mask_id)
     sheets = _nearest_sheets(work, mask_id, at)
     if not (sheets or decal):

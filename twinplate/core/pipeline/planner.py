@@ -31,6 +31,8 @@ BATCH_PIXELS = 200 * 1920 * 1080
 SHORTEST_BATCH = 16
 NOTABLE_INVENTION = 0.05
 """An export warns if it must invent this share of the hole."""
+LIKELY_SOURCES = 24
+"""So many frames on either side of those that are exported are prepared, if workers are idle."""
 URGENT_LEAD = 12
 """What leads by so many frames is for the picture on screen, and goes before other jobs."""
 
@@ -97,6 +99,15 @@ def follow_masks(job: Job, scene: Scene, frames: Sequence[int]) -> None:
     job.run("Following edges", take_step, [(step,) for step in trail_steps(scene, frames)])
 
 
+def _calls_around(scene: Scene, frames: Sequence[int], steps: list[Step]) -> Iterator[tuple[Any, ...]]:
+    """The steps for the frames beyond these. A fill looks backwards first, so these begin with what comes after."""
+    shot = scene.shot
+    after = range(frames[-1] + 1, min(frames[-1] + LIKELY_SOURCES + 1, shot.frames.stop))
+    before = range(max(frames[0] - LIKELY_SOURCES, shot.frames.start), frames[0])
+    for at in view_frames(shot.views, [*after, *before]):
+        yield from ((step.function, at, *step.args) for step in steps)
+
+
 def _prepare_fills(job: Job, scene: Scene, frames: Sequence[int], words: str) -> None:
     def run(step: Step) -> None:
         pictures = view_frames(scene.shot.views, frames)
@@ -105,12 +116,15 @@ def _prepare_fills(job: Job, scene: Scene, frames: Sequence[int], words: str) ->
         job.run(step.title + words, step.function, [(at, *step.args) for at in pictures])
 
     *early, last = steps_before_fill(scene.project)
-    for step in (*_effect_steps(scene.project), *early):
+    for step in _effect_steps(scene.project):
         run(step)
-    expected = forecast(job, scene, frames)  # By now it is cheap, and the longest step is still to come.
-    if expected and expected.share >= NOTABLE_INVENTION:
-        notices.warning(expected)
-    run(last)
+    with job.meanwhile(_calls_around(scene, frames, early)):
+        for step in early:
+            run(step)
+        expected = forecast(job, scene, frames)  # By now it is cheap, and the longest step is still to come.
+        if expected and expected.share >= NOTABLE_INVENTION:
+            notices.warning(expected)
+        run(last)
 
 
 def batches(job: Job, scene: Scene, frames: Sequence[int], *, fills: bool) -> Iterator[tuple[str, Sequence[int]]]:

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from twinplate.core.geometry import Box, Matte, Size, reframe, transform, translation
+from twinplate.core.media.coded import Pixels
 from twinplate.core.media.pixels import Tone, to_float, to_rgb
 
 CERTAIN = 4.0
@@ -32,7 +33,7 @@ TUNING = Cropping()
 class Plate(NamedTuple):
     """A frame, of any depth."""
 
-    pixels: np.ndarray
+    pixels: Pixels
     tone: Tone
 
     @property

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import gaussian_filter1d
 
 from twinplate.core.geometry import Box
+from twinplate.core.media.coded import Pixels
 from twinplate.core.media.pixels import Tone, colour_of, to_float
 
 
@@ -39,7 +40,7 @@ _OFFSETS = np.arange(-TUNING.reach, TUNING.reach + TUNING.step, TUNING.step)
 _MIDDLE = len(_OFFSETS) // 2
 
 
-def profiles_across(picture: np.ndarray, tone: Tone, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
+def profiles_across(picture: Pixels, tone: Tone, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
     """(points, offsets, channels): a picture's colours along a unit normal through each of (N, 2) points."""
     frame = Box.of(picture.shape[1::-1])
     box = Box.around(points.clip(0, np.subtract(frame.size, 1))).grown(TUNING.reach + TUNING.along + 1) & frame

@@ -6,6 +6,7 @@ import numpy as np
 from twinplate.core.fill.pixels.highlights import Highlights
 from twinplate.core.geometry import Box, Matte, X, Y, coverage, offset, square
 from twinplate.core.kernels import frozen, kernel
+from twinplate.core.media.coded import Pixels
 from twinplate.core.media.pixels import Tone, to_float
 
 REACH = 3
@@ -91,7 +92,7 @@ def _sample(
     return result
 
 
-def sample(pixels: np.ndarray, points: np.ndarray, hole: Matte | None = None, tone: Tone | None = None) -> np.ndarray:
+def sample(pixels: Pixels, points: np.ndarray, hole: Matte | None = None, tone: Tone | None = None) -> np.ndarray:
     """(N, channels) float32 values at (N, 2) positions, by Lanczos interpolation; NaN for those in the hole.
 
     Given the tone, it keeps the lamps of linear footage from ringing.
@@ -108,5 +109,5 @@ def sample(pixels: np.ndarray, points: np.ndarray, hole: Matte | None = None, to
     alpha = coverage(hole, around)
     near = cv2.dilate(alpha, square(REACH))
     left, top = around.moved(-box.x0, -box.y0).origin
-    values = _sample(frozen(pixels), unit, offset(points, -box.x0, -box.y0), alpha, near, left, top)
+    values = _sample(frozen(pixels[:]), unit, offset(points, -box.x0, -box.y0), alpha, near, left, top)
     return highlights.restored(values[None])[0]

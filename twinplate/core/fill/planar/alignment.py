@@ -81,7 +81,7 @@ class Aligned(NamedTuple):
 @stage
 def _described(plates: Plates, at: ViewFrame) -> _Described:
     frame = plates.extent.box
-    rgb = small_rgb(plates.picture(at), plates.tone)
+    rgb = small_rgb(plates.picture(at)[:], plates.tone)
     covered = (coverage(plates.hidden(at), frame) > 0).astype(np.float32)
     hole = cv2.resize(covered, rgb.shape[1::-1], interpolation=cv2.INTER_AREA) > 0
     hole = dilated(hole, reduction_of(frame) - 1)

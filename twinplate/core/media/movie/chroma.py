@@ -33,6 +33,10 @@ class Axis(NamedTuple):
         """How many samples so many pixels need."""
         return -(-pixels // self.step)
 
+    def margins(self, pixels: int) -> tuple[float, float]:
+        """How far the first sample lies from the first of so many pixels, and the last from the last."""
+        return self.first, pixels - 1 - self.first - self.step * (self.count(pixels) - 1)
+
 
 class Grid(NamedTuple):
     """The default has a sample for every pixel."""

@@ -46,6 +46,8 @@ from twinplate.core.media.still.picture import Still
 RECENT_BYTES = 96 * 2**20
 """Of frames decoded on the way to another, kept because stepping backwards asks for them next."""
 RECENT_FRAMES = 64
+TRAILING_FRAMES = 4
+"""Only so many are kept until something does step back past them."""
 
 _TOP_FIRST = 2
 _BOTTOM_FIRST = 3
@@ -86,9 +88,11 @@ class Movie:
             self._container = open_movie(path)
             self._decoder = decode(self._container)
             self._next = 0
+            self._room = 1
             self._recent: LRUCache[int, Views] = LRUCache(1)
             views = self._views(0)
-        self._recent = LRUCache(_room_for(views))
+        self._room = _room_for(views)
+        self._recent = LRUCache(min(TRAILING_FRAMES, self._room))
         self._recent[0] = views
         self.sample = first_view(views)
         """The first frame, for its pixel format, colour tags and side data."""
@@ -161,6 +165,8 @@ class Movie:
         seeking_saves_nothing = key < 0 or keys[key] <= stamps[min(self._next + 1, position)]
         if self._next <= position and seeking_saves_nothing and self._advance(position):
             return self._recent[position]
+        if 0 < self._next - position <= self._room and self._recent.maxsize < self._room:
+            self._recent = LRUCache(self._room)
         for start in (key, key - 1, -1):  # A demuxer may land after the key frame that it was asked for.
             if self._restart(start) and self._advance(position):
                 return self._recent[position]

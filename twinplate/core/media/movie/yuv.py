@@ -7,7 +7,8 @@ import av.video.format
 import cv2
 import numpy as np
 
-from twinplate.core.geometry import Box, reframe
+from twinplate.core.geometry import Box, reframe, translation
+from twinplate.core.media.coded import CodedPixels, Pixels
 from twinplate.core.media.movie import chroma, ycbcr
 from twinplate.core.media.movie.chroma import Grid, regrid
 from twinplate.core.media.movie.frames import (
@@ -59,6 +60,20 @@ def _cropped(frame: av.VideoFrame, box: Box) -> av.VideoFrame:
     return crop
 
 
+def _coded(frame: av.VideoFrame, orientation: int) -> CodedPixels:
+    grid = ycbcr.chroma_grid(frame)
+    left, right = grid.across.margins(frame.width)
+    top, bottom = grid.down.margins(frame.height)
+    by_corner = np.array([[(left, top), (right, top)], [(left, bottom), (right, bottom)]])
+    margins = upright(by_corner, orientation)[0, 0]
+    if is_sideways(orientation):
+        margins = margins[::-1]
+        grid = grid.transposed()
+    to_pixels = translation(*margins) @ np.diag([*grid.steps, 1])
+    luma, *colour = (upright(plane, orientation) for plane in planes_of(frame))
+    return CodedPixels(luma, np.array(colour), np.linalg.inv(to_pixels), ycbcr.from_codes(frame))
+
+
 class YuvPicture:
     """A `Picture` of one planar frame per view."""
 
@@ -88,8 +103,10 @@ class YuvPicture:
         white = np.iinfo(codes.dtype).max
         return upright(cv2.transform(codes, white * ycbcr.from_codes(frame)), self.orientation)
 
-    def values(self, view: str = MONO) -> np.ndarray:
+    def values(self, view: str = MONO) -> Pixels:
         frame = self.frames[view]
+        if not (has_alpha(frame.format) or ycbcr.chroma_grid(frame).by_field):
+            return _coded(frame, self.orientation)
         values = ycbcr.values_of(frame)
         return upright(values.astype(np.float16) if depth_of(frame.format) == 8 else values, self.orientation)
 

@@ -43,7 +43,7 @@ class Samples(NamedTuple):
 ENCODERS = {
     "ffv1": Encoder("FFV1 (lossless)", "ffv1", {"level": "3", "g": "1"}, "bayer|f16|f32"),
     "prores": Encoder("ProRes", "prores_ks", {"vendor": "apl0"}),
-    "h264": Encoder("H.264", "libx264", {"crf": "12", "preset": "fast"}),
+    "h264": Encoder("H.264", "libx264", {"crf": "10", "preset": "veryfast"}),
     "hevc": Encoder(
         "HEVC", "libx265", {"crf": "12", "preset": "fast", "a53cc": "1", "x265-params": "log-level=none"}, "yuva"
     ),

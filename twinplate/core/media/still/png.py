@@ -1,5 +1,10 @@
-"""The chunks of a PNG file that surround its pixels."""
+"""The pixels of a PNG file, and the chunks that surround them.
 
+imagecodecs reads pixels twice as fast as OpenImageIO, and writes them four times as fast.
+"""
+
+import io
+import logging
 import struct
 import zlib
 from collections.abc import Iterator
@@ -7,6 +12,9 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
+
+import imagecodecs
+import numpy as np
 
 from twinplate.core.files import reporting
 
@@ -16,6 +24,8 @@ _CHECKSUM_BYTES = 4
 _MOST_TEXT_BYTES = 2**24
 _OF_THE_OLD_PIXELS = {b"IHDR", b"PLTE", b"tRNS", b"hIST", b"iDOT", b"acTL", b"fcTL", b"IEND"}
 _OF_THE_OLD_DEPTH = {b"bKGD", b"sBIT"}
+
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # libpng warns of many a sound file's chunks.
 
 
 class _Chunk(NamedTuple):
@@ -88,20 +98,24 @@ def trailing_text(path: Path) -> dict[str, str]:
     return texts
 
 
-def carry_over(source: Path, draft: Path) -> None:
-    """Put the source's chunks round the draft's pixels, in their old order and in place of the draft's own."""
-    with source.open("rb", buffering=0) as old, draft.open("r+b") as new:
-        new_header, *new_chunks, new_end = _chunks(new)
+def read_pixels(path: Path) -> np.ndarray:
+    """(height, width, channels), with any palette or colour key expanded. Raises RuntimeError if it is damaged."""
+    with reporting("read", path):
+        return np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
+
+
+def write_like(model: Path, pixels: np.ndarray, draft: Path) -> None:
+    """Write pixels with another PNG's chunks round them, in their old order. The model may be the draft itself."""
+    # Trying every filter, or looking for more than runs, takes several times as long and gains little.
+    strategy = imagecodecs.PNG.STRATEGY.RLE
+    new = io.BytesIO(imagecodecs.png_encode(pixels, level=1, strategy=strategy, filter=imagecodecs.PNG.FILTER.SUB))
+    new_header, *new_chunks, new_end = _chunks(new)
+    header = new_header.whole(new)
+    with model.open("rb", buffering=0) as old:
         leading = _leading(old)
-        header = new_header.whole(new)
         dropped = _OF_THE_OLD_PIXELS if leading[0].whole(old) == header else _OF_THE_OLD_PIXELS | _OF_THE_OLD_DEPTH
         pieces = [_SIGNATURE, header]
         pieces += [chunk.whole(old) for chunk in leading if chunk.kind not in dropped]
-        pixels = [chunk for chunk in new_chunks if chunk.kind == b"IDAT"]
-        new.seek(pixels[0].start)
-        pieces.append(new.read(pixels[-1].end - pixels[0].start))
+        pieces += [chunk.whole(new) for chunk in new_chunks if chunk.kind == b"IDAT"]
         pieces += [chunk.whole(old) for chunk in _trailing(old) if chunk.kind not in dropped]
-        pieces.append(new_end.whole(new))
-        new.seek(0)
-        new.writelines(pieces)
-        new.truncate()
+    draft.write_bytes(b"".join([*pieces, new_end.whole(new)]))

@@ -66,6 +66,11 @@ class StillReader:
     def _pixels(self, index: int) -> np.ndarray:
         if self.format_name == "dpx" and index == 0 and (padded := dpx.read_padded(self._path)) is not None:
             return padded
+        if self.format_name == "png":
+            try:
+                return png.read_pixels(self._path)
+            except (RuntimeError, ValueError) as error:
+                raise _unreadable(self._path, str(error)) from error
         spec = self._input.spec_dimensions(index)
         # Only doubles hold both the 32-bit IDs and the floats of a part that mixes them.
         mixed = "uint" in map(str, self._input.spec(index).channelformats)

@@ -34,7 +34,7 @@ _TIFF = StillFormat(
     "tiff", ("uint8", "uint16", "float32"), ("lzw", "none", "packbits", "zip"), carry_over=tiff.carry_over
 )
 _DPX = StillFormat("dpx", ("uint8", "uint16"))
-_PNG = StillFormat("png", ("uint8", "uint16"), ("rle",), carry_over=png.carry_over)
+_PNG = StillFormat("png", ("uint8", "uint16"))
 _JPEG = StillFormat("jpeg", ("uint8",), ("jpeg:100",), alpha=False, lossy=True, carry_over=jpeg.carry_over)
 _TGA = StillFormat("targa", ("uint8",), ("rle", "none"))
 STILL_FORMATS = {
@@ -51,7 +51,6 @@ STILL_FORMATS = {
 
 _WITH_EXIF = {"jpeg", "png", "tiff", "webp"}
 _UNREAD_TEXT = {"png": png.trailing_text, "jpeg": jpeg.xmp_text}
-_PNG_FILTER_SUB = 16
 _NO_PREDICTOR = 1
 _FINE_DENSITY = 10_000.0
 """PNG and JPEG state a pixel's shape as two whole densities, so the first must be large."""
@@ -142,8 +141,6 @@ def _prepared(part: Part, kind: StillFormat, source: Path | None) -> _Image:
         spec.attribute("XResolution", _FINE_DENSITY)
         spec.attribute("ResolutionUnit", "none")
         spec.erase_attribute("YResolution")
-    if kind is _PNG:
-        spec.attribute("png:filter", _PNG_FILTER_SUB)  # Trying every filter takes three times as long.
     if kind is _TIFF:
         spec.attribute("tiff:half", 1)
         if source and data.itemsize > 1 and (order := tiff.byte_order(source)) and order != sys.byteorder:
@@ -171,6 +168,14 @@ def _encode(images: list[_Image], kind: StillFormat, draft: Path, path: Path) ->
         raise Fault(f"Cannot write {path}: {file.geterror().strip().rstrip('.')}.")
 
 
+def _write_png(image: _Image, source: Path | None, draft: Path, path: Path) -> None:
+    """Without a source to take its chunks from, it takes those that OpenImageIO writes for one pixel."""
+    if not source:
+        image.spec.width = image.spec.height = 1
+        _encode([_Image(image.spec, image.data[:1, :1].copy())], _PNG, draft, path)
+    png.write_like(source or draft, image.data, draft)
+
+
 def write_still(still: Still, path: Path, pixel_aspect: float | None = None) -> None:
     """Write atomically, in the format that the suffix names and as deep as that allows.
 
@@ -188,6 +193,9 @@ def write_still(still: Still, path: Path, pixel_aspect: float | None = None) -> 
             images[0].spec.attribute(keyword, text)
     with atomic(path) as draft:
         if source and kind is _DPX and dpx.write_like(source, images[0].data, draft):
+            return
+        if kind is _PNG:
+            _write_png(images[0], source, draft, path)
             return
         _encode(images, kind, draft, path)
         if source and kind.carry_over:

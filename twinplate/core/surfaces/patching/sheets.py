@@ -111,7 +111,7 @@ def seen_on(grid: PlaneGrid, shown: Shown, tone: Tone) -> tuple[np.ndarray, np.n
     to_picture = shown.pose @ grid.to_plane
     box = reach(to_picture, grid.size, shown.frame, margin=4)
     if box.empty:
-        channels = colour_of(shown.picture.pixels).shape[2]
+        channels = colour_of(shown.picture.pixels[:1, :1]).shape[2]
         return np.zeros((*grid.size[::-1], channels), np.float32), np.zeros(grid.size[::-1], bool)
     colours, known = colours_of(shown.picture, box, tone)
     own = PlaneGrid.over(box, shown.pose)

@@ -50,7 +50,7 @@ class Survey(Struct, frozen=True, eq=False):
 
 
 def grey_sight(picture: Masked, tone: Tone) -> GreyPyramid:
-    return GreyPyramid(Masked(tone.grey(picture.pixels), picture.hidden))
+    return GreyPyramid(Masked(tone.grey(picture.pixels[:]), picture.hidden))
 
 
 def _lopsided(blur: np.ndarray) -> np.ndarray:

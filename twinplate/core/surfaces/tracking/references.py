@@ -52,8 +52,8 @@ class GreyPyramid:
 
     def __init__(self, picture: Masked) -> None:
         self.box = Box.of(picture.pixels.shape[1::-1])
-        self.grey = picture.pixels
-        self._greys = [picture.pixels]
+        self.grey = picture.pixels[:]
+        self._greys = [self.grey]
         self._knowns = [255 - coverage(picture.hidden, self.box)]
 
     def on(self, to_picture: np.ndarray, size: Size) -> tuple[np.ndarray, np.ndarray]:
