@@ -14,7 +14,7 @@ from twinplate.core.document.reshaping import with_poses, with_spline
 from twinplate.core.document.surfaces import Corners, Patching, Surface
 from twinplate.core.errors import Fault
 from twinplate.core.extent import ViewFrame
-from twinplate.core.geometry import Box, Matte, transform
+from twinplate.core.geometry import Box, Matte, X, transform
 from twinplate.core.media.naming import RIGHT
 from twinplate.core.media.shot import Shot
 from twinplate.core.motion.poses import Motion, MotionModel
@@ -36,7 +36,8 @@ def sharp_knots(corners: np.ndarray) -> np.ndarray:
 
 def _hull(matte: Matte) -> np.ndarray:
     """(N, 2), round the outer edges of its pixels."""
-    centres = cv2.convexHull(cv2.findNonZero(matte.alpha)).reshape(-1, 1, 2) + matte.box.origin
+    outlines, _ = cv2.findContours(matte.alpha, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    centres = cv2.convexHull(np.concatenate(outlines)).reshape(-1, 1, 2) + matte.box.origin
     edges = centres + Box(0, 0, 2, 2).corners - 0.5
     return cv2.approxPolyDP(cv2.convexHull(edges.reshape(-1, 2).astype(np.float32)), 0.4, True).reshape(-1, 2)
 
@@ -72,7 +73,12 @@ def _surface_under(mask: DrawnMask, shot: Shot, corners: Corners | None = None) 
 
 def on_own_surface(mask: DrawnMask, shot: Shot, corners: Corners | None = None) -> DrawnMask:
     """Riding on what lies under its first shape. It stays still until that has been tracked."""
-    mask = replace(anchored(mask, "hand", None, shot), anchor="surface")
+    return _on_still_surface(anchored(mask, "hand", None, shot), shot, corners)
+
+
+def _on_still_surface(mask: DrawnMask, shot: Shot, corners: Corners | None = None) -> DrawnMask:
+    """The same, for a mask that is still already."""
+    mask = replace(mask, anchor="surface")
     if not (surface := _surface_under(mask, shot, corners)):
         return mask
     [key] = surface.keys
@@ -93,9 +99,16 @@ def anchor_of(mask: DrawnMask) -> Anchor | SurfaceId:
     return SurfaceId(mask.surface.id) if mask.surface and mask.surface.id != mask.id else mask.anchor
 
 
-def _refitted(project: Project, mask: DrawnMask, shot: Shot, corners: Corners | None = None) -> Project:
-    """With a mask's own surface made afresh round its first shape, for all that ride on it."""
-    fitted = on_own_surface(mask, shot, corners)
+def _held_still(mask: DrawnMask, key: Corners) -> DrawnMask:
+    """At the depth that a key of its surface has now. Measuring that again would read both eyes at every stroke."""
+    middle = key.array.mean(axis=0)
+    eye = key.view == RIGHT
+    left, right = (transform(mask.motion.between((eye, key.frame), (other, key.frame)), middle) for other in (0, 1))
+    return replace(mask, surface=None, motion=Motion.fixed(right[X] - left[X]))
+
+
+def _refitted(project: Project, mask: DrawnMask, fitted: DrawnMask) -> Project:
+    """With the surface that has been made afresh round a mask's first shape, for all that ride on it."""
     if not (mask.surface and fitted.surface):
         return project
     return with_surface(project.with_mask(fitted), replace(fitted.surface, model=mask.surface.model), fitted.motion)
@@ -112,7 +125,9 @@ def with_redrawn(project: Project, before: DrawnMask, after: DrawnMask, shot: Sh
     new = _surface_under(after, shot)
     if not (old and new) or surface.keys != old.keys or new.keys[0].at != old.keys[0].at:
         return project
-    return project if (new.keys, new.outline) == (old.keys, old.outline) else _refitted(project, after, shot)
+    if (new.keys, new.outline) == (old.keys, old.outline):
+        return project
+    return _refitted(project, after, _on_still_surface(_held_still(after, old.keys[0]), shot))
 
 
 def patch_between(frame: int, corners: Sequence[float] | np.ndarray, shot: Shot, model: MotionModel) -> DrawnMask:
@@ -175,7 +190,8 @@ def with_corners(project: Project, mask: DrawnMask, corners: Corners, shot: Shot
     assert surface
     if _is_its_corners(mask, surface) and corners.at == surface.keys[0].at:
         pose = Pose.of(*corners.at, sharp_knots(corners.array))
-        return _refitted(project, with_poses(mask, 0, (pose,)), shot, corners)
+        moved = with_poses(mask, 0, (pose,))
+        return _refitted(project, moved, on_own_surface(moved, shot, corners))
     poses = np.array([[mask.motion.pose(view == RIGHT, frame) for frame in shot.frames] for view in shot.views])
     eye, index = shot.views.index(corners.view), shot.frames.index(corners.frame)
     keys = tuple({key.at: key for key in (*surface.keys, corners)}.values())

@@ -1,10 +1,18 @@
 """Key frames of a mask."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 from msgspec import Struct
 
 from twinplate.core.geometry import Box, Matte
+
+
+@lru_cache(maxsize=4)
+def _decoded(png: bytes) -> np.ndarray | None:
+    """A stroke reads the same key several times, and so does every frame up to the next key."""
+    return cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_GRAYSCALE) if png else None
 
 
 class Key(Struct, frozen=True, forbid_unknown_fields=True):
@@ -28,5 +36,5 @@ class Key(Struct, frozen=True, forbid_unknown_fields=True):
         return not self.png or self.matte() is not None
 
     def matte(self) -> Matte | None:
-        alpha = cv2.imdecode(np.frombuffer(self.png, np.uint8), cv2.IMREAD_GRAYSCALE) if self.png else None
-        return None if alpha is None else Matte(Box.of(alpha.shape[::-1], self.x, self.y), alpha)
+        alpha = _decoded(self.png)
+        return None if alpha is None else Matte(Box.of(alpha.shape[::-1], self.x, self.y), alpha.copy())

@@ -58,6 +58,11 @@ class FrameCache(QObject):
         with self._changed:
             return self.held.get(rendering)
 
+    def frames(self) -> set[int]:
+        """Those of which some picture is held."""
+        with self._changed:
+            return {held.eyes[0].at.frame for held in self.held if isinstance(held, PanePicture)}
+
     def now(self, rendering: Rendering) -> Any:
         """For what is quick to make."""
         return self.get(rendering) if rendering in self.held else self._make(rendering, self._shot)

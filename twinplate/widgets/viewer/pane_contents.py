@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 from PyQt6.QtCore import QLineF, QRectF, Qt
-from PyQt6.QtGui import QColor, QImage, QPainter
+from PyQt6.QtGui import QColor, QImage, QPainter, QTransform
 from pyqtgraph.functions import ndarray_to_qimage
 
 from twinplate.core.document.effect_masks import EffectMask
 from twinplate.core.document.model import Project
 from twinplate.core.extent import ViewFrame
+from twinplate.core.geometry import Size
 from twinplate.widgets import overlays
 from twinplate.widgets.results import Results
 from twinplate.widgets.state import State, View
@@ -26,6 +27,8 @@ from twinplate.widgets.viewer.renderings import (
     Rendering,
 )
 
+READ_AHEAD = 8
+"""Frames, while playing. Masks are never made farther ahead, since every stroke outdates them all."""
 WITH_FILL = ("result", "wipe", "change", "sources", "confidence", "disparity", "stabilised")
 _IN_THE_PICTURE = ("change", "sources", "confidence", "disparity")
 
@@ -46,7 +49,7 @@ class PaneContent(NamedTuple):
 class ViewSnapshot:
     """The state at one moment, from which another thread can tell what any frame needs."""
 
-    def __init__(self, state: State, results: Results, reduction: int) -> None:
+    def __init__(self, state: State, results: Results, reduction: int, size: Size | None) -> None:
         view = state.view
         self._results = results
         self._shown_masks = state.shown_masks
@@ -60,7 +63,7 @@ class ViewSnapshot:
         glasses = "" if not shared else "difference" if view.arrangement == "difference" else view.glasses
         mode = view.mode if view.mode in _IN_THE_PICTURE else ""
         self._style = DisplaySettings(
-            state.project.look, view.gain, view.gamma, mode, glasses, view.convergence * shared, reduction
+            state.project.look, view.gain, view.gamma, mode, glasses, view.convergence * shared, reduction, size
         )
 
     def screens(self, eyes: tuple[str, ...], frame: int) -> tuple[PanePicture, ...]:
@@ -70,7 +73,7 @@ class ViewSnapshot:
         )
 
     def footage(self, at: ViewFrame) -> PanePicture:
-        return PanePicture((EyeValues(at, None),), self._style._replace(mode="", reduction=1))
+        return PanePicture((EyeValues(at, None),), self._style._replace(mode="", reduction=1, size=None))
 
     def _values(self, at: ViewFrame, filled: bool) -> EyeValues:
         steadying = self._results.steadied(at) if self._view.mode == "stabilised" else None
@@ -96,17 +99,35 @@ class ViewSnapshot:
         ahead = [
             view.span[(view.frame + way * step - view.span[0]) % len(view.span)] for step in (1, -1, *range(2, count))
         ]
-        for frame in dict.fromkeys([view.frame, *ahead[: count - 1]]):
+        frames = list(dict.fromkeys([view.frame, *ahead[: count - 1]]))
+        for frame in frames[:READ_AHEAD]:
             for content in self.contents(frame):
                 yield from content.screens
                 yield from content.masks
+        for frame in frames[READ_AHEAD:]:
+            yield from self.pictures(frame)
+
+
+def _draw_image(painter: QPainter, frame: QRectF, image: QImage) -> None:
+    """One that has a pixel for each of the screen's is copied, which is several times as quick as scaling."""
+    to_device = painter.deviceTransform()
+    target = to_device.mapRect(frame)
+    is_upright = to_device.type() == QTransform.TransformationType.TxScale and to_device.m11() > 0 < to_device.m22()
+    if not (is_upright and target.size().toSize() == image.size()):
+        painter.drawImage(frame, image)
+        return
+    painter.save()
+    painter.resetTransform()
+    painter.setTransform(painter.deviceTransform().inverted()[0])
+    painter.drawImage(target.topLeft().toPoint(), image)
+    painter.restore()
 
 
 def draw_picture(painter: QPainter, frame: QRectF, pictures: list, view: View) -> None:
     if view.mode == "matte":
         painter.fillRect(frame, QColor("black"))
         return
-    painter.drawImage(frame, image_of(pictures[0]))
+    _draw_image(painter, frame, image_of(pictures[0]))
     if pictures[1:]:
         x = frame.left() + view.wipe * frame.width()
         original = image_of(pictures[1])

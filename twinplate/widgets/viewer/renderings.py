@@ -8,7 +8,7 @@ import numpy as np
 from twinplate.core.document.mask_recipes import RawMatte
 from twinplate.core.document.model import AnyMask, Look
 from twinplate.core.extent import ViewFrame
-from twinplate.core.geometry import Box, Matte, reframe
+from twinplate.core.geometry import Box, Matte, Size, reframe
 from twinplate.core.jobs.cache import Cache
 from twinplate.core.media.display import to_screen
 from twinplate.core.media.layouts import anaglyph
@@ -66,6 +66,8 @@ class DisplaySettings(NamedTuple):
     """How two eyes share a pane: a kind of anaglyph, or "difference"."""
     convergence: int
     reduction: int
+    size: Size | None = None
+    """On the screen, if the picture is to be made at just that, so that drawing it is a plain copy."""
 
 
 def _flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -123,7 +125,8 @@ class PanePicture(NamedTuple):
             ]
         if len(eyes) == 2 and self.style.mode == "disparity":
             eyes = [_depth_map(eyes[0], eyes[1], self.eyes[0].at.view)]
-        return cv2.cvtColor(_together(eyes[0], eyes[1], self.style) if eyes[1:] else eyes[0], cv2.COLOR_RGB2BGRA)
+        rgb = _together(eyes[0], eyes[1], self.style) if eyes[1:] else eyes[0]
+        return cv2.cvtColor(cv2.resize(rgb, self.style.size) if self.style.size else rgb, cv2.COLOR_RGB2BGRA)
 
 
 class OutlinedMatte(NamedTuple):

@@ -29,9 +29,15 @@ from twinplate.widgets.tools.tool import Canvas, Intents, Pointer, Tool
 from twinplate.widgets.viewer import loupe
 from twinplate.widgets.viewer.frame_cache import FrameCache
 from twinplate.widgets.viewer.pane import Camera, Pane, image_of
-from twinplate.widgets.viewer.pane_contents import WITH_FILL, PaneContent, ViewSnapshot, draw_masks, draw_picture
+from twinplate.widgets.viewer.pane_contents import (
+    READ_AHEAD,
+    WITH_FILL,
+    PaneContent,
+    ViewSnapshot,
+    draw_masks,
+    draw_picture,
+)
 
-READ_AHEAD = 8
 MOST_TRAILS = 3000
 """While playing, more tracks than this are drawn as points alone."""
 STACKING_GAIN = 1.1
@@ -154,14 +160,24 @@ class Viewer(QWidget):
             self.zoomed.emit(self.panes[0].zoom * self.devicePixelRatioF())
 
     def _snapshot(self) -> ViewSnapshot:
-        """A picture is halved for as long as it still has a pixel for each of the screen's. A loupe needs all."""
-        density = self.panes[0].zoom * self.devicePixelRatioF() * max(self.camera.pixel_aspect, 1)
+        """A picture is halved for as long as it still has a pixel for each of the screen's. A loupe needs all.
+
+        One that is shrunk to fit the pane is then made just that large.
+        """
+        pane = self.panes[0]
+        density = pane.zoom * self.devicePixelRatioF() * max(self.camera.pixel_aspect, 1)
         density = 1 if self._state.view.loupe else density
-        return ViewSnapshot(self._state, self._results, 2 ** int(np.clip(-math.log2(density), 0, 3)))
+        fitted = None
+        if density < 1 and not self.camera.zoom:
+            size = (pane.lens.mapRect(self.camera.frame).size() * self.devicePixelRatioF()).toSize()
+            fitted = max(size.width(), 1), max(size.height(), 1)
+        return ViewSnapshot(self._state, self._results, 2 ** int(np.clip(-math.log2(density), 0, 3)), fitted)
 
     def cached(self, frames: range) -> list[bool]:
         snapshot = self._snapshot()
-        return [all(screen in self._frame_cache.held for screen in snapshot.pictures(frame)) for frame in frames]
+        held = self._frame_cache.held
+        likely = self._frame_cache.frames()  # In a long shot most are not, and need no closer look.
+        return [frame in likely and all(screen in held for screen in snapshot.pictures(frame)) for frame in frames]
 
     def _catch_up(self) -> None:
         self._frame_cache.turn_to(self._state.shot)
