@@ -8,10 +8,11 @@ from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.engine import AUTO
 from twinplate.core.fill.plates import Masked
 from twinplate.core.geometry import Matte
-from twinplate.core.jobs.tasks import Work, task
+from twinplate.core.jobs.tasks import Work, fact, task
 from twinplate.core.media.patch import Patch
 from twinplate.core.pipeline.fills import ShotPlates, filled
 from twinplate.core.pipeline.footage import active_box, picture
+from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.shake import settings_of
 from twinplate.core.pipeline.stabilising import logo, warp_of
 from twinplate.core.stabilise.warps import Warp
@@ -27,10 +28,21 @@ class Steadied(NamedTuple):
     """What is then put back where it was."""
 
 
+@fact
+def _is_only_footage(scene: Scene) -> bool:
+    project = scene.project
+    return not (project.masks or project.locks or project.fill.clean_frames or project.fill.retouches)
+
+
+def _fill_before(work: Work, at: ViewFrame) -> Patch | None:
+    """Asking a small frame for a fill that it cannot have would take as long as warping it."""
+    return None if _is_only_footage(work) else filled(work, at)
+
+
 @task
 def _steady_picture(work: Work, at: ViewFrame) -> np.ndarray:
     pixels = picture(work, at).copy()
-    if patch := filled(work, at):
+    if patch := _fill_before(work, at):
         patch.lay_over(pixels)
     return warp_of(work, at.frame).apply(pixels)
 
@@ -80,4 +92,4 @@ def steadied(work: Work, at: ViewFrame) -> Steadied:
     warp = warp_of(work, at.frame)
     held = None if warp.is_identity else logo(work, at)
     gaps = _filled_gaps(work, at) if held or settings_of(work).borders == "fill" else None
-    return Steadied(filled(work, at), warp, gaps, held)
+    return Steadied(_fill_before(work, at), warp, gaps, held)

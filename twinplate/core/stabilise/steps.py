@@ -16,7 +16,7 @@ from twinplate.core.stabilise.warps import KNOTS
 class StepFitting(NamedTuple):
     fewest_corners: int = 8
     """With fewer, a fit is mostly noise, and the camera is taken to rest."""
-    rough_above: int = 200_000
+    rough_above: int = 50_000
     """Pictures of more pixels are matched roughly, since only one corner in each cell of a grid is kept."""
     plane_tolerance: float = 2.5
     """Pixels by which a corner may miss the background's plane and still count, since a rolling shutter bends that."""
