@@ -29,6 +29,10 @@ Progress = Callable[[str, int, int], None]
 
 ATTEMPTS = 3
 TRIM_SECONDS = 30
+RESULTS_AHEAD = 4
+"""Calls for each worker that are handed out ahead of the one that is waited for. Their results take memory."""
+EFFECTS_AHEAD = 24
+"""The same where there are no results. It keeps all workers busy where only one frame in a dozen has work."""
 
 
 @dataclass(order=True)
@@ -73,7 +77,12 @@ class Job:
         return future.result()
 
     def map[Value](
-        self, stage: str, function: Callable[..., Value], calls: Iterable[tuple[Any, ...]], rank: float = 0
+        self,
+        stage: str,
+        function: Callable[..., Value],
+        calls: Iterable[tuple[Any, ...]],
+        rank: float = 0,
+        lead: int = RESULTS_AHEAD,
     ) -> Iterator[Value]:
         """Yield the calls' results in order, running only a few ahead so that memory stays flat."""
         waiting = deque(calls)
@@ -81,7 +90,7 @@ class Job:
         ahead: deque[Future[Value]] = deque()
         for done in range(total):
             self.progress(stage, done, total)
-            while waiting and len(ahead) < 4 * self.scheduler.count:
+            while waiting and len(ahead) < lead * self.scheduler.count:
                 ahead.append(self.submit(function, *waiting.popleft(), rank=rank))
             yield self._wait(ahead.popleft())
         if total:
@@ -89,7 +98,7 @@ class Job:
 
     def run(self, stage: str, function: Callable[..., object], calls: Iterable[tuple[Any, ...]]) -> None:
         """Make the calls for their effect."""
-        deque(self.map(stage, function, calls), maxlen=0)
+        deque(self.map(stage, function, calls, lead=EFFECTS_AHEAD), maxlen=0)
 
     @contextmanager
     def meanwhile(self, calls: Iterable[tuple[Any, ...]]) -> Iterator[None]:
