@@ -1,7 +1,6 @@
 """Finding what moves, by comparing a picture with a few distant ones (Ebdelli et al., section IV-B)."""
 
 from collections.abc import Iterable
-from functools import reduce
 from typing import NamedTuple
 
 import cv2
@@ -9,8 +8,9 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinplate.core.geometry import Box, Size, disc, square, stretching, transform
+from twinplate.core.geometry import Box, Size, disc, stretching, transform
 from twinplate.core.motion import features
+from twinplate.core.motion.differences import levels_beyond
 from twinplate.core.motion.masked_flow import masked_flow
 
 
@@ -31,8 +31,6 @@ class MoverFinding(NamedTuple):
     """Pixels over which the flow is averaged before its median is taken."""
     flow_median: int = 5
     """Cells. So wide a median keeps the ground's parallax, and drops the motion of anything the size of an object."""
-    gain_floor: float = 8.0
-    """Levels added before brightnesses are divided, since the ratio of two blacks is noise."""
     gain_sampling: int = 8
     """One pixel in so many each way is plenty to measure a change of light."""
     units_per_side: int = 250
@@ -99,18 +97,6 @@ def _places(own: Sketch, other: Sketch, size: Size) -> np.ndarray | None:
     return cv2.perspectiveTransform(Box.of(size).grid() + cv2.resize(parallax, size), plane)
 
 
-def _difference(blurred: np.ndarray, reference: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """By how much each pixel lies outside the range of the reference's pixels near it, after a change of light."""
-    reference = cv2.blur(reference, (3, 3))
-    sparse = np.s_[:: TUNING.gain_sampling, :: TUNING.gain_sampling]
-    wanted, found = (image[sparse][known[sparse] > 0] + TUNING.gain_floor for image in (blurred, reference))
-    if len(wanted):
-        reference = cv2.transform(reference, np.diag(np.median(wanted / found, axis=0)))
-    above = cv2.subtract(blurred, cv2.dilate(reference, square(1)))
-    below = cv2.subtract(cv2.erode(reference, square(1)), blurred)
-    return reduce(np.maximum, cv2.split(np.maximum(above, below)))
-
-
 def _objects(difference: np.ndarray, unit: int) -> np.ndarray:
     """Solid shapes from a difference, by hysteresis."""
     sure = (difference > TUNING.sure).view(np.uint8)
@@ -130,7 +116,6 @@ def movers(picture: Sketched, references: Iterable[Sketched]) -> np.ndarray:
     """(height, width): true where a picture differs from most references. Each is 8-bit RGB, with its sketch."""
     rgb, sketch = picture
     height, width = shape = rgb.shape[:2]
-    blurred = cv2.blur(rgb, (3, 3))
     least = second_least = np.full(shape, 255, np.uint8)
     counts = np.zeros(shape, np.uint8)
     for reference, its_sketch in references:
@@ -138,7 +123,7 @@ def movers(picture: Sketched, references: Iterable[Sketched]) -> np.ndarray:
             continue
         known = cv2.inRange(places, (0, 0), (width - 1, height - 1))
         aligned = cv2.remap(reference, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        difference = _difference(blurred, aligned, known) | ~known
+        difference = levels_beyond(rgb, aligned, known > 0, TUNING.gain_sampling) | ~known
         second_least = np.minimum(second_least, np.maximum(least, difference))
         least = np.minimum(least, difference)
         counts += known > 0

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from twinplate.core.geometry import Box, signed_distance, square, transform, translation
+from twinplate.core.geometry import Box, signed_distance, transform, translation
+from twinplate.core.motion.differences import levels_beyond
 from twinplate.core.motion.masked_flow import masked_flow
 from twinplate.core.roto.crops import Crop, Plate
 from twinplate.core.roto.cues import homography, own_shares, read
@@ -30,8 +31,6 @@ class Backdrop(NamedTuple):
 
     light_step: int = 4
     """The change of light, and the usual difference, are measured on pixels so far apart."""
-    gain_floor: float = 8
-    """Levels added before brightnesses are divided, since the ratio of two blacks is noise."""
     grain: float = 3
     """Levels of difference that mean nothing even on a perfectly still background."""
     usual_share: float = 0.8
@@ -160,12 +159,7 @@ def _departure(subject: Subject, glimpse: Glimpse) -> np.ndarray:
     ground = (subject.ground & glimpse.known)[sampled]
     if not ground.any():
         return np.full(glimpse.known.shape, np.inf, np.float32)
-    here, there = (cv2.blur(picture, (3, 3)) for picture in (subject.rgb, glimpse.rgb))
-    wanted, found = (picture[sampled][ground] + np.float32(TUNING.gain_floor) for picture in (here, there))
-    there = cv2.transform(there, np.diag(np.median(wanted / found, axis=0)))
-    above = cv2.subtract(here, cv2.dilate(there, square(1)))
-    below = cv2.subtract(cv2.erode(there, square(1)), here)
-    levels = np.maximum.reduce(cv2.split(cv2.max(above, below))).astype(np.float32)
+    levels = levels_beyond(subject.rgb, glimpse.rgb, subject.ground & glimpse.known, TUNING.light_step)
     usual = np.float32(TUNING.grain + np.quantile(levels[sampled][ground], TUNING.usual_share))
     return np.where(glimpse.known, levels / usual, np.inf)
 

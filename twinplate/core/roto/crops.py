@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from twinplate.core.geometry import Box, Matte, Size, reframe, transform, translation
-from twinplate.core.media.coded import Pixels
+from twinplate.core.media.coded import CodedPixels, Pixels
 from twinplate.core.media.pixels import Tone, to_float, to_rgb
 
 CERTAIN = 4.0
@@ -42,10 +42,13 @@ class Plate(NamedTuple):
 
     def rgb(self, box: Box, size: Size) -> np.ndarray:
         """(height, width, 3): a box of it at some size, in 8 bits."""
+        interpolation = cv2.INTER_AREA if np.less_equal(size, box.size).all() else cv2.INTER_LINEAR
+        if isinstance(self.pixels, CodedPixels):  # Video is resized first, so that fewer pixels are coloured.
+            luma = cv2.resize(self.pixels.luma[box.slices], size, interpolation=interpolation)
+            return self.tone.apply(self.pixels.coloured(luma, Crop(box, size).to_frame))
         part = to_rgb(self.pixels[box.slices])
         if part.dtype != np.uint8:
             part = to_float(part)
-        interpolation = cv2.INTER_AREA if np.less_equal(size, box.size).all() else cv2.INTER_LINEAR
         return self.tone.apply(cv2.resize(part, size, interpolation=interpolation))
 
     def padded(self, crop: Crop) -> np.ndarray:
