@@ -17,6 +17,8 @@ import av
 import cv2
 import numpy as np
 
+from twinplate.core.media.movie_writer.encoders import ENCODERS
+
 FITS = {
     "similarity": lambda a, b: np.vstack([cv2.estimateAffinePartial2D(a, b, method=cv2.LMEDS)[0], (0, 0, 1)]),
     "homography": lambda a, b: cv2.findHomography(a, b, cv2.LMEDS)[0],
@@ -50,7 +52,8 @@ def seconds(*commands: list[object]) -> float:
 def compare(movie: Path, options: list[str]) -> None:
     even = "crop=floor(iw/2)*2:floor(ih/2)*2:0:0"
     ffmpeg = ["ffmpeg", "-nostdin", "-y", "-i"]
-    h264 = ["-c:v", "libx264", "-crf", "12", "-preset", "fast", "-pix_fmt", "yuv420p", "-an", "-vsync", "passthrough"]
+    settings = [word for name, value in ENCODERS["h264"].options.items() for word in (f"-{name}", value)]
+    h264 = ["-c:v", "libx264", *settings, "-pix_fmt", "yuv420p", "-an", "-vsync", "passthrough"]
     seconds([*ffmpeg, movie, "-vf", even, *h264, "in.mp4"])
     print(f"{movie.name}: {shakes(Path('in.mp4'))}", flush=True)
     passes = ["-vf", "vidstabdetect", "-f", "null", "-"], ["-vf", "vidstabtransform", *h264, "vidstab.mp4"]

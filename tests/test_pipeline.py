@@ -190,3 +190,9 @@ def test_an_agenda_holds_back_what_is_paused_and_forgets_what_is_done():
     assert agenda.take(0, range(3), paused=[FINISHING])[:2] == (PREPARING, ViewFrame("right", 0))
     assert agenda.take(0, range(3), paused=[FINISHING, PREPARING]) is None
     assert (agenda.count(PREPARING), agenda.count(FINISHING)) == (4, 6)
+
+
+def test_what_effects_share_is_made_before_any_matte_of_one_is_asked_for():
+    stages = {}
+    twinplate.remove(pan(3), square(), runner=Runner(1, lambda stage, done, total: stages.setdefault(stage)))
+    assert list(stages)[:4] == ["Measuring the ground", "Comparing frames", "Finding shadows", "Reading masks"]

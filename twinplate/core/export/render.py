@@ -19,7 +19,7 @@ from twinplate.core.media.still.writer import STILL_FORMATS
 from twinplate.core.pipeline.footage import extent
 from twinplate.core.pipeline.mattes import hole
 from twinplate.core.pipeline.object_mattes import cast_masks
-from twinplate.core.pipeline.planner import batches, follow_masks, needs_fill
+from twinplate.core.pipeline.planner import batches, follow_masks, needs_fill, prepare_effects
 from twinplate.core.pipeline.scene import Scene
 from twinplate.core.pipeline.shake_report import Report, analyse
 from twinplate.core.pipeline.surface_tracking import with_surfaces_tracked
@@ -80,6 +80,7 @@ def render(job: Job, scene: Scene, frames: Sequence[int] | None = None, inputs: 
     fills = any(target.needs_fill for target in targets)
     reads_other_frames = fills or any(mask.reads_other_masks for mask in scene.project.masks)
     follow_masks(job, scene, scene.shot.frames if reads_other_frames else frames)
+    prepare_effects(job, scene, frames if fills else ())
     steady = [target.output.what == "stabilised" for target in targets]
     report = analyse(job, scene) if any(steady) else None
     if fills and (scene.project.masks or not all(steady)):

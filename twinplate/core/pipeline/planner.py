@@ -69,11 +69,6 @@ def _prepare_effects(work: Work, at: ViewFrame, title: str, subjects: tuple[str,
         PREPARATIONS[title](MaskedSubjects(work), subject, at)
 
 
-def _effect_steps(project: Project) -> list[Step]:
-    subjects = tuple(sorted({mask.parent for mask in project.masks_of(EffectMask) if mask.on}))
-    return [Step(title, _prepare_effects, (title, subjects)) for title in PREPARATIONS if subjects]
-
-
 def _prepare(work: Work, at: ViewFrame, group: str, index: int) -> None:
     if not lock_on(work, at):
         plates = ProjectPlates(work, group)
@@ -99,6 +94,14 @@ def follow_masks(job: Job, scene: Scene, frames: Sequence[int]) -> None:
     job.run("Following edges", take_step, [(step,) for step in trail_steps(scene, frames)])
 
 
+def prepare_effects(job: Job, scene: Scene, frames: Sequence[int]) -> None:
+    """Make side by side what these frames' effects share, before anything asks for a matte of one."""
+    subjects = tuple(sorted({mask.parent for mask in scene.project.masks_of(EffectMask) if mask.on}))
+    pictures = view_frames(scene.shot.views, frames)
+    for title in PREPARATIONS if subjects else ():
+        job.run(title, _prepare_effects, [(at, title, subjects) for at in pictures])
+
+
 def _calls_around(scene: Scene, frames: Sequence[int], steps: list[Step]) -> Iterator[tuple[Any, ...]]:
     """The steps for the frames beyond these. A fill looks backwards first, so these begin with what comes after."""
     shot = scene.shot
@@ -116,8 +119,6 @@ def _prepare_fills(job: Job, scene: Scene, frames: Sequence[int], words: str) ->
         job.run(step.title + words, step.function, [(at, *step.args) for at in pictures])
 
     *early, last = steps_before_fill(scene.project)
-    for step in _effect_steps(scene.project):
-        run(step)
     with job.meanwhile(_calls_around(scene, frames, early)):
         for step in early:
             run(step)
