@@ -93,12 +93,11 @@ def _hidden(plates: Plates, at: ViewFrame) -> Matte | None:
 
 
 @stage
-def _clean_frame(plates: Plates, at: ViewFrame) -> Masked | None:
+def _clean_frame(plates: Plates, at: ViewFrame) -> tuple[np.ndarray, Matte | None] | None:
+    """The parts of a `Masked`, which the cache cannot hold whole: its pixels may be of two types."""
     painted = plates.clean_frame(at)
     step = reduction_of(plates.extent.box)
-    return painted and Masked(
-        reduced_pixels(painted.pixels[:], step), _reduced_matte(painted.hidden, plates.extent.box)
-    )
+    return painted and (reduced_pixels(painted.pixels[:], step), _reduced_matte(painted.hidden, plates.extent.box))
 
 
 class ReducedPlates(DerivedInputs[Plates]):
@@ -137,7 +136,8 @@ class ReducedPlates(DerivedInputs[Plates]):
         return _hidden(self.base, at)
 
     def clean_frame(self, at: ViewFrame) -> Masked | None:
-        return _clean_frame(self.base, at)
+        parts = _clean_frame(self.base, at)
+        return Masked(*parts) if parts else None
 
 
 @stage
