@@ -6,13 +6,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from twinplate.core.effects.colours import colour_odds
 from twinplate.core.effects.ground import grey_of, ground_maps
 from twinplate.core.effects.references import softened, warped
 from twinplate.core.effects.setting import Setting
 from twinplate.core.effects.shapes import closed, distance_to, joined, opened
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
-from twinplate.core.geometry import Box, dilated, translation
+from twinplate.core.geometry import Box, coverage, dilated, translation
 from twinplate.core.motion.flow import dense_flow
 from twinplate.core.roto.cues import graph_cut
 
@@ -44,6 +45,12 @@ class BystanderSearch(NamedTuple):
     """For one that the subject's mask claims."""
     own_effect_odds: float = -1.5
     """For one that looks like the subject's shadow or reflection."""
+    colour_odds: float = 3.0
+    """The most that its colour gives, either way. Motion says nothing of a van's plain side."""
+    rigid_odds: float = 4.0
+    """The most that moving with a rigid one gives, either way."""
+    rigid_mismatch: float = 12
+    """In levels. A pixel that its motion explains so badly, in either neighbour, is as likely not its own."""
     sure_odds: float = 4.0
     """For one that is plainly the bystander's."""
     darkest: float = 1.25
@@ -58,6 +65,8 @@ TUNING = BystanderSearch()
 class Bystanders(NamedTuple):
     all: np.ndarray
     in_front: np.ndarray
+    ghosts: np.ndarray
+    """Where the plate shows one, since it passes there in most of the frames that are compared."""
 
 
 class _Motions:
@@ -78,14 +87,14 @@ class _Motions:
         """In pixels a frame, by each neighbour."""
         return [way * dense_flow(self._grey, other, rough=True)[self._inner] for way, other in self._neighbours.items()]
 
-    def mismatch(self, velocity: np.ndarray) -> np.ndarray:
-        """How badly a motion explains each pixel, in whichever neighbour shows it better."""
+    def mismatches(self, velocity: np.ndarray) -> np.ndarray:
+        """(neighbours, height, width): how badly a motion explains each pixel, in levels."""
         errors = []
         for way, other in self._neighbours.items():
             shift = translation(*-way * velocity)[:2]
             shifted = cv2.warpAffine(other, shift, other.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
             errors.append(cv2.blur(cv2.absdiff(self._grey, shifted)[self._inner], (5, 5)))
-        return np.minimum.reduce(errors).astype(np.float32)
+        return np.array(errors, np.float32)
 
 
 def _like_own_effects(setting: Setting) -> np.ndarray:
@@ -98,6 +107,26 @@ def _like_own_effects(setting: Setting) -> np.ndarray:
     return (like_shadow & near_shadow) | dilated(setting.reflection.flags, 3)
 
 
+def _own_colours(setting: Setting, masked: np.ndarray, changed: np.ndarray) -> np.ndarray:
+    """(N, 3): those of the subject, of the ground, and of the ground in its shadow."""
+    background = setting.background
+    ground = background.picture[~changed & background.seen]
+    shaded = (ground * np.exp(-setting.shadow.depth)).astype(np.uint8)
+    return np.concatenate([background.picture[masked], ground, shaded])
+
+
+def _by_rigidity(mismatches: np.ndarray, core: np.ndarray) -> np.ndarray:
+    """Log odds. All of a rigid thing in front shows in both neighbours, which tells its tyre from a shoe beside it."""
+    fit = (1 - mismatches.max(axis=0) / TUNING.rigid_mismatch).clip(-1, 1)
+    return TUNING.rigid_odds * max(np.median(fit[core]), 0) * fit
+
+
+def _solid(shape: np.ndarray, subject: np.ndarray) -> np.ndarray:
+    """With its holes filled, unless the subject shows through them."""
+    outside = np.pad(subject[1:-1, 1:-1], 1, constant_values=True)
+    return ~joined(~shape, outside)
+
+
 def _lowest_row(flags: np.ndarray) -> int:
     _, top, _, height = cv2.boundingRect(flags.view(np.uint8))
     return top + height - 1
@@ -108,7 +137,7 @@ def bystanders(inputs: Subjects, subject: str, at: ViewFrame, setting: Setting, 
     background = setting.background
     own = setting.own
     box = background.box
-    found = Bystanders(np.zeros(box.shape, bool), np.zeros(box.shape, bool))
+    found = Bystanders(*np.zeros((3, *box.shape), bool))
     effect = _like_own_effects(setting)
     changed = background.seen & (background.change > TUNING.change) & (background.difference > TUNING.least_difference)
     distance = distance_to(setting.outline | setting.shadow.flags | setting.reflection.flags) / setting.size
@@ -122,28 +151,35 @@ def bystanders(inputs: Subjects, subject: str, at: ViewFrame, setting: Setting, 
 
     motions = _Motions(inputs, subject, at, box, round(setting.size))
     flows = motions.flows()
-    otherwise = np.minimum(motions.mismatch(pace), motions.mismatch(np.zeros(2)))
+    otherwise = np.minimum(motions.mismatches(pace), motions.mismatches(np.zeros(2))).min(axis=0)
     prior = np.where(changed, TUNING.changed_odds, TUNING.unchanged_odds * background.seen)
-    prior += TUNING.masked_odds * own + TUNING.own_effect_odds * effect
+    masked = coverage(inputs.silhouette(subject, at), box) > 127  # A stand-in may well lie on the bystander.
+    prior += TUNING.masked_odds * masked + TUNING.own_effect_odds * effect
+    own_colours = _own_colours(setting, masked, changed)
     for label in labels:
         piece = pieces == label
         core = piece & (distance > TUNING.own_reach)
         velocities = [np.median(flow[core], axis=0) for flow in flows]
-        tried = [(velocity, motions.mismatch(velocity)) for velocity in velocities]
-        velocity, mismatch = min(tried, key=lambda pair: pair[1][core].mean())
+        tried = [(velocity, motions.mismatches(velocity)) for velocity in velocities]
+        velocity, mismatches = min(tried, key=lambda pair: pair[1].min(axis=0)[core].mean())
         if min(np.hypot(*velocity), np.hypot(*velocity - pace)) < TUNING.least_speed:
             continue
-        gain = (otherwise - mismatch) / TUNING.match_noise
+        gain = (otherwise - mismatches.min(axis=0)) / TUNING.match_noise
         if gain[core].mean() < TUNING.least_gain:
             continue
+        colour, plate_colour = colour_odds(
+            np.array([background.picture, background.plate]), background.picture[core], own_colours
+        )
         odds = gain.clip(-TUNING.sure_odds, TUNING.sure_odds) + prior + TUNING.sure_odds * core
+        odds += colour.clip(-TUNING.colour_odds, TUNING.colour_odds) + _by_rigidity(mismatches, core)
         in_doubt = (distance < TUNING.nearby) & (distance_to(piece) < TUNING.nearby * setting.size)
         x, y, width, height = cv2.boundingRect(in_doubt.view(np.uint8))
         near = np.s_[y : y + height, x : x + width]
         shape = piece.copy()
         shape[near] = graph_cut(odds[near], background.picture[near])
-        shape = joined(shape, core)
+        shape = _solid(joined(shape, core), masked)
         found.all[shape] = True
+        found.ghosts[(plate_colour > TUNING.colour_odds) & (colour < 0)] = True
         # What touches another mask is that one's to keep or to remove.
         is_unmasked = not (shape & setting.others).any()
         if is_unmasked and _lowest_row(shape) >= _lowest_row(setting.outline) - TUNING.level * setting.size:

@@ -13,8 +13,8 @@ from twinplate.core.jobs.stages import stage
 
 
 class Figuring(NamedTuple):
-    longest_gap: int = 8
-    """Frames to either side. A mask that is off for longer is meant to be."""
+    longest_gap: int = 15
+    """Frames. A mask that is off for longer is meant to be."""
     dropped_share: float = 0.35
     """A mask has dropped out where it has less than this share of its area on both sides."""
     whole_share: float = 0.75
@@ -85,7 +85,8 @@ def bridge(inputs: Subjects, subject: str, at: ViewFrame) -> Bridge | None:
     if _area(inputs, subject, at) >= TUNING.dropped_share * whole:
         return None
     ends = (next(other for other, area in side.items() if area >= TUNING.whole_share * whole) for side in sides)
-    return Bridge(*ends)
+    before, after = ends
+    return Bridge(before, after) if after.frame - before.frame - 1 <= TUNING.longest_gap else None
 
 
 @stage

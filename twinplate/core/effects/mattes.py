@@ -33,6 +33,6 @@ def effect_mattes(inputs: Subjects, subject: str, at: ViewFrame, strength: float
         "edges": setting.matte(whole_subject(setting, travel_of(inputs, subject, at), foreign, strength)),
         "shadow": setting.matte(shadow_outline(setting, foreign, strength)),
         "reflection": setting.matte(reflection),
-        "spray": setting.matte(spray_outline(setting, pace, foreign | reflection, strength)),
+        "spray": setting.matte(spray_outline(setting, pace, foreign | near.ghosts | reflection, strength)),
         "occluders": setting.matte(near.in_front),
     }
