@@ -92,3 +92,9 @@ def test_any_hole_in_any_picture_is_filled_within_the_range_of_what_is_known(see
     assert filled.dtype == np.float32
     assert np.array_equal(filled[known], picture[known])
     assert np.all((filled[hole] >= picture[known].min(axis=0)) & (filled[hole] <= picture[known].max(axis=0)))
+
+
+def test_a_small_plain_board_is_given_nothing_of_the_ground_beside_it():
+    ground = 0.6 + cv2.GaussianBlur(np.random.default_rng(0).normal(0, 0.1, (90, 80)), (0, 0), 1)
+    board = cv2.fillConvexPoly(ground, np.array([(23, 16), (55, 16), (64, 74), (18, 74)]), 0.95)
+    assert error_of(filmed(board, 0), middle((90, 80), 44, 28)) < 5

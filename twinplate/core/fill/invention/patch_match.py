@@ -9,7 +9,7 @@ import numpy as np
 from twinplate.core.fill.invention.guide import Gap, Guide, mean_nearby, resized
 from twinplate.core.fill.matching import blurred
 from twinplate.core.fill.pixels.membrane import spread
-from twinplate.core.geometry import Box, X, Y, gradients, square
+from twinplate.core.geometry import Box, X, Y, dilated, gradients, square
 from twinplate.core.kernels import kernel
 
 
@@ -50,6 +50,10 @@ class PatchMatching(NamedTuple):
     """In depths of the hole. What is coarser is taken for light."""
     light_pull: float = 0.5
     """The share of the light that comes from the guide, however unsure that is."""
+    stray_spreads: float = 3
+    """Patches have strayed where they differ from the guide by so many interquartile ranges of the hole's rim."""
+    least_stray: float = 0.02
+    """And by this much more, however plain that is."""
     self_similarity_rounds: int = 2
     """Only the commonest offsets are wanted, and they are found first."""
 
@@ -244,6 +248,19 @@ class Invention(NamedTuple):
     """(height, width, 2): for each pixel of the hole, the position that its texture came from; or else its own."""
 
 
+def _strayed(gap: Gap, guide: np.ndarray, made: np.ndarray) -> np.ndarray:
+    """From 0 to 1, over a crop of the guide and the same of what patches made of it.
+
+    A small plain board has too few patches of its own, and is given a piece of whatever is beside it.
+    """
+    rim = gap.values[dilated(gap.hole, 2) & gap.known]
+    spread_of_rim = np.ptp(np.percentile(rim, (25, 75), axis=0), axis=0).max() if len(rim) else np.inf
+    relief = cv2.morphologyEx(guide, cv2.MORPH_GRADIENT, square(TUNING.radius)).reshape(guide.shape)
+    excess = (np.abs(blurred(made - guide, TUNING.seam_blur)) - relief).max(axis=2)
+    strayed = dilated(excess > TUNING.stray_spreads * spread_of_rim + TUNING.least_stray, 2 * TUNING.radius)
+    return blurred(strayed.astype(np.float32), TUNING.seam_blur)
+
+
 def textured(gap: Gap, guide: Guide, check: Callable[[], None]) -> Invention:
     """The gap with its hole filled by known patches, which keep to the guide as far as that is sure."""
     if not _usable(~gap.known).any():
@@ -258,6 +275,7 @@ def textured(gap: Gap, guide: Guide, check: Callable[[], None]) -> Invention:
     crisp = result[part]
     hole = gap.hole[part]
     crisp += blurred(seamless[part] - crisp, TUNING.seam_blur)
+    crisp += _strayed(gap, guide.values[part], crisp)[..., None] * (guide.values[part] - crisp)
     # Patches bring the light of their own place, and a line may have slipped by a pixel.
     light_blur = max(TUNING.light_blur * gap.depth, TUNING.coarse_blur)
     crisp += TUNING.light_pull * mean_nearby(guide.values[part] - crisp, hole, light_blur)
