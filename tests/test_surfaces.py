@@ -17,6 +17,7 @@ from twinplate.core.geometry import Matte, transform, translation
 from twinplate.core.surfaces.blur import spread_by, streak, within
 from twinplate.core.surfaces.quads import corners_of, pinned, rectangle, size_of
 from twinplate.core.surfaces.tracking.following import Follower, Hold, TrackedRegion
+from twinplate.core.surfaces.tracking.solving import exact, solved
 from twinplate.core.surfaces.wires import wire_between
 
 WALL = wall(6)
@@ -230,3 +231,12 @@ def test_a_bad_patch_is_refused_before_anything_is_written(tmp_path, words, caus
     assert outcome.exit_code in (1, 2)
     assert cause in outcome.output
     assert not (tmp_path / "out").exists()
+
+
+def test_a_wrong_last_fix_does_not_steer_a_lost_surface_back_into_the_frame():
+    places = [(10 * frame, 0) for frame in range(6)] + [(48, -30)]
+    fixes = [exact(frame, rectangle((20, 10)) + place) for frame, place in enumerate(places)]
+    (corners,), _ = solved([fixes], range(12))
+    steps = np.diff(corners[6:, 0], axis=0)
+    assert (steps[:, 0] > 5).all()
+    assert steps[:, 1] == pytest.approx(0, abs=0.1)

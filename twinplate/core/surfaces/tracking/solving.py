@@ -27,6 +27,8 @@ class Solving(NamedTuple):
     """Pixels by which a way that is lost when it reaches the next key is taken to miss it."""
     coasting: float = 0.92
     """The share of its pace that a surface keeps from frame to frame, once it is lost for good."""
+    pace_steps: int = 5
+    """That pace is the median of so many steps, since the last fixes have only a sliver to go by."""
 
 
 TUNING = Solving()
@@ -48,8 +50,9 @@ def _filled(fixes: Sequence[Fix], frames: range) -> np.ndarray:
 def _coasted(corners: np.ndarray, first: int, last: int) -> np.ndarray:
     """With what lies outside these indices carried on from them, unchanged in shape."""
     corners = corners.copy()
-    for end, way, beyond in ((first, -1, range(first - 1, -1, -1)), (last, 1, range(last + 1, len(corners)))):
-        pace = (corners[end] - corners[end - way]).mean(axis=0) if first < last else np.zeros(2)
+    steps = np.diff(corners[first : last + 1].mean(axis=1), axis=0)
+    for way, beyond in ((-1, range(first - 1, -1, -1)), (1, range(last + 1, len(corners)))):
+        pace = way * np.median(steps[::-way][: TUNING.pace_steps], axis=0) if len(steps) else np.zeros(2)
         for count, index in enumerate(beyond):
             corners[index] = corners[index - way] + pace * TUNING.coasting**count
     return corners
