@@ -146,6 +146,23 @@ def test_legs_that_the_mask_lost_are_taken_in():
     assert street.found()["edges"][street.truth[MIDDLE]["body"]].all()
 
 
+def test_a_helmet_that_the_mask_never_had_is_taken_in():
+    street = Street()
+    for frame, (picture, mask) in enumerate(zip(street.frames, street.masks, strict=True)):
+        helmet = cv2.circle(np.zeros_like(mask), (70 + 7 * frame, SOLE - 53), 9, 1, -1) > 0
+        picture[helmet] = np.roll(texture(3, mean=(150, 145, 130), contrast=40).clip(0, 255), 7 * frame, axis=1)[helmet]
+        mask[helmet] = 0
+        street.truth[frame]["helmet"] = helmet
+    assert street.found()["edges"][street.truth[MIDDLE]["helmet"]].mean() > 0.98
+
+
+def test_the_shadow_goes_at_both_ends_of_a_long_gap():
+    street = Street(shadow=(1, 0.4))
+    street.masks[2:11] = 0
+    for frame in (2, 10):
+        assert hole_of(street.found(frame))[street.truth[frame]["shadow"]].mean() > 0.95
+
+
 def test_a_frame_where_the_mask_dropped_out_is_completed():
     street = Street(shadow=(1, 0.4))
     street.masks[MIDDLE] = 0

@@ -92,8 +92,10 @@ def _swept(flags: np.ndarray, path: np.ndarray) -> np.ndarray:
     return cv2.dilate(flags.view(np.uint8), line) > 0
 
 
-def whole_subject(setting: Setting, travel: np.ndarray, foreign: np.ndarray, strength: float) -> np.ndarray:
-    """The subject's flags, with all that joins them and looks like it.
+def whole_subject(
+    setting: Setting, travel: np.ndarray, along: np.ndarray, foreign: np.ndarray, strength: float
+) -> np.ndarray:
+    """The subject's flags, with all that joins them and looks like it or moves `along` with it.
 
     `travel` is its own, in pixels a frame over the picture. What is `foreign` is someone else's.
     """
@@ -110,8 +112,9 @@ def whole_subject(setting: Setting, travel: np.ndarray, foreign: np.ndarray, str
     odds += TUNING.prior_odds - distance / (TUNING.reach * strength)
     faint = (background.difference < TUNING.faint_difference) & (background.change > TUNING.even_change)
     smeared = opened(faint & background.seen & (distance < TUNING.smear_reach * strength), 1)
-    limbs = joined(((odds > 0) | smeared) & ~foreign & ~setting.shadow.flags, dilated(setting.own, 1), gap=2)
-    limbs = joined(limbs & ~_foreign_pieces(setting, limbs & ~smeared, colour), dilated(setting.own, 1), gap=2)
+    sure = smeared | along
+    limbs = joined(((odds > 0) | sure) & ~foreign & ~setting.shadow.flags, dilated(setting.own, 1), gap=2)
+    limbs = joined(limbs & ~_foreign_pieces(setting, limbs & ~sure, colour), dilated(setting.own, 1), gap=2)
     # Where the mask fell short, the outline that was found is less sure than one that was given.
     missed = dilated(limbs & ~dilated(setting.own, TUNING.rim), TUNING.doubt)
     blurred = _swept(setting.own | limbs, TUNING.shutter * travel)

@@ -109,8 +109,8 @@ def expected(inputs: Subjects, subject: str, at: ViewFrame) -> Matte | None:
 def travel_of(inputs: Subjects, subject: str, at: ViewFrame) -> np.ndarray:
     """How far a subject moves over the picture in a frame: the lesser of its steps in and out, as a mask may jump."""
     own = expected(inputs, subject, at)
-    neighbours = [expected(inputs, subject, other) for other in (at.later(-1), at.later(1)) if inputs.extent.has(other)]
-    steps = [centre_of(other) - centre_of(own) for other in neighbours if own and other]
+    neighbours = {way: expected(inputs, subject, at.later(way)) for way in (-1, 1) if inputs.extent.has(at.later(way))}
+    steps = [way * (centre_of(other) - centre_of(own)) for way, other in neighbours.items() if own and other]
     return min(steps, key=lambda step: np.hypot(*step), default=np.zeros(2))
 
 

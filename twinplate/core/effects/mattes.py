@@ -6,6 +6,7 @@ from twinplate.core.effects.bystanders import bystanders
 from twinplate.core.effects.edges import whole_subject
 from twinplate.core.effects.figures import travel_of
 from twinplate.core.effects.ground import measure_ahead, pace_of
+from twinplate.core.effects.moving_along import moving_along
 from twinplate.core.effects.names import Effect
 from twinplate.core.effects.outlines import reflection_outline, shadow_outline
 from twinplate.core.effects.search import fit_ahead, look_ahead
@@ -29,10 +30,14 @@ def effect_mattes(inputs: Subjects, subject: str, at: ViewFrame, strength: float
     near = bystanders(inputs, subject, at, setting, pace)
     foreign = near.all | setting.others
     reflection = reflection_outline(setting, foreign, strength)
+    shadow = shadow_outline(setting, foreign, strength)
+    spray = spray_outline(setting, pace, foreign | near.ghosts | reflection, strength)
+    travel = travel_of(inputs, subject, at)
+    along = moving_along(inputs, subject, at, setting, travel) & ~(shadow | reflection | spray)
     return {
-        "edges": setting.matte(whole_subject(setting, travel_of(inputs, subject, at), foreign, strength)),
-        "shadow": setting.matte(shadow_outline(setting, foreign, strength)),
+        "edges": setting.matte(whole_subject(setting, travel, along, foreign, strength)),
+        "shadow": setting.matte(shadow),
         "reflection": setting.matte(reflection),
-        "spray": setting.matte(spray_outline(setting, pace, foreign | near.ghosts | reflection, strength)),
+        "spray": setting.matte(spray),
         "occluders": setting.matte(near.in_front),
     }

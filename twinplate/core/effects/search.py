@@ -52,6 +52,8 @@ class CastSearch(NamedTuple):
     """In those sizes: the widest shadow that leaves the ground at its top."""
     companion_margin: float = 0.15
     """In those sizes: by how much a companion's outline may differ from the figure's."""
+    nearest_companion: float = 0.25
+    """In those sizes, to either side. What stands nearer is a part of the figure that its mask missed."""
     margin: float = 0.45
     """In the subject's sizes: how far around it and its casts the second look goes."""
     leap_room: float = 0.35
@@ -126,8 +128,10 @@ def _beyond(cast: Cast, evidence: Evidence, margin: float) -> Evidence:
     return evidence._replace(values=np.where(explained, np.float32(np.nan), evidence.values))
 
 
-def _is_no_shadow(cast: Cast, evidence: list[Evidence]) -> bool:
-    """Whether an upright cast explains the darkness better than any on the ground does."""
+def _is_someone_else(cast: Cast, evidence: list[Evidence]) -> bool:
+    """Whether an upright cast stands apart, and explains the darkness better than any on the ground does."""
+    if abs(cast.across) < TUNING.nearest_companion:
+        return False
     lying = casts.fitted(evidence, SHADOWS)
     return casts.total_score(cast, evidence, COMPANIONS) > casts.total_score(lying, evidence, SHADOWS)
 
@@ -147,7 +151,7 @@ def _fit(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind, given: C
     if kind == "reflection" and (shadow := _believed(inputs, subject, at, "shadow")):
         evidence = [_beyond(shadow.cast, one, 0) for one in evidence]
     fit = weighed(given or casts.fitted(evidence, FAMILIES[kind]), evidence, FAMILIES[kind])
-    if kind == "companion" and fit.belief >= TUNING.plausible and not _is_no_shadow(fit.cast, evidence):
+    if kind == "companion" and fit.belief >= TUNING.plausible and not _is_someone_else(fit.cast, evidence):
         return fit._replace(belief=0)
     return fit
 

@@ -106,7 +106,7 @@ def _sampled(field: np.ndarray, where: np.ndarray, step: int) -> np.ndarray:
     return field[::step, ::step][where[::step, ::step]]
 
 
-def _affine(before: np.ndarray, after: np.ndarray, where: np.ndarray) -> np.ndarray:
+def affine(before: np.ndarray, after: np.ndarray, where: np.ndarray) -> np.ndarray:
     before = _sampled(before, where, TUNING.affine_step)
     after = _sampled(after, where, TUNING.affine_step)
     if len(before) < TUNING.fewest_for_affine:
@@ -167,7 +167,7 @@ class TwoWayFlow:
 
     def back_map(self, where: np.ndarray) -> np.ndarray:
         """The 3x3 affine map that takes these pixels of the second picture to the first."""
-        return _affine(self.grid, self.origin, where & (self.trust > TUNING.affine_trust))
+        return affine(self.grid, self.origin, where & (self.trust > TUNING.affine_trust))
 
     def velocities(self, last_crop: Crop, crop: Crop) -> np.ndarray:
         """(height, width, 2): how far each pixel has come in the frame, given the crops that the pictures are."""
@@ -217,7 +217,7 @@ def by_key(grey: np.ndarray, key_grey: np.ndarray, key_depth: np.ndarray) -> tup
         return np.zeros(grey.shape, np.float32), np.eye(3)
     match = _local_match(grey.astype(np.float32), read(key_grey, places).astype(np.float32))
     by_flow = TUNING.key_weight * float(match[inside].mean()) * match * np.tanh(depth / TUNING.key_softness)
-    alignment = _affine(grid, places, inside & (match > TUNING.least_match))
+    alignment = affine(grid, places, inside & (match > TUNING.least_match))
     departure = _length(cv2.perspectiveTransform(grid, alignment) - places)
     rigidity = match * np.exp(-departure / TUNING.rigid_tolerance)
     rigidity = np.minimum(_local_mean(rigidity, key_depth > 0), rigidity[inside].mean())
