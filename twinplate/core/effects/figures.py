@@ -72,12 +72,9 @@ def _area(inputs: Subjects, subject: str, at: ViewFrame) -> int:
     return area_of(inputs.silhouette(subject, at))
 
 
-@stage
-def bridge(inputs: Subjects, subject: str, at: ViewFrame) -> Bridge | None:
-    """If the mask has dropped out here, or the subject is hidden."""
-
+def _bridge_within(inputs: Subjects, subject: str, at: ViewFrame, reach: int) -> Bridge | None:
     def areas(way: int) -> dict[ViewFrame, int]:
-        others = (at.later(way * distance) for distance in range(1, TUNING.longest_gap + 1))
+        others = (at.later(way * distance) for distance in range(1, reach + 1))
         return {other: _area(inputs, subject, other) for other in others if inputs.extent.has(other)}
 
     sides = [areas(-1), areas(1)]
@@ -87,6 +84,13 @@ def bridge(inputs: Subjects, subject: str, at: ViewFrame) -> Bridge | None:
     ends = (next(other for other, area in side.items() if area >= TUNING.whole_share * whole) for side in sides)
     before, after = ends
     return Bridge(before, after) if after.frame - before.frame - 1 <= TUNING.longest_gap else None
+
+
+@stage
+def bridge(inputs: Subjects, subject: str, at: ViewFrame) -> Bridge | None:
+    """If the mask has dropped out here, or the subject is hidden. Where whole ones lie too far, nearer parts serve."""
+    longest = TUNING.longest_gap
+    return _bridge_within(inputs, subject, at, longest) or _bridge_within(inputs, subject, at, longest // 2 + 1)
 
 
 @stage
