@@ -33,7 +33,7 @@ def effect_mattes(inputs: Subjects, subject: str, at: ViewFrame, strength: float
     shadow = shadow_outline(setting, foreign, strength)
     spray = spray_outline(setting, pace, foreign | near.ghosts | reflection, strength)
     travel = travel_of(inputs, subject, at)
-    along = moving_along(inputs, subject, at, setting, travel) & ~(shadow | reflection | spray)
+    along = moving_along(inputs, subject, at, setting, travel, shadow | reflection | spray)
     return {
         "edges": setting.matte(whole_subject(setting, travel, along, foreign, strength)),
         "shadow": setting.matte(shadow),

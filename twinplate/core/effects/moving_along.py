@@ -11,7 +11,7 @@ from twinplate.core.effects.references import softened, warped
 from twinplate.core.effects.setting import Setting
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
-from twinplate.core.geometry import Box, reframe, translation
+from twinplate.core.geometry import Box, dilated, reframe, translation
 from twinplate.core.motion.flow import dense_flow
 from twinplate.core.roto.cues import affine
 
@@ -27,13 +27,30 @@ class MovingAlong(NamedTuple):
     """The ground's motion must leave so many times the mismatch that the subject's does."""
     change: float = 1
     """In multiples of chance. What has changed less is background, as is a wall at the subject's own depth."""
+    plain_change: float = 3
+    """In those multiples: what has changed so much is some thing."""
+    largest_part: float = 0.2
+    """As a share of the subject's area. A larger thing is someone else, who keeps pace."""
 
 
 TUNING = MovingAlong()
 
 
-def moving_along(inputs: Subjects, subject: str, at: ViewFrame, setting: Setting, travel: np.ndarray) -> np.ndarray:
-    """Flags over the setting's box. `travel` is roughly the subject's, in pixels a frame over the picture."""
+def _could_be_part(setting: Setting, casts: np.ndarray) -> np.ndarray:
+    change = setting.background.change
+    things = (change > TUNING.plain_change) & ~dilated(setting.own, 2) & ~casts
+    count, pieces = cv2.connectedComponents(things.view(np.uint8))
+    is_large = np.bincount(pieces[things], minlength=count) > TUNING.largest_part * setting.own.sum()
+    return (change > TUNING.change) & ~casts & ~dilated(is_large[pieces], 3)
+
+
+def moving_along(
+    inputs: Subjects, subject: str, at: ViewFrame, setting: Setting, travel: np.ndarray, casts: np.ndarray
+) -> np.ndarray:
+    """Flags over the setting's box, outside the subject's `casts`.
+
+    `travel` is roughly the subject's, in pixels a frame over the picture.
+    """
     background = setting.background
     own = setting.matte(setting.own)
     if not own or len(inputs.extent.frames) == 1:
@@ -63,4 +80,4 @@ def moving_along(inputs: Subjects, subject: str, at: ViewFrame, setting: Setting
             with_ground.append(mismatch(seen_in(other, ground @ translation(*box.origin))))
     # The subject covers ground on one side and uncovers it on the other, so one neighbour is enough to show that.
     along = np.min(with_ground, axis=0) > TUNING.ratio * np.mean(with_subject, axis=0)
-    return reframe(along, box, background.box) & (background.change > TUNING.change)
+    return reframe(along, box, background.box) & _could_be_part(setting, casts)
