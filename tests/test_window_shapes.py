@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from artist import ALT, CONTROL, LEFT, PLAIN, SHIFT
-from footage import write_sequence
+from footage import pan, write_sequence
 from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
@@ -332,3 +332,15 @@ def test_an_artist_who_does_anything_to_shapes_can_undo_save_and_export_it(on_pa
         assert imported_mask(path, state.shot).splines
     window.editor.document.history.setIndex(0)
     assert artist.project is start
+
+
+def test_a_first_shape_is_a_matte_until_it_is_filled_and_later_ones_join_the_removal(newcomer, tmp_path):
+    write_sequence(tmp_path / "shot/{}.png", pan(2))
+    newcomer.open_shot(tmp_path / "shot")
+    newcomer.press("I")
+    newcomer.drag((10, 10), (24, 24))
+    assert [mask.role for mask in newcomer.project.masks] == ["matte"]
+    newcomer.press("Ctrl+R", "Esc", "N", "I")
+    newcomer.drag((36, 10), (50, 24))
+    assert [mask.role for mask in newcomer.project.subjects] == ["remove", "remove"]
+    assert all(map(newcomer.project.effects, newcomer.project.subjects))

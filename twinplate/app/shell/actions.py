@@ -335,7 +335,7 @@ MENUS: dict[str, list[dict[str, Action]]] = {
         "drop_image": Action("Stop using the image", "", "image-remove", lambda e: e.surfacing.drop_image(), _patched),
     }],
     "F&ill": [{
-        "fill": Action("Fill", "Ctrl+R", "auto-fix", lambda e: e.start_fill(), _changes_picture),
+        "fill": Action("Fill", "Ctrl+R", "auto-fix", lambda e: e.fill(), _changes_picture),
         "movers": Action("Remove whatever moves", "", "run", lambda e: e.remove_movers()),
         "next_doubt": Action("Next frame that needs a look", "Q", "", lambda e: e.reviewing.go_to_doubtful_fill()),
     }, {

@@ -119,6 +119,12 @@ class Editor(QObject):
         self.panel_wanted.emit("Fill")
         self._show_fill()
 
+    def fill(self) -> None:
+        """With nothing else to remove, the current mask is meant."""
+        if not self.masking.removes_anything:
+            self.masking.remove_current()
+        self.start_fill()
+
     def toggle_stabilising(self) -> None:
         self.stabilising.toggle()
         self.state.change(workflow="stabilise")

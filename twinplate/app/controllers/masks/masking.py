@@ -72,6 +72,15 @@ class Masking:
         self._state.change(mask=mask.id)
 
     @property
+    def removes_anything(self) -> bool:
+        return any(mask.role == "remove" and not mask.is_blank for mask in self._state.project.subjects)
+
+    def remove_current(self) -> None:
+        """Give a matte the role of being removed."""
+        if (mask := self._state.subject) and mask.role == "matte":
+            self.put("Change role", replace(mask, role="remove"))
+
+    @property
     def lacks_effects(self) -> bool:
         mask = self._state.subject
         if not (mask and families.takes_effects(mask)):

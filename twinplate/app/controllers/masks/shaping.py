@@ -85,7 +85,15 @@ class Shaping:
         style = Style(closed=closed)
         if self._state.view.magnetic and closed:
             knots = self._snapped(at, knots, np.ones(len(knots), bool), style)
-        self._add("Draw shape", at, lambda mask: reshaping.with_spline(mask, at, knots, style))
+
+        def edit(mask: DrawnMask) -> DrawnMask:
+            # Roto is a matte and no more, unless it is drawn amid a removal.
+            is_roto = self._state.view.workflow == "roto" and not self._masking.removes_anything
+            if is_roto and mask.is_blank and mask.role == "remove":
+                mask = replace(mask, role="matte")
+            return reshaping.with_spline(mask, at, knots, style)
+
+        self._add("Draw shape", at, edit)
 
     def _pose(self, name: str, at: ViewFrame, shapes: dict[int, np.ndarray]) -> None:
         def edit(mask: DrawnMask) -> DrawnMask:
