@@ -10,7 +10,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.context import BaseContext
 
 ENVIRONMENT = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENIMAGEIO_THREADS"), "1")
@@ -56,7 +56,7 @@ def start_early() -> None:
     unset = {name: value for name, value in ENVIRONMENT.items() if name not in os.environ}
     os.environ.update(unset)
     try:
-        with ctrl_c_withheld():
+        with ctrl_c_withheld(), suppress(OSError):  # The first job meets that again, and reports it.
             forkserver.ensure_running()
     finally:
         for name in unset:
