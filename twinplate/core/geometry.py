@@ -84,6 +84,11 @@ class Box(NamedTuple):
         y = 1j * np.arange(self.y0, self.y1).astype(np.complex64)
         return (x + y[:, None])[..., None].view(np.float32)
 
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        """Whether each of (N, 2) positions lies between the centres of its outermost pixels."""
+        x, y = points.T
+        return (x >= self.x0) & (x <= self.x1 - 1) & (y >= self.y0) & (y <= self.y1 - 1)
+
     def grown(self, by: int) -> Box:
         return Box(self.x0 - by, self.y0 - by, self.x1 + by, self.y1 + by)
 

@@ -3,16 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
+from twinplate.core.fill.matching import blurred
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.pixels.highlights import Highlights
 from twinplate.core.geometry import Box
 from twinplate.core.media.pixels import Tone, colour_of
 
 _LOCAL_SIGMA = 3.0
-_LOCAL_SQUARE = 17, 17
 _PRIOR_WEIGHT = 0.02
 
 
@@ -25,8 +24,8 @@ class Candidate:
     """How much it deserves before it is compared with anything; 0 where it has nothing."""
     frames: np.ndarray
     origin: np.ndarray
-    side: int
-    """Candidates of different sides have no source in common: before (-1), after (1), the other eye (0)."""
+    side: tuple[int, str]
+    """Before (-1), now (0) or after (1), and in which eye. Candidates of different sides have no source in common."""
     addresses: np.ndarray
 
 
@@ -68,10 +67,14 @@ def tamed(candidates: list[Candidate], area: FillArea) -> tuple[list[Candidate],
     return candidates, area, highlights
 
 
-def local_mean(values: np.ndarray, where: np.ndarray, otherwise: float) -> np.ndarray:
-    """The mean of the values that count, within a few pixels; `otherwise` where there are none."""
-    total = cv2.GaussianBlur(np.where(where, values, 0).astype(np.float32), _LOCAL_SQUARE, _LOCAL_SIGMA)
-    share = cv2.GaussianBlur(where.astype(np.float32), _LOCAL_SQUARE, _LOCAL_SIGMA)
+def local_mean(values: np.ndarray, where: np.ndarray, otherwise: float, coarseness: int = 1) -> np.ndarray:
+    """The mean of the values that count, within a few pixels; `otherwise` where there are none.
+
+    `coarseness` is how many of those pixels lie along one of these.
+    """
+    counts = where.astype(np.float32)
+    total = blurred(np.where(where, values, np.float32(0)).astype(np.float32, copy=False), _LOCAL_SIGMA / coarseness)
+    share = blurred(counts, _LOCAL_SIGMA / coarseness)
     return (total + _PRIOR_WEIGHT * otherwise) / (share + _PRIOR_WEIGHT)
 
 

@@ -17,6 +17,7 @@ from twinplate.core.fill.auto.exposure import curve_to
 from twinplate.core.fill.auto.fusion import fused
 from twinplate.core.fill.auto.gathering import gathered
 from twinplate.core.fill.auto.motion import light_jumps_at
+from twinplate.core.fill.auto.specks import remove_specks
 from twinplate.core.fill.auto.visibility import OCCLUDED, Hop, Matches
 from twinplate.core.fill.holes import pieces, surroundings
 from twinplate.core.fill.invention.inventor import invention
@@ -29,6 +30,7 @@ from twinplate.core.fill.sources import Cutout, cutout, lends_fill, source, visi
 from twinplate.core.geometry import Box, dilated, reframe, values_at
 from twinplate.core.jobs.stages import stage
 from twinplate.core.media.patch import Origin, Patch, Provenance
+from twinplate.core.media.pixels import luma
 
 
 class Composition(NamedTuple):
@@ -97,7 +99,9 @@ def _inherited(plates: Plates, at: ViewFrame, parent: ViewFrame, matches: Matche
     shifts = matches.places - matches.box.grid()
     forwarded(addresses, shifts, parent.frame - at.frame, other_eye=parent.view != at.view)
     waiting[waiting] = values_at(~dilated(~known, REACH), places)
-    return Candidate(values, waiting.astype(np.float32), provenance.frames, provenance.origin, 0, addresses)
+    return Candidate(
+        values, waiting.astype(np.float32), provenance.frames, provenance.origin, (0, parent.view), addresses
+    )
 
 
 def _from_hero(plates: Plates, at: ViewFrame, box: Box, others: list[Candidate]) -> list[Candidate]:
@@ -161,6 +165,7 @@ def _piece(
     provenance.confidence[provenance.origin == Origin.INVENTED] = 0
     if missing.any():
         plate = _invented(plates, at, box, Cutout(plate, known), missing, addresses)
+    remove_specks(plate, luma(area.perceptual(plate)), ~hole, provenance)
     return plate, provenance, addresses
 
 

@@ -51,17 +51,12 @@ class Enclosure(NamedTuple):
             return np.ones(box.shape, bool)
 
         def distance_to(points: np.ndarray) -> np.ndarray:
-            x, y = (np.rint(points[_within(box, points)]).astype(int) - box.origin).T
+            x, y = (np.rint(points[box.holds(points)]).astype(int) - box.origin).T
             elsewhere = np.ones(box.shape, np.uint8)
             elsewhere[y, x] = 0
             return cv2.distanceTransform(elsewhere, cv2.DIST_L2, 3)
 
         return distance_to(np.vstack([self.rim, layers.points[is_own]])) <= distance_to(layers.points[is_other])
-
-
-def _within(box: Box, points: np.ndarray) -> np.ndarray:
-    x, y = points.T
-    return (x >= box.x0) & (x <= box.x1 - 1) & (y >= box.y0) & (y <= box.y1 - 1)
 
 
 @stage
@@ -76,7 +71,7 @@ def _rim(plates: Plates, at: ViewFrame, way: int) -> tuple[np.ndarray, np.ndarra
 
 def _rim_near(plates: Plates, at: ViewFrame, way: int, box: Box, step: int) -> tuple[np.ndarray, np.ndarray]:
     places, membership = _rim(plates, at, way)
-    near = _within(box.grown(2 * TUNING.rim * step), places)
+    near = box.grown(2 * TUNING.rim * step).holds(places)
     return places[near], membership[near]
 
 

@@ -10,131 +10,140 @@ from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.bridging import bridged
 from twinplate.core.fill.auto.candidates import Candidate, FillArea, tamed
 from twinplate.core.fill.auto.chains import link
+from twinplate.core.fill.auto.depth import disparity_from_other_eye, hidden_disparity
 from twinplate.core.fill.auto.enclosure import is_stuck
-from twinplate.core.fill.auto.exposure import lights
+from twinplate.core.fill.auto.fetching import pulled
 from twinplate.core.fill.auto.layers import along_layers, false_matches
 from twinplate.core.fill.auto.momentum import with_momentum
 from twinplate.core.fill.auto.visibility import LOST, OCCLUDED, RING, Hop, Matches
+from twinplate.core.fill.auto.world import across_eyes, through_world
 from twinplate.core.fill.matching import like_this_eye
-from twinplate.core.fill.pixels.sampling import sample
 from twinplate.core.fill.plates import Plates
-from twinplate.core.fill.sources import source
-from twinplate.core.geometry import dilated
+from twinplate.core.geometry import dilated, square
 from twinplate.core.media.patch import Origin
-from twinplate.core.motion.tracks import groups
 
 
 class Gathering(NamedTuple):
-    age_power: float = 0.8
-    """A source counts less by this power of its distance in frames. Clean frames take 1, so that two blend evenly."""
-    other_light_weight: float = 0.1
-    """Of a source beyond a jump in the light. A bright one may have clipped, and a dim one is mostly noise."""
+    """Chains, momentum and the other eye have a weight of 1."""
+
     background_weight: float = 0.8
-    """Of the background layer, whose plane is only roughly right. Chains, momentum and the other eye count 1."""
+    """Of the background layer, whose plane is only roughly right."""
     foreground_weight: float = 2.0
     """So much is added for a layer in front, which hides whatever the others found."""
+    world_weight: float = 2
+    """Of what is reprojected from this eye. From the other, whose colour may differ, it is 1."""
+    shown_whole: float = 0.9
+    """If the other eye shows this share of a hole, its depth is sought from there."""
     momentum_beyond: int = 4
     """Momentum seeks sources only so many frames beyond the last that the chains needed, to save time."""
     momentum_alone: int = 4
     """Frames. Where no chain ever brings a pixel into view, a limb that flew in is no guide for longer."""
+    brief: int = 3
+    """Frames. What momentum finds is bridged too if it is typically this near. From farther, that gains nothing."""
 
 
 TUNING = Gathering()
 
 
-def pulled(plates: Plates, matches: Matches, wanted: np.ndarray, start: ViewFrame, way: int) -> Candidate:
-    """The wanted pixels' sources, which lie so many steps from `start`; with a `way` of 0, in that picture itself."""
-    channels = plates.extent.channels
-    # Whole pixels and whole positions index quicker than rows of numbers.
-    places = matches.places.view(np.complex64).ravel()
-    pixels = np.zeros(wanted.size, f"V{4 * channels}")
-    weight = np.zeros(wanted.size, np.float32)
-    frames = np.zeros(wanted.size, np.int32)
-    origin = np.full(wanted.size, Origin.THIS_EYE if way else Origin.OTHER_EYE, np.uint8)
-    seen = np.flatnonzero(wanted & (matches.steps > 0))
-    by_step = groups(matches.steps.ravel()[seen])
-    by_distance = lights(plates, start, way, max(by_step, default=0) if way else 0)
-    for step, members in by_step.items():
-        at = start.later(way * step)
-        here = seen[members]
-        picture = source(plates, at)
-        found = sample(picture.pixels, places[here, None].view(np.float32), picture.hidden, plates.tone)
-        light = by_distance[min(step, len(by_distance) - 1)]
-        light.apply(found)
-        real = ~np.isnan(found[:, 0])  # A place that was enlarged from a coarser grid may land in the hole.
-        here = here[real]
-        pixels[here] = found.view(pixels.dtype).ravel()[real]
-        frames[here] = way * step
-        if plates.clean_frame(at):
-            weight[here] = 1 / step
-            origin[here] = Origin.CLEAN_FRAME
-        else:
-            weight[here] = 1 / step**TUNING.age_power
-        if light.curve:
-            weight[here] *= TUNING.other_light_weight
-    shape = wanted.shape
-    values = pixels.view(np.float32).reshape(*shape, channels)
-    later = frames.reshape(shape)
-    eye = np.full(shape, not way, np.float32)
-    addresses = cv2.merge([matches.places - matches.box.grid(), later.astype(np.float32), eye])
-    return Candidate(values, weight.reshape(shape), later, origin.reshape(shape), way, addresses)
+class _Search(NamedTuple):
+    """For the sources of one piece of a hole."""
+
+    plates: Plates
+    at: ViewFrame
+    area: FillArea
+    hole: np.ndarray
+    wanted: np.ndarray
+    """The hole with its ring."""
+    stuck: bool
+
+    def chained(self, way: int, chain: Hop) -> Matches:
+        matches = chain.over(self.area.box)
+        matches.steps[false_matches(self.plates, self.at, way, matches, stuck=self.stuck)] = LOST
+        return matches
+
+    def pulled(self, way: int, matches: Matches, view: str = "") -> Candidate:
+        return pulled(self.plates, matches, self.wanted, self.at, way, view or self.at.view)
+
+    def by_momentum(self, way: int, chained: Matches, revealed: np.ndarray) -> Candidate:
+        unfinished = (chained.steps[self.hole] == OCCLUDED).any()
+        longest = None if unfinished else TUNING.momentum_beyond + chained.steps.max()
+        coasting = with_momentum(self.plates, self.at, way, self.area.box, longest)
+        credible = revealed | (coasting.steps <= TUNING.momentum_alone)
+        if self.stuck:
+            credible &= ~false_matches(self.plates, self.at, way, coasting, stuck=True)
+        coasting.steps[~credible] = LOST
+        return self.pulled(way, coasting)
+
+    def by_layers(self, way: int) -> Candidate:
+        layered, in_front = along_layers(self.plates, self.at, way, self.area.box, stuck=self.stuck)
+        worth = TUNING.background_weight + TUNING.foreground_weight * in_front
+        return _weighted(self.pulled(way, layered), worth)
+
+    def depth(self, across: Hop) -> tuple[np.ndarray | None, Matches]:
+        """The box's disparity if the rig's moves can tell it, and the best way into the other eye."""
+        box = self.area.box
+        matches = across.over(box)
+        if (matches.steps[self.hole] > 0).mean() < TUNING.shown_whole:
+            return hidden_disparity(self.plates, self.at, matches), matches
+        disparity = disparity_from_other_eye(self.plates, self.at, matches)
+        return disparity, matches if disparity is None else across_eyes(self.plates, self.at, box, disparity)
+
+    def by_depth(self, way: int, disparity: np.ndarray, view: str) -> Candidate:
+        matches = through_world(self.plates, self.at, way, self.area.box, disparity, self.wanted, view)
+        return _weighted(self.pulled(way, matches, view), TUNING.world_weight if view == self.at.view else 1)
+
+    def from_other_eye(self, other: ViewFrame, matches: Matches) -> Candidate:
+        eye = pulled(self.plates, matches, np.ones_like(self.hole), self.at, 0, other.view)
+        [eye], own, highlights = tamed([eye], self.area)
+        values = highlights.restored(like_this_eye(eye.values, eye.weight > 0, own.plate, own.known))
+        return _weighted(replace(eye, values=values), self.wanted)
+
+
+def _weighted(candidate: Candidate, factor: np.ndarray | float) -> Candidate:
+    return replace(candidate, weight=candidate.weight * factor)
 
 
 def _yielding(candidate: Candidate, painted: np.ndarray) -> Candidate:
     """Where the surface around a hole leads to a clean frame, footage that was found by another motion has no say."""
-    return replace(candidate, weight=candidate.weight * (~painted | (candidate.origin == Origin.CLEAN_FRAME)))
+    return _weighted(candidate, ~painted | (candidate.origin == Origin.CLEAN_FRAME))
 
 
-def _from_other_frames(
-    plates: Plates, at: ViewFrame, area: FillArea, hole: np.ndarray, chains: dict[int, Hop]
-) -> list[Candidate]:
-    stuck = is_stuck(plates, at, area.box)
-    wanted = dilated(hole, RING)
-    chained = {way: hop.over(area.box) for way, hop in chains.items()}
-    for way, matches in chained.items():
-        matches.steps[false_matches(plates, at, way, matches, stuck=stuck)] = LOST
+def _without_slivers(candidate: Candidate, hole: np.ndarray) -> Candidate:
+    """What a source has only in streaks and specks is mostly the edge of something else."""
+    present = (candidate.weight > 0) | ~hole
+    return _weighted(candidate, cv2.morphologyEx(present.view(np.uint8), cv2.MORPH_OPEN, square(1)))
+
+
+def _from_other_frames(search: _Search, chains: dict[int, Hop], disparity: np.ndarray | None) -> list[Candidate]:
+    chained = {way: search.chained(way, chain) for way, chain in chains.items()}
     revealed = np.any([matches.steps > 0 for matches in chained.values()], axis=0)
-    candidates = []
-    by_chain = []
-    by_momentum = []
-    for way, matches in chained.items():
-        by_chain.append(pulled(plates, matches, wanted, at, way))
-
-        unfinished = (matches.steps[hole] == OCCLUDED).any()
-        longest = None if unfinished else TUNING.momentum_beyond + matches.steps.max()
-        coasting = with_momentum(plates, at, way, area.box, longest)
-        credible = revealed | (coasting.steps <= TUNING.momentum_alone)
-        if stuck:
-            credible &= ~false_matches(plates, at, way, coasting, stuck=True)
-        by_momentum.append(pulled(plates, coasting, wanted & credible, at, way))
-
-        layered, in_front = along_layers(plates, at, way, area.box, stuck=stuck)
-        by_layer = pulled(plates, layered, wanted, at, way)
-        worth = TUNING.background_weight + TUNING.foreground_weight * in_front
-        candidates.append(replace(by_layer, weight=by_layer.weight * worth))
+    by_chain = [search.pulled(way, matches) for way, matches in chained.items()]
+    by_momentum = [search.by_momentum(way, matches, revealed) for way, matches in chained.items()]
+    if disparity is None:
+        rigid = [search.by_layers(way) for way in chains]
+    else:
+        rigid = [search.by_depth(way, disparity, view) for way in chains for view in search.plates.extent.views]
     painted = np.any([one.origin == Origin.CLEAN_FRAME for one in by_chain], axis=0)
     if painted.any():
-        candidates = [_yielding(one, painted) for one in candidates]
+        rigid = [_yielding(one, painted) for one in rigid]
         by_momentum = [_yielding(one, painted) for one in by_momentum]
-    for pair in (by_chain, by_momentum):
-        candidates += bridged(pair[0], pair[1], area) if len(pair) == 2 else pair
-    return candidates
-
-
-def _from_other_eye(plates: Plates, at: ViewFrame, area: FillArea, hole: np.ndarray) -> list[Candidate]:
-    candidates = []
-    for other in plates.extent.other_eyes(at):
-        if across := link(plates, at, other):
-            eye = pulled(plates, across.over(area.box), np.ones_like(hole), other, 0)
-            [eye], own, highlights = tamed([eye], area)
-            values = highlights.restored(like_this_eye(eye.values, eye.weight > 0, own.plate, own.known))
-            candidates.append(replace(eye, values=values, weight=eye.weight * dilated(hole, RING)))
-    return candidates
+    if disparity is None and len(chains) == 2:  # Depth has done what bridging would.
+        by_chain = bridged(by_chain[0], by_chain[1], search.area)
+        if all(np.median(abs(one.frames[search.hole])) <= TUNING.brief for one in by_momentum):
+            by_momentum = bridged(by_momentum[0], by_momentum[1], search.area)
+    return rigid + by_chain + by_momentum
 
 
 def gathered(
     plates: Plates, at: ViewFrame, area: FillArea, hole: np.ndarray, chains: dict[int, Hop]
 ) -> list[Candidate]:
     """All that have anything for a hole in an area, given its chains backwards (-1) and forwards (1)."""
-    candidates = _from_other_frames(plates, at, area, hole, chains) + _from_other_eye(plates, at, area, hole)
+    search = _Search(plates, at, area, hole, dilated(hole, RING), is_stuck(plates, at, area.box))
+    disparity = None
+    beside = []
+    for other in plates.extent.other_eyes(at):
+        if across := link(plates, at, other):
+            disparity, matches = search.depth(across)
+            beside.append(search.from_other_eye(other, matches))
+    candidates = (_without_slivers(one, hole) for one in _from_other_frames(search, chains, disparity) + beside)
     return [candidate for candidate in candidates if candidate.weight[hole].any()]

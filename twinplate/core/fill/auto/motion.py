@@ -23,9 +23,13 @@ def _around_holes(plates: Plates, pictures: Iterable[ViewFrame]) -> Box | None:
 def _corners(plates: Plates, at: ViewFrame, to: ViewFrame) -> CornerPairs:
     """They serve the way back too."""
     beyond = [at.later(-1), to.later(1)] if at.view == to.view else []
-    box = _around_holes(plates, [at, to, *beyond])
-    assert box
+    box = _around_holes(plates, [at, to, *beyond]) or plates.extent.box
     return corners_around(visible(plates, at), visible(plates, to), box, plates.tone)
+
+
+def corner_pairs(plates: Plates, at: ViewFrame, to: ViewFrame) -> CornerPairs:
+    """Well around the pictures' holes, or everywhere if they have none."""
+    return _corners(plates, at, to) if at < to else _corners(plates, to, at).reversed()
 
 
 @stage
@@ -34,7 +38,7 @@ def motion_field(plates: Plates, at: ViewFrame, to: ViewFrame) -> MotionField | 
     stereo = at.view != to.view
     if not (box := _around_holes(plates, [at] if stereo else [at.later(-1), at, at.later(1)])):
         return None
-    corners = _corners(plates, at, to) if at < to else _corners(plates, to, at).reversed()
+    corners = corner_pairs(plates, at, to)
     return completed_motion(visible(plates, at), visible(plates, to), box, plates.tone, corners, stereo=stereo)
 
 

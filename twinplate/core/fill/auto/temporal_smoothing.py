@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.auto import fusion
+from twinplate.core.fill.auto import verdicts
 from twinplate.core.fill.auto.candidates import mean_square
 from twinplate.core.fill.auto.chains import link
 from twinplate.core.fill.auto.composition import composed
@@ -69,9 +69,9 @@ def _need(patch: Patch, own: _Reduced) -> np.ndarray:
 
 def _expected_error(patch: Patch, window: AnalysisWindow) -> np.ndarray:
     """What moves by itself under the hole is not where a neighbour has it, and a sure pixel must not fade for that."""
-    error = fusion.expected_error(window.reduced(patch.provenance.confidence))
+    error = verdicts.expected_error(window.reduced(patch.provenance.confidence))
     from_other_eye = window.any_of(patch.provenance.origin == Origin.OTHER_EYE)
-    return np.where(from_other_eye, np.minimum(error, fusion.TUNING.unchecked_error**2), error)
+    return np.where(from_other_eye, np.minimum(error, verdicts.TUNING.unchecked_error**2), error)
 
 
 def _neighbours(plates: Plates, at: ViewFrame) -> dict[ViewFrame, float]:

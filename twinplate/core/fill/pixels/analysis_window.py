@@ -53,6 +53,12 @@ class AnalysisWindow(Struct, frozen=True):
             return crop
         return cv2.resize(crop, self.shape[::-1], interpolation=cv2.INTER_AREA).reshape(*self.shape, *crop.shape[2:])
 
+    def sampled(self, crop: np.ndarray) -> np.ndarray:
+        """Like `reduced`, but one pixel stands for each block, which keeps the strength of the finest detail."""
+        crop = crop[: self.box.size[1], : self.box.size[0]]
+        small = cv2.resize(crop, self.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        return small.reshape(*self.shape, *crop.shape[2:])
+
     def any_of(self, flags: np.ndarray) -> np.ndarray:
         """Whether each of its pixels covers a true one of an array that starts at the box's corner."""
         return self.reduced(flags * np.uint16(65535)) > 0
