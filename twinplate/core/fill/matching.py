@@ -134,7 +134,7 @@ def regrained(
     values: np.ndarray, covariance: np.ndarray, size: float, seed: list[int], amount: float = 1
 ) -> np.ndarray:
     """With fresh grain, as `grain_of` measured it, in place of whatever frozen or averaged grain they brought along."""
-    noise = blurred(np.random.default_rng(seed).standard_normal(values.shape, np.float32), size)
+    noise = blurred(np.random.default_rng(seed).random(values.shape, np.float32) - 0.5, size)
     strengths, directions = np.linalg.eigh(covariance)
     mixing = directions * np.sqrt(strengths.clip(0)) / (noise[::2].std() + 1e-9)
     noise = cv2.transform(noise, mixing).reshape(values.shape)

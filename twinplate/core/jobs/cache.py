@@ -29,6 +29,8 @@ from twinplate.core.files import atomic
 
 ALIGNMENT = 64
 ABANDONED_SECONDS = 3600
+_HOLDING_NO_FILE: dict[str, Any] = {} if os.name == "nt" else {"trackfd": False}
+"""Elsewhere than on Windows, a process may have only a few hundred open."""
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _UNREADABLE = OSError, ValueError, zstd.ZstdError
 
@@ -70,6 +72,11 @@ def digest(value: object) -> str:
     return _hash(_pieces(value))
 
 
+def size_of(value: object) -> int:
+    """The bytes that a value from the cache takes."""
+    return sum(map(len, _pieces(value)))
+
+
 _verified = LRUCache[tuple[Path, int], bool](8192)
 """The files, each as written at some time, that are known to have the hash that they are named by."""
 _verified_lock = threading.Lock()
@@ -83,7 +90,7 @@ def _mapped(path: Path) -> mmap.mmap:
     """Raises one of `_UNREADABLE` if the file is gone or damaged."""
     with path.open("rb") as file:
         version = path, os.fstat(file.fileno()).st_mtime_ns
-        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ, **_HOLDING_NO_FILE)
     with suppress(OSError):  # What was used last is evicted last.
         os.utime(path, ns=(time.time_ns(), version[1]))
     if version not in _verified and _hash([_unpacked(data)]) != path.name:

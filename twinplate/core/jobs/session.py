@@ -4,7 +4,6 @@ Each result is stored with a trace: the calls that it made and the digest of eac
 calls still give those digests, so a result that comes out unchanged stops an edit from spreading.
 """
 
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,17 +16,16 @@ from msgspec import DecodeError, Raw, Struct, msgpack
 
 from twinplate.core.errors import CacheMiss, Cancelled, Fault
 from twinplate.core.files import atomic, reporting
-from twinplate.core.jobs.cache import Cache, digest
+from twinplate.core.jobs.cache import Cache, digest, size_of
 from twinplate.core.jobs.tasks import TASKS, Call, Deferred, JobWork, Work
 from twinplate.core.jobs.version import code_version
 
 LOAD_ATTEMPTS = 5
 TRACES_KEPT = 6
 """Per call, so that undo finds its results again."""
-VALUES_HELD = 36 if sys.platform == "darwin" else 200
-"""Each holds a file open. macOS allows a process 256, and Linux 1024."""
-SPARSE_VALUES_HELD = 16
-"""Each takes memory of its own."""
+VALUES_HELD = 1500
+"""A fill reads about so many. They are mapped, and take no memory of their own."""
+SPARSE_BYTES_HELD = 32 * 2**20
 
 
 class Read(Struct, array_like=True):
@@ -64,7 +62,7 @@ class Session[World]:
         self._digests: dict[Call, str] = {}
         self._unknown: set[Call] = set()
         self._values = LRUCache[Call, Any](VALUES_HELD)
-        self._sparse_values = LRUCache[Call, Any](SPARSE_VALUES_HELD)
+        self._sparse_values = LRUCache[str, Any](SPARSE_BYTES_HELD, size_of)
         self._lock = threading.Lock()
 
     def work(self) -> JobWork[World]:
@@ -77,13 +75,14 @@ class Session[World]:
 
     def answer(self, call: Call) -> tuple[Any, str]:
         """A call's value and digest."""
-        held = self._sparse_values if call.task.is_sparse else self._values
+        if call.task.is_sparse:
+            return self._unpack(call), self._digests[call]
         with self._lock:
-            if call in held:
-                return held[call], self._digests[call]
+            if call in self._values:
+                return self._values[call], self._digests[call]
         value = self._observe(call) if call.task.is_fact else self._load(call)
         with self._lock:
-            held[call] = value
+            self._values[call] = value
         return value, self._digests[call]
 
     def known(self, call: Call) -> str | None:
@@ -94,6 +93,16 @@ class Session[World]:
     def _observe(self, call: Call) -> Any:
         value = call.task.function(self._world, *call.args)
         self._digests[call] = digest(value.stamp if isinstance(value, Deferred) else value)
+        return value
+
+    def _unpack(self, call: Call) -> Any:
+        """Sparse values are held by digest, since several tasks often hand on the same one."""
+        self._settle(call, may_run=True)
+        with self._lock, suppress(KeyError):
+            return self._sparse_values[self._digests[call]]
+        value = self._load(call)
+        with self._lock, suppress(ValueError):  # It is too large to hold.
+            self._sparse_values[self._digests[call]] = value
         return value
 
     def _load(self, call: Call) -> Any:

@@ -61,7 +61,7 @@ class Sweeping(NamedTuple):
 TUNING = Sweeping()
 
 _FIRST, _LOOKS, _COST = range(3)
-"""What is tallied for each trial: the grey that was seen first, how often it was seen, and by how much that differed."""
+"""What is tallied for each trial: the first grey that was seen, how many were, and by how much they differed."""
 
 
 @kernel
@@ -122,8 +122,8 @@ def _views(plates: Plates, at: ViewFrame) -> list[tuple[ViewFrame, np.ndarray]]:
 
 def _tally(plates: Plates, at: ViewFrame, points: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     tally = np.zeros((len(points), len(offsets), 3), np.float32)
-    low = points.min(axis=0) + (0, 0, offsets[0])
-    high = points.max(axis=0) + (0, 0, offsets[-1])
+    low = np.add(points.min(axis=0), (0, 0, offsets[0]))
+    high = np.add(points.max(axis=0), (0, 0, offsets[-1]))
     corners = np.where(np.indices((2, 2, 2)).reshape(3, -1).T, low, high)
     frame = plates.extent.box
     for there, to_view in _views(plates, at):

@@ -13,6 +13,7 @@ from msgspec.structs import astuple
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.addresses import EYE, FRAMES, SHIFT
 from twinplate.core.fill.auto.candidates import mean_square
+from twinplate.core.fill.auto.fetching import as_items
 from twinplate.core.fill.auto.visibility import Hop, places_over
 from twinplate.core.fill.holes import pieces
 from twinplate.core.fill.invention.guide import mean_nearby
@@ -74,13 +75,12 @@ def _fetched(
 ) -> np.ndarray:
     """Values over a window's box, from the addresses at its wanted pixels; NaN where there are none."""
     places = window.grid() + window.step * addresses[SHIFT]
-    places = places_over(window, places, window.box).view(np.complex64).ravel()
+    places = places_over(window, places, window.box).reshape(-1, 2)
     pictures = (2 * addresses[FRAMES] + addresses[EYE]).astype(np.int32)
     first = pictures.min()
     by_pixel = _repeated(pictures - first, window.step).ravel()
     indices = np.flatnonzero(_repeated(wanted, window.step))
     values = np.full((*window.box.shape, plates.extent.channels), np.nan, np.float32)
-    pixels = values.reshape(-1, values.shape[2]).view(f"V{values.shape[2] * values.itemsize}").ravel()
     for number, members in groups(by_pixel[indices]).items():
         frames, is_other_eye = divmod(int(first + number), 2)
         there = at.later(frames)
@@ -89,8 +89,8 @@ def _fetched(
         # What was invented outside the sources took after its own picture.
         picture = source(plates, there) if is_source(plates, there) else visible(plates, there)
         here = indices[members]
-        found = sample(picture.pixels, places[here, None].view(np.float32), picture.hidden, plates.tone)
-        pixels[here] = found.view(pixels.dtype).ravel()
+        found = sample(picture.pixels, places.take(here, axis=0), picture.hidden, plates.tone)
+        as_items(values)[here] = as_items(found)
     return values
 
 

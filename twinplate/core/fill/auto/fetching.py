@@ -60,7 +60,7 @@ def _filtered(picture: Masked, places: np.ndarray, zoom: float, tone: Tone) -> n
 
 
 def pulled(plates: Plates, matches: Matches, wanted: np.ndarray, at: ViewFrame, way: int, view: str) -> Candidate:
-    """The wanted pixels' sources in one eye, so many steps one way from this frame; with a `way` of 0, in this frame."""
+    """The wanted pixels' sources in one eye, so many steps one way in time; with a `way` of 0, in this frame."""
     start = at.in_view(view)
     grid = matches.box.grid()
     values = np.zeros((*wanted.shape, plates.extent.channels), np.float32)

@@ -35,6 +35,8 @@ class FlowCompletion(NamedTuple):
     """Pixels of a window by which the flow may leave the background's plane and still find its target."""
     error_side: int = 5
     """Matching errors are averaged over such a square, as single pixels are noisy."""
+    layer_spacing: int = 2
+    """Layers are told apart at one pixel in so many each way."""
     least_seen: float = 0.1
     """The share of that square which must be visible for its error to mean anything."""
 
@@ -131,10 +133,10 @@ def corners_around(start: Masked, end: Masked, box: Box, tone: Tone) -> CornerPa
     return CornerPairs(transform(window.to_frame, points), transform(window.to_frame, moved), window.step, cut, jumps)
 
 
-def _local_miss(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _local_miss(first: np.ndarray, second: np.ndarray, side: int) -> np.ndarray:
     miss = np.abs(second - first)
     seen = np.isfinite(miss)
-    square = TUNING.error_side, TUNING.error_side
+    square = side, side
     total = cv2.blur(np.where(seen, miss, 0), square)
     share = cv2.blur(seen.astype(np.float32), square)
     return np.where(share > TUNING.least_seen, total / (share + 1e-6), np.nan)
@@ -162,24 +164,32 @@ def completed_motion(
         start, end = equally_lit(start, end)
     first = _grey_or_nan(window, start, tone)
     second = _grey_or_nan(end_window, end, tone)
-    to_second = np.linalg.inv(end_window.to_frame) @ background
 
-    def warped(residual: np.ndarray) -> np.ndarray:
-        """The second picture, by a flow in the window's pixels and then by the background's plane."""
-        there = cv2.perspectiveTransform(grid + window.step * residual, to_second)
+    def warped(places: np.ndarray, plane: np.ndarray) -> np.ndarray:
+        """The second picture, where a plane takes places of the first."""
+        there = cv2.perspectiveTransform(places, np.linalg.inv(end_window.to_frame) @ plane)
         return cv2.remap(second, there, None, cv2.INTER_LINEAR, borderValue=np.nan)
 
-    def tried(residual: np.ndarray) -> Trial:
-        return Trial(residual * (window.step / layers.tolerance), _local_miss(first, warped(residual)))
+    def residual_of(plane: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """Its flow before the background's, in the window's pixels."""
+        return (cv2.perspectiveTransform(places, np.linalg.inv(background) @ plane) - places) / window.step
 
-    def residual_of(plane: np.ndarray) -> np.ndarray:
-        return (cv2.perspectiveTransform(grid, np.linalg.inv(background) @ plane) - grid) / window.step
-
-    rigid = [residual_of(plane) for plane in layers.planes]
-    residual = masked_flow(first, warped(rigid[0]), guesses=rigid[1:], stereo=stereo)
-    free = tried(residual)
-    flow = cv2.perspectiveTransform(grid + window.step * residual, background) - grid
-    membership = owners_of(first, [tried(own) for own in rigid], free)
-    return MotionField(
-        window, layers, membership, flow, np.nan_to_num(free.miss, nan=UNMATCHED), corners.cut, corners.light_jump
-    )
+    guesses = [residual_of(plane, grid) for plane in layers.planes[1:]]
+    residual = masked_flow(first, warped(grid, background), guesses=guesses, stereo=stereo)
+    before_plane = grid + window.step * residual
+    miss = _local_miss(first, warped(before_plane, background), TUNING.error_side)
+    flow = cv2.perspectiveTransform(before_plane, background) - grid
+    membership = np.ones(window.shape, np.uint8)
+    if not stereo:  # Nothing asks which layer a disparity belongs to.
+        some = np.s_[:: TUNING.layer_spacing, :: TUNING.layer_spacing]
+        places = grid[some].copy()
+        in_tolerances = window.step / layers.tolerance
+        side = math.ceil(TUNING.error_side / TUNING.layer_spacing)
+        trials = [
+            Trial(in_tolerances * residual_of(plane, places), _local_miss(first[some], warped(places, plane), side))
+            for plane in layers.planes
+        ]
+        owners = owners_of(first[some], trials, Trial(in_tolerances * residual[some], miss[some]))
+        membership = cv2.resize(owners, window.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    miss = np.nan_to_num(miss, nan=UNMATCHED)
+    return MotionField(window, layers, membership, flow, miss, corners.cut, corners.light_jump)

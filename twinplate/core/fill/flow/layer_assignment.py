@@ -3,7 +3,6 @@
 import itertools
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from twinplate.core.fill.pixels.membrane import spread
@@ -45,17 +44,9 @@ def _apart(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 def _smoothed_choice(excess: list[np.ndarray], evidence: np.ndarray, grey: np.ndarray) -> np.ndarray:
-    """Per pixel, the index of the least excess cost, once evidence has spread at half size between the edges."""
-    size = grey.shape[::-1]
-
-    def halved(plane: np.ndarray) -> np.ndarray:
-        return cv2.resize(plane.astype(np.float32), [-(-side // 2) for side in size], interpolation=cv2.INTER_AREA)
-
-    weight = halved(evidence)
-    means = cv2.merge([halved(part * evidence) / (weight + 1e-12) for part in excess])
-    guide = halved(np.nan_to_num(grey, nan=TUNING.hidden_grey))
-    smooth = spread(means, TUNING.evidence_weight * weight, guide[..., None], TUNING.edge)
-    return cv2.resize(smooth, size).argmin(axis=2)
+    """Per pixel, the index of the least excess cost, once evidence has spread between the edges."""
+    guide = np.nan_to_num(grey, nan=TUNING.hidden_grey)[..., None]
+    return spread(np.dstack(excess), TUNING.evidence_weight * evidence, guide, TUNING.edge).argmin(axis=2)
 
 
 def owners_of(grey: np.ndarray, layers: list[Trial], free: Trial) -> np.ndarray:
