@@ -129,6 +129,7 @@ def test_it_says_where_it_lost_hold_and_takes_corners_there(newcomer, tmp_path):
         artist.drag(corners(artist, 3)[index], corner)
     artist.settle()
     assert np.isfinite(artist.state.surface_mask.surface.errors).all()
+    assert "lost hold" not in artist.window.banner.text.text()
     expected = transform(turning(5) @ np.linalg.inv(turning(3)), WALL.corners[3] + 4)
     assert np.abs(corners(artist, 5) - expected).max() < 0.3
 

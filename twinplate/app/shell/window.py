@@ -119,6 +119,7 @@ class Window(QMainWindow):
         editor.viewer.zoomed.connect(lambda zoom: self.workspace.zoom.setText(f"  {100 * zoom:.0f} %"))
         editor.live.forecast_changed.connect(self.settings.predict)
         editor.live.outdated.connect(self._retract_forecast)
+        editor.surfacing.retracted.connect(self.banner.retract)
         editor.state.opened.connect(self._show_editor)
         editor.state.viewed.connect(self._follow_view)
         for signal in (editor.document.renamed, editor.document.history.indexChanged):

@@ -35,6 +35,8 @@ from twinplate.widgets.dialogs.path_field import ask_for_footage
 class Surfacing(QObject):
     ready = pyqtSignal()
     """Something that was just made can now be filled."""
+    retracted = pyqtSignal(str)
+    """A warning that no longer holds."""
 
     def __init__(
         self, window: QWidget, document: Document, jobs: BackgroundJobs, masking: Masking, say: Callable[[str], None]
@@ -48,6 +50,7 @@ class Surfacing(QObject):
         self._say = say
         self._asked: dict[str, Surface] = {}
         """By id, what each job was started on. One that was cancelled is not started again unasked."""
+        self._told: dict[str, str] = {}
         self._state.opened.connect(self._asked.clear)
         self._state.edited.connect(self._catch_up)
 
@@ -77,10 +80,16 @@ class Surfacing(QObject):
         if state.view.steady and state.view.steady[0] is asked.motion:
             state.change(steady=(tracked.motion, state.view.steady[1]))
         if mask := surfacing.surfaces_of(state.project).get(tracked.surface.id):
-            if loss := loss_of_hold(mask, state.shot):
-                notices.warning(f"{loss} Drag its corners there to correct it.")
+            self._tell_of_loss(tracked.surface.id, loss_of_hold(mask, state.shot))
             if mask.is_patch:
                 self.ready.emit()
+
+    def _tell_of_loss(self, surface_id: str, loss: str) -> None:
+        """In place of what was said of its last track."""
+        self.retracted.emit(self._told.pop(surface_id, ""))
+        if loss:
+            self._told[surface_id] = f"{loss} With the patch tool, drag its corners there to correct it."
+            notices.warning(self._told[surface_id])
 
     def track_again(self) -> None:
         if (mask := self._state.surface_mask) and mask.surface:
