@@ -54,6 +54,8 @@ class PatchMatching(NamedTuple):
     """Patches have strayed where they differ from the guide by so many interquartile ranges of the hole's rim."""
     least_stray: float = 0.02
     """And by this much more, however plain that is."""
+    stray_blur: float = 0.7
+    """Pixels. Enough to pass over grain, and too little to hide a streak."""
     self_similarity_rounds: int = 2
     """Only the commonest offsets are wanted, and they are found first."""
 
@@ -256,7 +258,7 @@ def _strayed(gap: Gap, guide: np.ndarray, made: np.ndarray) -> np.ndarray:
     rim = gap.values[dilated(gap.hole, 2) & gap.known]
     spread_of_rim = np.ptp(np.percentile(rim, (25, 75), axis=0), axis=0).max() if len(rim) else np.inf
     relief = cv2.morphologyEx(guide, cv2.MORPH_GRADIENT, square(TUNING.radius)).reshape(guide.shape)
-    excess = (np.abs(blurred(made - guide, TUNING.seam_blur)) - relief).max(axis=2)
+    excess = (np.abs(blurred(made - guide, TUNING.stray_blur)) - relief).max(axis=2)
     strayed = dilated(excess > TUNING.stray_spreads * spread_of_rim + TUNING.least_stray, 2 * TUNING.radius)
     return blurred(strayed.astype(np.float32), TUNING.seam_blur)
 
