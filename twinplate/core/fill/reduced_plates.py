@@ -18,9 +18,9 @@ from twinplate.core.media.pixels import Tone, to_float
 
 
 class Reducing(NamedTuple):
-    pixels: int = 640 * 360
+    pixels: int = 480 * 270
     """A reduced frame has at least so many."""
-    softening: float = 0.33
+    softening: float = 0.45
     """The blur before reducing, in reduced pixels. An aliased picture cannot be moved by part of a pixel."""
     depth: int = 12
     """In reduced pixels. A hole that is nowhere so deep is cheap anyway, and is filled more exactly at full size."""

@@ -35,7 +35,7 @@ class Sweeping(NamedTuple):
 
     hidden: Sweep = Sweep(spacing=2, blur=2.6, reach=0.7, departure_cost=0.4)
     """Cautious, since wrong depths can lead to pictures that agree."""
-    in_view: Sweep = Sweep(spacing=1, blur=1.2, reach=1, departure_cost=0.1)
+    in_view: Sweep = Sweep(spacing=1, blur=1.6, reach=1, departure_cost=0.3)
     """Fine and bold, since they must agree with the pixel itself."""
     guess_blur: float = 3
     """Pixels of a window. The guess's own ripples would be a poor slope to sweep along."""
@@ -52,7 +52,7 @@ class Sweeping(NamedTuple):
     """All larger differences are something else that was passing."""
     unseen_cost: float = 6
     """What a depth costs if no two pictures show it."""
-    softness: float = 0.35
+    softness: float = 0.7
     """Trials whose costs differ by less are averaged, which finds the depths between them."""
     sure_doubt: float = 0.2
     """A depth whose likely trials have this variance, in steps, is held half as firmly against its neighbours."""

@@ -38,7 +38,7 @@ class Enlarging(NamedTuple):
     """Coarser than this, a source differs from the reduced fill only in its light, which leaves its detail good."""
     tolerance: float = 0.03
     """A source that differs by so much in between keeps half of its detail, which belongs to something else."""
-    seam_tolerance: float = 0.012
+    seam_tolerance: float = 0.03
     """The same where two sources meet, since a step between them is no detail at all."""
     seam: float = 1
     """Neighbours whose sources lie farther apart than this, or in different pictures, meet at a seam."""

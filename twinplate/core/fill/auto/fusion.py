@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from twinplate.core.fill.auto.addresses import own_addresses
-from twinplate.core.fill.auto.candidates import Candidate, FillArea, local_mean, tamed
+from twinplate.core.fill.auto.candidates import Candidate, FillArea, local_mean, mean_square, tamed
 from twinplate.core.fill.auto.verdicts import TUNING as JUDGING
 from twinplate.core.fill.auto.verdicts import from_ring, on_ring, ring_errors, verdicts
 from twinplate.core.fill.auto.visibility import RING
@@ -27,10 +27,14 @@ class Fusion(NamedTuple):
     """A gap whose next neighbours are filled by this share is a crack, and takes their mean."""
     detail_blur: float = 1
     """What this blur removes is the fine detail, which a mean of the sources would lose."""
-    detail_power: int = 12
+    detail_power: int = 8
     """The power of the weights that chooses that detail."""
     choice_blur: float = 1.5
     """Those weights are blurred so much, or sources would take turns pixel by pixel, in a stipple."""
+    strength_blur: float = 2
+    """Details that differ cancel when they are mixed. Their strength is measured over so much, and given back."""
+    most_given_back: float = 2
+    """As a factor."""
     light_pull: float = 0.3
     """How firmly the correction of light keeps to the ring."""
     light_outlier: float = 25
@@ -85,13 +89,19 @@ def _detail_shares(smooth: np.ndarray) -> np.ndarray:
     return _shares(np.array([cv2.pow(own, TUNING.detail_power) for own in relative]))
 
 
-def _in_two_bands(candidates: list[Candidate], mean: np.ndarray, shares: np.ndarray, blur: float) -> np.ndarray:
-    """The mean's coarse picture, with the candidates' fine detail in these shares."""
-    result = blurred(mean, blur)
+def _detail(candidates: list[Candidate], mean: np.ndarray, shares: np.ndarray, step: int) -> np.ndarray:
+    """The candidates' fine detail in these shares, as strong as they have it."""
+    mixed = np.zeros_like(mean)
+    power = np.zeros(mean.shape[:2], np.float32)
     for candidate, share in zip(candidates, shares, strict=True):
         values = chosen(candidate.weight > 0, candidate.values, mean)
-        add_weighted(result, share, values - blurred(values, blur))
-    return result
+        own = values - blurred(values, TUNING.detail_blur * step)
+        add_weighted(mixed, share, own)
+        power += share * mean_square(own)
+    wanted, left = (blurred(one, TUNING.strength_blur * step) for one in (power, mean_square(mixed)))
+    gain = np.sqrt(wanted / (left + np.float32(1e-12))).clip(1, TUNING.most_given_back)
+    add_weighted(mixed, gain - 1, mixed)
+    return mixed
 
 
 def fused(candidates: list[Candidate], area: FillArea) -> Fused:
@@ -125,7 +135,7 @@ def fused(candidates: list[Candidate], area: FillArea) -> Fused:
         copy_where(~filled, mean_nearby(mean, filled, step), mean)
         found |= ~area.known & (blurred(filled.astype(np.float32), 1) > TUNING.crack_solidity)
 
-    result = _in_two_bands(candidates, mean, _detail_shares(smooth), TUNING.detail_blur * step)
+    result = blurred(mean, TUNING.detail_blur * step) + _detail(candidates, mean, _detail_shares(smooth), step)
     if len(ring):
         result += _light(result, ring, area)
     return Fused(highlights.restored(result), found, provenance, addresses)

@@ -26,7 +26,7 @@ class TemporalSmoothing(NamedTuple):
     """A pixel whose own source is fewer frames away than this has less to learn from its neighbours."""
     other_eye_weight: float = 3
     """How much the other eye counts in the hero eye. It has heard the hero already."""
-    leeway: float = 6
+    leeway: float = 12
     """A neighbour counts half where it differs by so many times the square error that is expected of the pixel."""
     greatest_gain: float = 4
     """Each picture has its own light, which is matched up to this ratio."""
