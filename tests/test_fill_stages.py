@@ -8,16 +8,16 @@ from footage import pan, psnr, quantised, square, texture
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.bridging import bridged
 from twinplate.core.fill.auto.candidates import Candidate, FillArea
-from twinplate.core.fill.auto.chains import chain, link
 from twinplate.core.fill.auto.composition import composed
 from twinplate.core.fill.auto.exposure import lights
 from twinplate.core.fill.auto.fusion import fused
 from twinplate.core.fill.auto.grain import measured_grain
-from twinplate.core.fill.auto.layers import along_layers
-from twinplate.core.fill.auto.momentum import with_momentum
-from twinplate.core.fill.auto.motion import motion_field, unbroken_motion
+from twinplate.core.fill.auto.routes.chains import chain, link
+from twinplate.core.fill.auto.routes.layers import along_layers
+from twinplate.core.fill.auto.routes.momentum import with_momentum
+from twinplate.core.fill.auto.routes.motion import motion_field, unbroken_motion
+from twinplate.core.fill.auto.routes.visibility import LOST, OCCLUDED, visibility
 from twinplate.core.fill.auto.temporal_smoothing import smoothing
-from twinplate.core.fill.auto.visibility import LOST, OCCLUDED, visibility
 from twinplate.core.fill.engines import ENGINES
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.plates import ArrayPlates

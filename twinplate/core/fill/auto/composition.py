@@ -11,14 +11,14 @@ from msgspec.structs import astuple
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.addresses import forwarded, own_addresses
 from twinplate.core.fill.auto.candidates import Candidate, FillArea
-from twinplate.core.fill.auto.chains import HOLE_MARGIN, chain, hop, link, stride_at
-from twinplate.core.fill.auto.enclosure import enclosure_of
 from twinplate.core.fill.auto.exposure import curve_to
 from twinplate.core.fill.auto.fusion import fused
 from twinplate.core.fill.auto.gathering import gathered
-from twinplate.core.fill.auto.motion import light_jumps_at
+from twinplate.core.fill.auto.routes.chains import HOLE_MARGIN, chain, hop, link, stride_at
+from twinplate.core.fill.auto.routes.enclosure import enclosure_of
+from twinplate.core.fill.auto.routes.motion import light_jumps_at
+from twinplate.core.fill.auto.routes.visibility import OCCLUDED, Hop, Matches
 from twinplate.core.fill.auto.specks import remove_specks
-from twinplate.core.fill.auto.visibility import OCCLUDED, Hop, Matches
 from twinplate.core.fill.holes import pieces, surroundings
 from twinplate.core.fill.invention.inventor import invention
 from twinplate.core.fill.light_jumps import LightCurve

@@ -6,10 +6,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.auto.chains import chain, link
 from twinplate.core.fill.auto.composition import composed
 from twinplate.core.fill.auto.enlarging import enlarged
 from twinplate.core.fill.auto.grain import measured_grain
+from twinplate.core.fill.auto.routes.chains import chain, link
 from twinplate.core.fill.auto.temporal_smoothing import smoothing
 from twinplate.core.fill.engine import Engine, Preparation, Unseen
 from twinplate.core.fill.matching import regrained

@@ -14,7 +14,7 @@ from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.addresses import EYE, FRAMES, SHIFT
 from twinplate.core.fill.auto.candidates import mean_square
 from twinplate.core.fill.auto.fetching import as_items
-from twinplate.core.fill.auto.visibility import Hop, places_over
+from twinplate.core.fill.auto.routes.visibility import Hop, places_over
 from twinplate.core.fill.holes import pieces
 from twinplate.core.fill.invention.guide import mean_nearby
 from twinplate.core.fill.matching import blurred

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.auto.motion import motion_field
-from twinplate.core.fill.auto.visibility import occluder, visibility
+from twinplate.core.fill.auto.routes.motion import motion_field
+from twinplate.core.fill.auto.routes.visibility import occluder, visibility
 from twinplate.core.fill.light_jumps import LightCurve, light_curve
 from twinplate.core.fill.pixels.sampling import sample
 from twinplate.core.fill.plates import Plates

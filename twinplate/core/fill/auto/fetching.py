@@ -8,7 +8,7 @@ import numpy as np
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.candidates import Candidate
 from twinplate.core.fill.auto.exposure import lights
-from twinplate.core.fill.auto.visibility import Matches
+from twinplate.core.fill.auto.routes.visibility import Matches
 from twinplate.core.fill.pixels.sampling import sample
 from twinplate.core.fill.plates import Masked, Plates
 from twinplate.core.fill.sources import source

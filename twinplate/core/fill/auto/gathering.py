@@ -9,14 +9,14 @@ import numpy as np
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.bridging import bridged
 from twinplate.core.fill.auto.candidates import Candidate, FillArea, tamed
-from twinplate.core.fill.auto.chains import link
-from twinplate.core.fill.auto.depth import disparity_from_other_eye, hidden_disparity
-from twinplate.core.fill.auto.enclosure import is_stuck
 from twinplate.core.fill.auto.fetching import pulled
-from twinplate.core.fill.auto.layers import along_layers, false_matches
-from twinplate.core.fill.auto.momentum import with_momentum
-from twinplate.core.fill.auto.visibility import LOST, OCCLUDED, RING, Hop, Matches
-from twinplate.core.fill.auto.world import across_eyes, through_world
+from twinplate.core.fill.auto.routes.chains import link
+from twinplate.core.fill.auto.routes.depth import disparity_from_other_eye, hidden_disparity
+from twinplate.core.fill.auto.routes.enclosure import is_stuck
+from twinplate.core.fill.auto.routes.layers import along_layers, false_matches
+from twinplate.core.fill.auto.routes.momentum import with_momentum
+from twinplate.core.fill.auto.routes.visibility import LOST, OCCLUDED, RING, Hop, Matches
+from twinplate.core.fill.auto.routes.world import across_eyes, through_world
 from twinplate.core.fill.matching import like_this_eye
 from twinplate.core.fill.plates import Plates
 from twinplate.core.geometry import dilated, square

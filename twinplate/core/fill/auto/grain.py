@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.auto.chains import link
 from twinplate.core.fill.auto.enlarging import enlarged_hop
-from twinplate.core.fill.auto.motion import light_jumps_at
-from twinplate.core.fill.auto.visibility import LOST, Hop
+from twinplate.core.fill.auto.routes.chains import link
+from twinplate.core.fill.auto.routes.motion import light_jumps_at
+from twinplate.core.fill.auto.routes.visibility import LOST, Hop
 from twinplate.core.fill.matching import grain_of
 from twinplate.core.fill.plates import Plates
 from twinplate.core.fill.reduced_plates import for_deciding

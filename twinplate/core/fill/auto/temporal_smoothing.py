@@ -8,10 +8,10 @@ import numpy as np
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto import verdicts
 from twinplate.core.fill.auto.candidates import mean_square
-from twinplate.core.fill.auto.chains import link
 from twinplate.core.fill.auto.composition import composed
-from twinplate.core.fill.auto.motion import light_jumps_at
-from twinplate.core.fill.auto.visibility import OCCLUDED
+from twinplate.core.fill.auto.routes.chains import link
+from twinplate.core.fill.auto.routes.motion import light_jumps_at
+from twinplate.core.fill.auto.routes.visibility import OCCLUDED
 from twinplate.core.fill.matching import blurred
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.pixels.blending import add_weighted
@@ -26,7 +26,7 @@ class TemporalSmoothing(NamedTuple):
     """A pixel whose own source is fewer frames away than this has less to learn from its neighbours."""
     other_eye_weight: float = 3
     """How much the other eye counts in the hero eye. It has heard the hero already."""
-    leeway: float = 12
+    leeway: float = 9
     """A neighbour counts half where it differs by so many times the square error that is expected of the pixel."""
     greatest_gain: float = 4
     """Each picture has its own light, which is matched up to this ratio."""

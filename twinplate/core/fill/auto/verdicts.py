@@ -120,8 +120,8 @@ def verdicts(candidates: list[Candidate], ring: np.ndarray, area: FillArea) -> l
     ring_error = _ring_error_fields(candidates, ring, area, window)
     error = TUNING.ring_share * ring_error + _disagreements(candidates, colours, present)
     agreement = TUNING.noise**2 / (TUNING.noise**2 + error)
-    depth = TUNING.coarseness * cv2.distanceTransform(hole.view(np.uint8), cv2.DIST_L2, 3)
-    strictness = TUNING.deep_strictness + TUNING.edge_strictness / (1 + depth / TUNING.edge_depth)
+    depth = cv2.distanceTransform(hole.view(np.uint8), cv2.DIST_L2, 3)
+    strictness = TUNING.deep_strictness + TUNING.edge_strictness / (1 + depth / (TUNING.edge_depth / TUNING.coarseness))
     ring_fit = (1 + ring_error / TUNING.ring_tolerance**2) ** -strictness
     solidity = np.array([local_mean(own, hole, 1, TUNING.coarseness) for own in present]) ** TUNING.solidity_power
     weights = np.sqrt(agreement) * (solidity + 1e-6) * ring_fit

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.auto.enclosure import contact
-from twinplate.core.fill.auto.motion import unbroken_motion
-from twinplate.core.fill.auto.visibility import LOST, OCCLUDED, Matches, occluder, visibility
+from twinplate.core.fill.auto.routes.enclosure import contact
+from twinplate.core.fill.auto.routes.motion import unbroken_motion
+from twinplate.core.fill.auto.routes.visibility import LOST, OCCLUDED, Matches, occluder, visibility
 from twinplate.core.fill.flow.flow_completion import MotionField
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.plates import Plates

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.auto.motion import motion_field, unbroken_motion
-from twinplate.core.fill.auto.visibility import LOST, Matches, occluder
+from twinplate.core.fill.auto.routes.motion import motion_field, unbroken_motion
+from twinplate.core.fill.auto.routes.visibility import LOST, Matches, occluder
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.plates import Plates
 from twinplate.core.fitting import robust_least_squares

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.auto.rig import move, path, to_other_eye
-from twinplate.core.fill.auto.visibility import Matches, occluder
+from twinplate.core.fill.auto.routes.rig import move, path, to_other_eye
+from twinplate.core.fill.auto.routes.visibility import Matches, occluder
 from twinplate.core.fill.matching import blurred
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.pixels.membrane import spread

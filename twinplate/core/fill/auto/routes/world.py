@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.auto.motion import unbroken_motion
-from twinplate.core.fill.auto.rig import move, path, to_other_eye
-from twinplate.core.fill.auto.visibility import LOST, OCCLUDED, Matches, visibility
+from twinplate.core.fill.auto.routes.motion import unbroken_motion
+from twinplate.core.fill.auto.routes.rig import move, path, to_other_eye
+from twinplate.core.fill.auto.routes.visibility import LOST, OCCLUDED, Matches, visibility
 from twinplate.core.fill.plates import Plates
 from twinplate.core.geometry import Box
 

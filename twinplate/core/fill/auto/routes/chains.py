@@ -10,8 +10,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.auto.motion import motion_field, unbroken_motion
-from twinplate.core.fill.auto.visibility import LOST, OCCLUDED, RING, Hop, occluder, visibility
+from twinplate.core.fill.auto.routes.motion import motion_field, unbroken_motion
+from twinplate.core.fill.auto.routes.visibility import LOST, OCCLUDED, RING, Hop, occluder, visibility
 from twinplate.core.fill.flow.flow_completion import UNMATCHED, MotionField
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.plates import Plates

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.auto.motion import unbroken_motion
-from twinplate.core.fill.auto.visibility import occluder
+from twinplate.core.fill.auto.routes.motion import unbroken_motion
+from twinplate.core.fill.auto.routes.visibility import occluder
 from twinplate.core.fill.flow.flow_completion import MotionField
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.plates import Plates

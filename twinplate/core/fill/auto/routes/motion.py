@@ -5,7 +5,7 @@ from functools import reduce
 from operator import or_
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.auto.visibility import occluder
+from twinplate.core.fill.auto.routes.visibility import occluder
 from twinplate.core.fill.flow.flow_completion import CornerPairs, MotionField, completed_motion, corners_around
 from twinplate.core.fill.plates import Plates
 from twinplate.core.fill.sources import visible
