@@ -17,13 +17,14 @@ from twinplate.core.fill.auto.routes.layers import along_layers
 from twinplate.core.fill.auto.routes.momentum import with_momentum
 from twinplate.core.fill.auto.routes.motion import motion_field, unbroken_motion
 from twinplate.core.fill.auto.routes.visibility import LOST, OCCLUDED, visibility
+from twinplate.core.fill.auto.specks import remove_specks
 from twinplate.core.fill.auto.temporal_smoothing import smoothing
 from twinplate.core.fill.engines import ENGINES
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.plates import ArrayPlates
 from twinplate.core.fitting import robust_least_squares
 from twinplate.core.geometry import Box
-from twinplate.core.media.patch import Origin, Patch
+from twinplate.core.media.patch import Origin, Patch, Provenance
 
 HOLE = square(96, 128, 50, 35, 24)
 HOLE_BOX = Box(50, 35, 74, 59)
@@ -110,7 +111,7 @@ def candidate(values, frames):
         np.ones(shape, np.float32),
         np.full(shape, frames, np.int32),
         origin,
-        np.sign(frames),
+        (np.sign(frames), "main"),
         np.zeros((*shape, 4), np.float32),
     )
 
@@ -171,3 +172,15 @@ def test_a_robust_fit_ignores_a_third_of_wild_observations():
     terms, noise = robust_least_squares(design, targets, stiffness=np.zeros(3), tolerance=0.01, rounds=8)
     assert terms == pytest.approx(truth, abs=0.005)
     assert noise < 0.03
+
+
+@pytest.mark.parametrize(("age", "stays"), [(1, True), (30, False)])
+def test_a_speck_from_long_ago_goes_and_a_thin_line_stays(age, stays):
+    values = np.full((40, 40, 3), 0.6, np.float32)
+    values[15, 14:16] = values[24, :] = 0.1
+    provenance = Provenance.invented((40, 40))
+    hole = square(40, 40, 8, 8, 24) > 0
+    provenance.took(np.ones_like(hole), age, Origin.THIS_EYE, 0.5)
+    remove_specks(values, values[..., 0].copy(), ~hole, provenance)
+    assert values[15, 14, 0] == pytest.approx(0.1 if stays else 0.6)
+    assert values[24] == pytest.approx(0.1)

@@ -9,7 +9,7 @@ import pytest
 
 from twinplate.core.errors import CacheMiss, Cancelled, Fault
 from twinplate.core.jobs import version, workers
-from twinplate.core.jobs.cache import Cache
+from twinplate.core.jobs.cache import Cache, digest
 from twinplate.core.jobs.scheduler import Scheduler
 from twinplate.core.jobs.session import Session
 from twinplate.core.jobs.tasks import Deferred, fact, task
@@ -196,3 +196,34 @@ def test_a_dead_worker_is_replaced_but_not_for_ever(tmp_path):
         assert job.result(die_once, tmp_path / "marker") == "survived"
         with pytest.raises(Fault, match="worker process died"):
             job.result(die)
+
+
+def test_a_compressed_value_has_the_same_name_and_is_checked_like_any_other():
+    cache = Cache.default()
+    value = np.eye(500, dtype=np.uint8)
+    name = cache.store(value, compressed=True)
+    file = cache.path("values", name)
+    assert name == digest(value)
+    assert file.stat().st_size < value.nbytes / 50
+    np.testing.assert_array_equal(cache.load(name, np.ndarray), value)
+    file.write_bytes(file.read_bytes()[:-9])
+    with pytest.raises(CacheMiss):
+        cache.load(name, np.ndarray)
+
+
+def test_spare_calls_run_only_while_they_are_wanted():
+    started = threading.Semaphore(0)
+    release = threading.Event()
+    made = []
+
+    def spare(work, index):
+        made.append(index)
+        started.release()
+        release.wait()
+
+    with Scheduler(2, workers.threads) as scheduler, scheduler.job({}) as job:
+        with job.meanwhile((spare, index) for index in range(9)):
+            assert started.acquire(timeout=30) and started.acquire(timeout=30)
+        release.set()
+        assert job.result(lambda work: "next") == "next"
+    assert sorted(made) == [0, 1]

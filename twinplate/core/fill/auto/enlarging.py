@@ -36,9 +36,9 @@ class Enlarging(NamedTuple):
     """Finer than this, a reduced picture is aliased, and would spoil an exact source."""
     light_blur: float = 3
     """Coarser than this, a source differs from the reduced fill only in its light, which leaves its detail good."""
-    tolerance: float = 0.03
+    tolerance: float = 0.022
     """A source that differs by so much in between keeps half of its detail, which belongs to something else."""
-    seam_tolerance: float = 0.03
+    seam_tolerance: float = 0.02
     """The same where two sources meet, since a step between them is no detail at all."""
     seam: float = 1
     """Neighbours whose sources lie farther apart than this, or in different pictures, meet at a seam."""

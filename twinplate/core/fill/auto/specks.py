@@ -18,8 +18,8 @@ class SpeckFinding(NamedTuple):
     """Of white. Less is grain."""
     trust_power: float = 2
     """A sure pixel may stand out more, and one that is quite sure as much as it likes."""
-    old: int = 24
-    """Frames. What was seen more lately, with no seam through it, is the more likely to be real."""
+    ages: tuple[int, int] = (4, 24)
+    """Frames. What was seen within the first, with no seam through it, is real. Doubt grows up to the second."""
     seam_cost: float = 3
     """Each frame that lies between two neighbours' sources counts as so many of age."""
 
@@ -55,7 +55,8 @@ def _doubt(provenance: Provenance) -> np.ndarray:
     seams = cv2.morphologyEx(frames, cv2.MORPH_GRADIENT, square(1))
     age = np.maximum(abs(frames), TUNING.seam_cost * seams) * (provenance.origin != Origin.INVENTED)
     trust = (provenance.confidence / np.float32(255)) ** TUNING.trust_power
-    return (1 - trust) * np.minimum(age / TUNING.old, 1)
+    fresh, old = TUNING.ages
+    return (1 - trust) * ((age - fresh) / (old - fresh)).clip(0, 1)
 
 
 def remove_specks(values: np.ndarray, grey: np.ndarray, known: np.ndarray, provenance: Provenance) -> None:
