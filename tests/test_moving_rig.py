@@ -12,6 +12,7 @@ from twinplate.core.fill.auto.engine import AUTO
 from twinplate.core.fill.auto.routes.chains import link
 from twinplate.core.fill.auto.routes.depth import disparity_from_other_eye, hidden_disparity
 from twinplate.core.fill.auto.routes.rig import move
+from twinplate.core.fill.auto.routes.visibility import Matches
 from twinplate.core.fill.auto.routes.world import through_world
 from twinplate.core.fill.plates import ArrayPlates
 from twinplate.core.geometry import Box, transform
@@ -72,18 +73,23 @@ def test_a_rig_that_only_pans_has_no_depth_to_go_by():
     assert not move(ArrayPlates(eyes, dict.fromkeys(eyes, np.zeros((3, 120, 200), np.uint8))), MIDDLE.later(-4), 1)
 
 
-@pytest.mark.parametrize(
-    ("covered", "sweep"), [(("left",), disparity_from_other_eye), (("left", "right"), hidden_disparity)]
-)
-def test_the_depth_under_a_hole_is_truer_than_its_edge_tells(covered, sweep):
-    plates = street(*covered)
+def test_the_depth_of_a_board_that_the_edge_of_the_hole_misses_is_found_from_the_other_eye():
+    plates = street("left")
     box = HOLE.grown(12)
     across = link(plates, MIDDLE, MIDDLE.in_view("right")).over(box)
     by_edge = (across.places - box.grid())[..., 0]
-    errors = [
-        abs(one - true_disparity(box))[HOLE.within(box)].mean() for one in (sweep(plates, MIDDLE, across), by_edge)
-    ]
-    assert errors[0] < 0.7 * errors[1]
+    swept = disparity_from_other_eye(plates, MIDDLE, across)
+    truth = true_disparity(box)
+    assert abs(swept - truth)[HOLE.within(box)].mean() < 0.7 * abs(by_edge - truth)[HOLE.within(box)].mean()
+
+
+def test_a_wrong_guess_at_the_depth_of_a_hidden_road_is_put_right():
+    road = HOLE._replace(y0=104)
+    box = road.grown(4)
+    places = box.grid()
+    places[..., 0] += true_disparity(box) + 1.5
+    swept = hidden_disparity(street("left", "right"), MIDDLE, Matches(box, places, np.zeros(box.shape, np.int32)))
+    assert abs(swept - true_disparity(box))[road.within(box)].mean() < 0.75
 
 
 @pytest.mark.parametrize("view", EYES)
@@ -96,7 +102,8 @@ def test_pixels_are_carried_to_where_either_eye_sees_them(view):
     sideways = (road.grid() - (WIDTH / 2, HEIGHT / 2)) * depth - (FOCAL * EYES[view], 0)
     truth = sideways / (depth - SPEED * matches.steps[..., None]) + (WIDTH / 2, HEIGHT / 2)
     assert seen.mean() > 0.5
-    assert np.linalg.norm(matches.places - truth, axis=2)[seen].mean() < 0.3
+    miss, travel = (np.linalg.norm(places - truth, axis=2)[seen].mean() for places in (matches.places, road.grid()))
+    assert miss < 0.1 * travel
 
 
 def test_a_board_that_is_hidden_in_one_eye_is_put_at_its_own_depth():

@@ -19,8 +19,8 @@ from twinplate.core.motion.reprojection import eye_change, rig_move
 class RigFollowing(NamedTuple):
     """Distances are in tolerances."""
 
-    same_corner: float = 2.5
-    """A track takes the disparity of a corner that is so near."""
+    same_corner: float = 1.25
+    """A track takes the disparity of a corner that is so near. Tracks on no corner are too rough to be worth having."""
     least_parallax: float = 0.3
     """If depth changes the motion of the scene's points by less, a plane does as well."""
     longest: int = 24
