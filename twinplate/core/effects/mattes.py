@@ -8,7 +8,7 @@ from twinplate.core.effects.figures import travel_of
 from twinplate.core.effects.ground import measure_ahead, pace_of
 from twinplate.core.effects.moving_along import moving_along
 from twinplate.core.effects.names import Effect
-from twinplate.core.effects.outlines import reflection_outline, shadow_outline
+from twinplate.core.effects.outlines import reflection_outline, shadow_outline, with_tips
 from twinplate.core.effects.search import fit_ahead, look_ahead
 from twinplate.core.effects.setting import setting_of
 from twinplate.core.effects.spray import spray_outline
@@ -34,8 +34,9 @@ def effect_mattes(inputs: Subjects, subject: str, at: ViewFrame, strength: float
     spray = spray_outline(setting, pace, foreign | near.ghosts | reflection, strength)
     travel = travel_of(inputs, subject, at)
     along = moving_along(inputs, subject, at, setting, travel, shadow | reflection | spray)
+    shadow = with_tips(setting, shadow, along) & ~foreign
     return {
-        "edges": setting.matte(whole_subject(setting, travel, along, foreign, strength)),
+        "edges": setting.matte(whole_subject(setting, travel, along & ~shadow, foreign, strength)),
         "shadow": setting.matte(shadow),
         "reflection": setting.matte(reflection),
         "spray": setting.matte(spray),

@@ -17,7 +17,7 @@ from twinplate.core.roto.cues import affine
 
 
 class MovingAlong(NamedTuple):
-    reach: float = 0.3
+    reach: float = 0.8
     """In the subject's sizes: how far around it the two motions are compared."""
     window: int = 3
     """Pixels over which a mismatch is averaged."""

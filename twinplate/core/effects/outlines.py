@@ -36,6 +36,8 @@ class Outlining(NamedTuple):
     """The log ratio by which that must exceed the ground beyond it."""
     margin: float = 1
     """Pixels that are added all round."""
+    tip_margin: int = 2
+    """And round a tip that was found by its motion, which shows only its middle."""
     hard_depth: float = 0.5
     """A shadow with a lesser log ratio at its heart is soft, and fades too gently to be traced to its end."""
     soft_margin: float = 0.12
@@ -106,6 +108,13 @@ def shadow_outline(setting: Setting, foreign: np.ndarray, strength: float) -> np
     core = _core(setting, background.shade, setting.shadow, seeds, ground, strength)
     outline = _with_penumbra(setting, core, background.darkening, ground, strength)
     return _with_soft_margin(setting, outline, strength) & ~foreign
+
+
+def with_tips(setting: Setting, shadow: np.ndarray, along: np.ndarray) -> np.ndarray:
+    """A shadow, with the darkness that joins it and moves `along` with the subject."""
+    dark = (setting.background.shade > TUNING.faintest_core) & ~dilated(setting.outline, 2)
+    tips = joined(along & dark, dilated(shadow, 1), gap=1)
+    return shadow | dilated(tips, TUNING.tip_margin)
 
 
 def reflection_outline(setting: Setting, foreign: np.ndarray, strength: float) -> np.ndarray:
