@@ -55,6 +55,8 @@ class BystanderSearch(NamedTuple):
     """For one that is plainly the bystander's."""
     darkest: float = 1.25
     """What is darker than so many times the subject's shadow is no part of that."""
+    shared_shade: float = 0.05
+    """The log ratio from which darkness beside another mask may be the subject's shadow."""
     level: float = 0.03
     """In the subject's sizes. What stands on the ground no higher up the picture than this is in front."""
 
@@ -178,10 +180,10 @@ def bystanders(inputs: Subjects, subject: str, at: ViewFrame, setting: Setting, 
         shape = piece.copy()
         shape[near] = graph_cut(odds[near], background.picture[near])
         shape = _solid(joined(shape, core), masked)
-        found.all[shape] = True
         found.ghosts[(plate_colour > TUNING.colour_odds) & (colour < 0)] = True
-        # What touches another mask is that one's to keep or to remove.
+        # What touches another mask is that one's to keep or to remove. The shade between them may be either's.
         is_unmasked = not (shape & setting.others).any()
+        found.all[shape & (is_unmasked | (background.shade < TUNING.shared_shade))] = True
         if is_unmasked and _lowest_row(shape) >= _lowest_row(setting.outline) - TUNING.level * setting.size:
             found.in_front[shape] = True
     return found
