@@ -158,7 +158,8 @@ def test_a_helmet_that_the_mask_never_had_is_taken_in():
 
 def test_the_shadow_goes_at_both_ends_of_a_long_gap():
     street = Street(shadow=(1, 0.4))
-    street.masks[2:11] = 0
+    street.masks[3:11] = 0
+    street.masks[2, SOLE - 28 :] = 0
     for frame in (2, 10):
         assert hole_of(street.found(frame))[street.truth[frame]["shadow"]].mean() > 0.95
 

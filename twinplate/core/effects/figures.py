@@ -79,11 +79,14 @@ def _bridge_within(inputs: Subjects, subject: str, at: ViewFrame, reach: int) ->
 
     sides = [areas(-1), areas(1)]
     whole = min(max(side.values(), default=0) for side in sides)
-    if _area(inputs, subject, at) >= TUNING.dropped_share * whole:
+    if _area(inputs, subject, at) >= TUNING.whole_share * whole:
         return None
     ends = (next(other for other, area in side.items() if area >= TUNING.whole_share * whole) for side in sides)
     before, after = ends
-    return Bridge(before, after) if after.frame - before.frame - 1 <= TUNING.longest_gap else None
+    # The gap takes in the frames on its rims, where the feet may already be hidden.
+    gap = [_area(inputs, subject, before.later(step)) for step in range(1, after.frame - before.frame)]
+    is_gap = min(gap) < TUNING.dropped_share * whole and len(gap) <= TUNING.longest_gap
+    return Bridge(before, after) if is_gap else None
 
 
 @stage
