@@ -102,8 +102,7 @@ def test_pixels_are_carried_to_where_either_eye_sees_them(view):
     sideways = (road.grid() - (WIDTH / 2, HEIGHT / 2)) * depth - (FOCAL * EYES[view], 0)
     truth = sideways / (depth - SPEED * matches.steps[..., None]) + (WIDTH / 2, HEIGHT / 2)
     assert seen.mean() > 0.5
-    miss, travel = (np.linalg.norm(places - truth, axis=2)[seen].mean() for places in (matches.places, road.grid()))
-    assert miss < 0.1 * travel
+    assert np.linalg.norm(matches.places - truth, axis=2)[seen].mean() < 1.5  # After up to five frames of 5 pixels.
 
 
 def test_a_board_that_is_hidden_in_one_eye_is_put_at_its_own_depth():
