@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from movie_kit import noise_frame
 
-from twinplate.core.geometry import Box
+from twinplate.core.fill.pixels.sampling import sample
+from twinplate.core.geometry import Box, Matte
 from twinplate.core.jobs.cache import Cache
 from twinplate.core.media.coded import StoredPixels
 from twinplate.core.media.movie import ycbcr
@@ -32,3 +33,12 @@ def test_the_cache_holds_little_more_than_the_samples():
     name = cache.store(StoredPixels.of(coded))
     assert cache.path("values", name).stat().st_size < 1.6 * 320 * 200
     np.testing.assert_array_equal(cache.load(name, StoredPixels).pixels[:], coded[:])
+
+
+def test_sampling_the_planes_gives_what_the_converted_frame_has():
+    coded = YuvPicture({MONO: noise_frame(80, 40, "yuv420p")}).values()
+    box = Box(0, 3, 80, 40)
+    hole = Matte(Box(10, 10, 14, 14), np.full((4, 4), 255, np.uint8))
+    expected = np.where(hole.over(box)[..., None] > 0, np.nan, coded[box.slices])
+    found = sample(coded, box.grid().reshape(-1, 2), hole)
+    np.testing.assert_allclose(found.reshape(expected.shape), expected, atol=1e-4)

@@ -130,14 +130,16 @@ def fixed_point(points: np.ndarray) -> np.ndarray:
     return np.rint(points * 2**FRACTION_BITS).astype(np.int32)
 
 
-def values_at(field: np.ndarray, points: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
-    """A (height, width[, channels]) field's values at the pixels nearest to (..., 2) positions."""
+def values_at(
+    field: np.ndarray, points: np.ndarray, border: int = cv2.BORDER_REPLICATE, how: int = cv2.INTER_NEAREST
+) -> np.ndarray:
+    """A (height, width[, channels]) field's values at (..., 2) positions; by default, those of the nearest pixels."""
     count = points.size // 2
     row = 1024  # The positions are laid out as a picture, to keep both its sides below LONGEST_REMAP.
     places = np.zeros(((count // row + 1) * row, 2), np.float32)
     places[:count] = points.reshape(-1, 2)
     source = field.view(np.uint8) if field.dtype == bool else field
-    found = cv2.remap(source, places.reshape(-1, row, 2), None, cv2.INTER_NEAREST, borderMode=border)
+    found = cv2.remap(source, places.reshape(-1, row, 2), None, how, borderMode=border)
     values = found.reshape(len(places), -1)[:count].astype(field.dtype, copy=False)
     return values.reshape((*points.shape[:-1], *field.shape[2:]))
 

@@ -6,7 +6,7 @@ import numpy as np
 from twinplate.core.fill.pixels.highlights import Highlights
 from twinplate.core.geometry import Box, Matte, X, Y, coverage, offset, square
 from twinplate.core.kernels import frozen, kernel
-from twinplate.core.media.coded import Pixels
+from twinplate.core.media.coded import CodedPixels, Pixels
 from twinplate.core.media.pixels import Tone, to_float
 
 REACH = 3
@@ -64,8 +64,10 @@ def _sample(
         row = int(v + 0.5)
         across = int((u - int(u)) * PHASES + 0.5)
         down = int((v - int(v)) * PHASES + 0.5)
-        if 0 <= x < width - LANES and 0 <= y <= height - TAPS and not _is_hidden(near, column - left, row - top):
-            _columns(flat, channels * (y * width + x), channels * width, down, len(columns) // 3, columns)
+        start = channels * (y * width + x)
+        is_inside = 0 <= x <= width - TAPS and y >= 0 and start + (TAPS - 1) * channels * width + LANES <= len(flat)
+        if is_inside and not _is_hidden(near, column - left, row - top):
+            _columns(flat, start, channels * width, down, len(columns) // 3, columns)
         elif _is_hidden(hole, column - left, row - top):
             result[n] = np.nan
             continue
@@ -92,22 +94,30 @@ def _sample(
     return result
 
 
+def _sampled_crop(crop: np.ndarray, box: Box, points: np.ndarray, hole: Matte | None, unit: float) -> np.ndarray:
+    """From the part of a picture that covers a box."""
+    around = hole.box.grown(REACH) & box if hole else box
+    around = around if hole and not around.empty else Box.of((1, 1), *box.origin)
+    alpha = coverage(hole, around)
+    near = cv2.dilate(alpha, square(REACH))
+    left, top = around.moved(-box.x0, -box.y0).origin
+    return _sample(frozen(crop), np.float32(unit), offset(points, -box.x0, -box.y0), alpha, near, left, top)
+
+
 def sample(pixels: Pixels, points: np.ndarray, hole: Matte | None = None, tone: Tone | None = None) -> np.ndarray:
     """(N, channels) float32 values at (N, 2) positions, by Lanczos interpolation; NaN for those in the hole.
 
     Given the tone, it keeps the lamps of linear footage from ringing.
     """
-    highlights = Highlights()
-    box = Box.of(pixels.shape[1::-1])
-    if pixels.dtype not in (np.uint8, np.uint16):  # Only the part that is read is made float32, and finite.
-        box &= Box.around(points.clip(0, np.subtract(box.size, 1))).grown(REACH)
-        pixels = to_float(pixels[box.slices])
-        highlights = Highlights.among([pixels], tone)
-        pixels = highlights.tamed(pixels)
-    unit = np.float32(1 / np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else 1)
-    around = hole.box.grown(REACH) if hole else Box(0, 0, 1, 1)
-    alpha = coverage(hole, around)
-    near = cv2.dilate(alpha, square(REACH))
-    left, top = around.moved(-box.x0, -box.y0).origin
-    values = _sample(frozen(pixels[:]), unit, offset(points, -box.x0, -box.y0), alpha, near, left, top)
-    return highlights.restored(values[None])[0]
+    frame = Box.of(pixels.shape[1::-1])
+    if not len(points):
+        return np.empty((0, pixels.shape[2]), np.float32)
+    box = Box.around(Box.around(points).corners.clip(0, np.subtract(frame.size, 1))).grown(REACH) & frame
+    if isinstance(pixels, CodedPixels):
+        return pixels.coloured_at(_sampled_crop(pixels.luma[*box.slices, None], box, points, hole, 1), points)
+    crop = pixels[box.slices]
+    if crop.dtype in (np.uint8, np.uint16):
+        return _sampled_crop(crop, box, points, hole, 1 / np.iinfo(crop.dtype).max)
+    crop = to_float(crop)
+    highlights = Highlights.among([crop], tone)
+    return highlights.restored(_sampled_crop(highlights.tamed(crop), box, points, hole, 1)[None])[0]
