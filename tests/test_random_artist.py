@@ -11,7 +11,7 @@ from PyQt6.QtWidgets import QApplication
 from twinplate.app.controllers.background_jobs import JobKind
 from twinplate.app.shell.actions import ACTIONS
 from twinplate.core.document.storage import encode, load_project
-from twinplate.widgets.fields import Choice, Number
+from twinplate.widgets.fields import Choice, Number, Span
 
 # These ask a question, leave the project or need the model. Other tests have them.
 LEFT_OUT = {"open_shot", "open_project", "demo", "save", "save_as", "export", "quit", "commands", "sam", "model"}
@@ -57,10 +57,12 @@ def test_seven_hundred_random_actions_can_be_undone_and_saved(real_workers, arti
         artist.wait(lambda: JobKind.ISOLATE not in window.editor.jobs)
 
     def setting():
-        field = rng.choice(fields)
-        if field.isVisible() and isinstance(field, Number):
+        field = rng.choice([field for field in fields if field.isVisible() and field.isEnabled()])
+        if isinstance(field, Number):
             artist.enter(field, rng.randint(-3, 6))
-        elif field.isVisible() and isinstance(field, Choice):
+        elif isinstance(field, Span):
+            artist.enter(rng.choice(field.ends), rng.choice(artist.state.shot.frames))
+        elif isinstance(field, Choice):
             texts = [text for text in map(field.itemText, range(field.count())) if "SAM" not in text]
             artist.choose(field, rng.choice(texts))
 
@@ -76,7 +78,7 @@ def test_seven_hundred_random_actions_can_be_undone_and_saved(real_workers, arti
     artist.press("T")
     artist.settle()
     for _ in range(700):
-        rng.choices([command, drag, setting, mask_list, isolate], [12, 6, 2, 1, 0.4])[0]()
+        rng.choices([command, drag, setting, mask_list, isolate], [12, 6, 1.2, 1, 0.4])[0]()
         QTest.qWait(2)
     assert "Something went wrong" not in window.banner.text.text()
     artist.press("K", "Esc", "Esc")

@@ -1,18 +1,22 @@
 """What lies around the picture: the steps, the panels, the tool's options, the loupe and the manual."""
 
+import gc
+import time
+
 import numpy as np
 import pytest
 from artist import NO_BUTTON
 from footage import pan, write_sequence
 from PyQt6.QtCore import QEvent, QPoint, QPointF, QRectF
 from PyQt6.QtGui import QColor
-from PyQt6.QtWidgets import QApplication, QTabBar
+from PyQt6.QtWidgets import QApplication, QFileDialog, QStyleOptionViewItem, QTabBar, QTreeView
 
 from twinplate import open_shot
 from twinplate.core.motion.tracks import Tracks
 from twinplate.core.segment.clusters import Clusters
 from twinplate.core.segment.tree import Tree
 from twinplate.widgets.cluster_looks import cluster_colours
+from twinplate.widgets.dialogs.file_columns import fit_file_columns
 from twinplate.widgets.timeline.timeline import FIT_TOP
 from twinplate.widgets.viewer import loupe
 
@@ -129,3 +133,15 @@ def test_clusters_are_listed_flat_with_thumbnails_and_neighbours_differ_in_colou
     artist.window.workspace.bring_up("Clusters")
     artist.click(panel.as_tree, QPoint(8, panel.as_tree.height() // 2))
     assert (panel.tree.topLevelItemCount(), len(panel.items)) == (2, 30)
+
+
+def test_a_file_dialog_gives_dates_with_the_year_first(dressed, tmp_path):
+    dialog = QFileDialog(None, "", str(tmp_path))
+    dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
+    fit_file_columns(dialog)
+    gc.collect()
+    table = dialog.findChild(QTreeView, "treeView")
+    date = table.rootIndex().siblingAtColumn(3)
+    option = QStyleOptionViewItem()
+    table.itemDelegateForIndex(date).initStyleOption(option, date)
+    assert option.text.split()[0] == time.strftime("%Y-%m-%d", time.localtime(tmp_path.stat().st_mtime))
