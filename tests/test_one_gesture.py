@@ -133,7 +133,7 @@ def test_each_effect_is_drawn_in_a_colour_of_its_own(on_crossing):
         on_crossing.select_mask(effect.name)
         on_crossing.drag((130, 4 + 12 * row), (150, 12 + 12 * row))
     on_crossing.wait_for_live()
-    on_crossing.enter(on_crossing.window.workspace.fields["gain"], -16)
+    on_crossing.state.change(gain=-16.0)  # On a narrow screen, its field is off the bar.
     on_crossing.settle()
     tints = np.array([on_crossing.seen_at(140, 8 + 12 * row) for row in range(len(effects))], float)
     tints /= tints.max(axis=1, keepdims=True)
