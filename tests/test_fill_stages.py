@@ -12,7 +12,7 @@ from twinplate.core.fill.auto.composition import composed
 from twinplate.core.fill.auto.exposure import lights
 from twinplate.core.fill.auto.fusion import fused
 from twinplate.core.fill.auto.grain import measured_grain
-from twinplate.core.fill.auto.routes.chains import chain, link
+from twinplate.core.fill.auto.routes.chains import chain, chains_of, link
 from twinplate.core.fill.auto.routes.layers import along_layers
 from twinplate.core.fill.auto.routes.momentum import with_momentum
 from twinplate.core.fill.auto.routes.motion import motion_field, unbroken_motion
@@ -184,3 +184,10 @@ def test_a_speck_from_long_ago_goes_and_a_thin_line_stays(age, stays):
     remove_specks(values, values[..., 0].copy(), ~hole, provenance)
     assert values[15, 14, 0] == pytest.approx(0.1 if stays else 0.6)
     assert values[24] == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize(("speed", "reach"), [(3, 12), (1, 24)])
+def test_sources_are_sought_no_farther_than_the_hole_needs(speed, reach):
+    plates = plates_of(pan(60, 96, 128, speed=speed))
+    at = ViewFrame("main", 30)
+    assert chains_of(plates, at, plates.hole(at)).reach == reach

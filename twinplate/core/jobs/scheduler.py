@@ -29,7 +29,7 @@ Progress = Callable[[str, int, int], None]
 
 ATTEMPTS = 3
 TRIM_SECONDS = 30
-RESULTS_AHEAD = 4
+RESULTS_AHEAD = 2
 """Calls for each worker that are handed out ahead of the one that is waited for. Their results take memory."""
 EFFECTS_AHEAD = 24
 """The same where there are no results. It keeps all workers busy where only one frame in a dozen has work."""

@@ -25,7 +25,7 @@ TRACES_KEPT = 6
 """Per call, so that undo finds its results again."""
 VALUES_HELD = 1500
 """A fill reads about so many. They are mapped, and take no memory of their own."""
-SPARSE_BYTES_HELD = 32 * 2**20
+SPARSE_BYTES_HELD = 20 * 2**20
 
 
 class Read(Struct, array_like=True):

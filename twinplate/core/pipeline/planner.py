@@ -31,7 +31,7 @@ BATCH_PIXELS = 200 * 1920 * 1080
 SHORTEST_BATCH = 16
 NOTABLE_INVENTION = 0.05
 """An export warns if it must invent this share of the hole."""
-LIKELY_SOURCES = 24
+LIKELY_SOURCES = 14
 """So many frames on either side of those that are exported are prepared, if workers are idle."""
 URGENT_LEAD = 12
 """What leads by so many frames is for the picture on screen, and goes before other jobs."""

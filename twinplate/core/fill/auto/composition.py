@@ -14,7 +14,7 @@ from twinplate.core.fill.auto.candidates import Candidate, FillArea
 from twinplate.core.fill.auto.exposure import curve_to
 from twinplate.core.fill.auto.fusion import fused
 from twinplate.core.fill.auto.gathering import gathered
-from twinplate.core.fill.auto.routes.chains import HOLE_MARGIN, chain, hop, link, stride_at
+from twinplate.core.fill.auto.routes.chains import HOLE_MARGIN, Chains, chain, chains_of, hop, link, stride_at
 from twinplate.core.fill.auto.routes.enclosure import enclosure_of
 from twinplate.core.fill.auto.routes.motion import light_jumps_at
 from twinplate.core.fill.auto.routes.visibility import OCCLUDED, Hop, Matches
@@ -137,7 +137,7 @@ def _invented(
 
 
 def _piece(
-    plates: Plates, at: ViewFrame, box: Box, hole: np.ndarray, chains: dict[int, Hop]
+    plates: Plates, at: ViewFrame, box: Box, hole: np.ndarray, chains: Chains
 ) -> tuple[np.ndarray, Provenance, np.ndarray]:
     """Its values, provenance and addresses."""
     plate, known = cutout(visible(plates, at), box)
@@ -178,7 +178,7 @@ def composed(plates: Plates, at: ViewFrame) -> Composite | None:
         provenance = Provenance.invented(hole.box.shape)
         provenance.took(hole.alpha > 0, 0, Origin.CLEAN_FRAME, 1)
         return Composite(Patch(hole, painted.pixels[hole.box.slices], provenance), addresses)
-    chains = {way: found for way in (-1, 1) if (found := chain(plates, at, way))}
+    chains = chains_of(plates, at, hole)
     parts = []
     for piece in pieces(hole, HOLE_MARGIN):
         box = piece.grown(HOLE_MARGIN) & plates.extent.box

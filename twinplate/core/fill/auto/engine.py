@@ -9,7 +9,7 @@ from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.composition import composed
 from twinplate.core.fill.auto.enlarging import enlarged
 from twinplate.core.fill.auto.grain import measured_grain
-from twinplate.core.fill.auto.routes.chains import chain, link
+from twinplate.core.fill.auto.routes.chains import chains_of, link
 from twinplate.core.fill.auto.temporal_smoothing import smoothing
 from twinplate.core.fill.engine import Engine, Preparation, Unseen
 from twinplate.core.fill.matching import regrained
@@ -39,7 +39,7 @@ def _unseen(plates: Plates, at: ViewFrame) -> Unseen:
         return Unseen(0, 0)
     unseen = (hole.alpha > 0) & (not plates.clean_frame(at))
     across = [link(plates, at, other) for other in plates.extent.other_eyes(at)]
-    for found in filter(None, (chain(plates, at, -1), chain(plates, at, 1), *across)):
+    for found in filter(None, (*chains_of(plates, at, hole).by_way.values(), *across)):
         unseen &= found.over(hole.box).steps <= 0
     return Unseen(int(unseen.sum()), int(np.count_nonzero(hole.alpha)))
 

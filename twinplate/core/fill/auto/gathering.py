@@ -10,7 +10,7 @@ from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.bridging import bridged
 from twinplate.core.fill.auto.candidates import Candidate, FillArea, tamed
 from twinplate.core.fill.auto.fetching import pulled
-from twinplate.core.fill.auto.routes.chains import link
+from twinplate.core.fill.auto.routes.chains import Chains, link
 from twinplate.core.fill.auto.routes.depth import disparity_from_other_eye, hidden_disparity
 from twinplate.core.fill.auto.routes.enclosure import is_stuck
 from twinplate.core.fill.auto.routes.layers import along_layers, false_matches
@@ -55,6 +55,8 @@ class _Search(NamedTuple):
     wanted: np.ndarray
     """The hole with its ring."""
     stuck: bool
+    reach: int
+    """In frames."""
 
     def chained(self, way: int, chain: Hop) -> Matches:
         matches = chain.over(self.area.box)
@@ -66,7 +68,7 @@ class _Search(NamedTuple):
 
     def by_momentum(self, way: int, chained: Matches, revealed: np.ndarray) -> Candidate:
         unfinished = (chained.steps[self.hole] == OCCLUDED).any()
-        longest = None if unfinished else TUNING.momentum_beyond + chained.steps.max()
+        longest = self.reach if unfinished else TUNING.momentum_beyond + chained.steps.max()
         coasting = with_momentum(self.plates, self.at, way, self.area.box, longest)
         credible = revealed | (coasting.steps <= TUNING.momentum_alone)
         if self.stuck:
@@ -75,7 +77,7 @@ class _Search(NamedTuple):
         return self.pulled(way, coasting)
 
     def by_layers(self, way: int) -> Candidate:
-        layered, in_front = along_layers(self.plates, self.at, way, self.area.box, stuck=self.stuck)
+        layered, in_front = along_layers(self.plates, self.at, way, self.area.box, stuck=self.stuck, reach=self.reach)
         worth = TUNING.background_weight + TUNING.foreground_weight * in_front
         return _weighted(self.pulled(way, layered), worth)
 
@@ -134,16 +136,14 @@ def _from_other_frames(search: _Search, chains: dict[int, Hop], disparity: np.nd
     return rigid + by_chain + by_momentum
 
 
-def gathered(
-    plates: Plates, at: ViewFrame, area: FillArea, hole: np.ndarray, chains: dict[int, Hop]
-) -> list[Candidate]:
-    """All that have anything for a hole in an area, given its chains backwards (-1) and forwards (1)."""
-    search = _Search(plates, at, area, hole, dilated(hole, RING), is_stuck(plates, at, area.box))
+def gathered(plates: Plates, at: ViewFrame, area: FillArea, hole: np.ndarray, chains: Chains) -> list[Candidate]:
+    """All that have anything for a hole in an area."""
+    search = _Search(plates, at, area, hole, dilated(hole, RING), is_stuck(plates, at, area.box), chains.reach)
     disparity = None
     beside = []
     for other in plates.extent.other_eyes(at):
         if across := link(plates, at, other):
             disparity, matches = search.depth(across)
             beside.append(search.from_other_eye(other, matches))
-    candidates = (_without_slivers(one, hole) for one in _from_other_frames(search, chains, disparity) + beside)
+    candidates = (_without_slivers(one, hole) for one in _from_other_frames(search, chains.by_way, disparity) + beside)
     return [candidate for candidate in candidates if candidate.weight[hole].any()]

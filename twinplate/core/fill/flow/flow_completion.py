@@ -25,7 +25,7 @@ UNMATCHED = 20
 class FlowCompletion(NamedTuple):
     coarsest_frame: int = 640
     """However far holes are spread, motion is measured as finely as in a frame of so many pixels a side."""
-    least_surround: int = 24
+    least_surround: int = 18
     """Pixels around a hole in which flow is measured, so that even a small one has texture to go by."""
     surround_divisor: int = 4
     """A large hole gets its shorter side over this."""

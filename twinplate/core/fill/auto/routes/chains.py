@@ -15,7 +15,7 @@ from twinplate.core.fill.auto.routes.visibility import LOST, OCCLUDED, RING, Hop
 from twinplate.core.fill.flow.flow_completion import UNMATCHED, MotionField
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.plates import Plates
-from twinplate.core.geometry import dilated
+from twinplate.core.geometry import Matte, dilated
 from twinplate.core.jobs.stages import stage
 from twinplate.core.kernels import kernel
 
@@ -27,6 +27,8 @@ LONGEST_STRIDE = 1 << 30
 class Chaining(NamedTuple):
     disparity_frames: int = 2
     """On either side. Disparity under a hole is a guess, and the mean of a few is a better and calmer one."""
+    first_reach: int = 12
+    """Frames. It is doubled until the whole hole has been seen."""
     overshoot: int = 2
     """Pixels outside a hole that are followed too, as a chain of several hops may land a little wide."""
 
@@ -73,7 +75,7 @@ def link(plates: Plates, at: ViewFrame, to: ViewFrame) -> Hop | None:
     steps = visibility(plates, to, places)
     followed = window.any_of(dilated(start.over(box) > 0, TUNING.overshoot))
     steps[motion.cut | ((steps == OCCLUDED) & ~followed)] = LOST
-    return Hop(window, places, steps)
+    return Hop(window, places, steps.astype(np.int8))
 
 
 @kernel
@@ -115,7 +117,7 @@ def _extended(so_far: Hop, taken: int, onward: Hop | None) -> Hop:
     """A hop of `taken` frames, with its occluded pixels carried on."""
     assert onward, "a pixel is occluded only where there is a hole"
     places = so_far.places.copy()
-    steps = so_far.steps.copy()
+    steps = so_far.steps.astype(np.int32)
     x0, y0 = onward.window.first_centre
     _extend(places.reshape(-1, 2), steps.reshape(-1), taken, onward.places, onward.steps, x0, y0, onward.window.step)
     return Hop(so_far.window, places, steps)
@@ -141,16 +143,34 @@ def stride_at(plates: Plates, at: ViewFrame) -> int:
     return index & -index or LONGEST_STRIDE
 
 
-def chain(plates: Plates, at: ViewFrame, way: int) -> Hop | None:
-    """A hole followed forwards (`way` 1) or backwards (-1) until all of it is seen or the sources end."""
+def chain(plates: Plates, at: ViewFrame, way: int, reach: int = LONGEST_STRIDE) -> Hop | None:
+    """A hole followed forwards (`way` 1) or backwards (-1) until all of it is seen, for at most `reach` frames."""
     sources = plates.source_frames
-    end = sources.stop - 1 if way > 0 else sources.start
+    end = min(sources.stop - 1, at.frame + reach) if way > 0 else max(sources.start, at.frame - reach)
     here = at
     so_far = None
     while (room := (end - here.frame) * way) > 0 and (not so_far or (so_far.steps == OCCLUDED).any()):
-        longest_that_fits = 1 << (room.bit_length() - 1)
+        # A hop is made for the whole of its hole. None is longer than the way so far, since this one may be nearly done.
+        longest_that_fits = 1 << (min(room, abs(here.frame - at.frame) + 1).bit_length() - 1)
         stride = way * min(stride_at(plates, here), longest_that_fits)
         onward = hop(plates, here, stride)
         so_far = _extended(so_far, abs(here.frame - at.frame), onward) if so_far else onward
         here = here.later(stride)
     return so_far
+
+
+class Chains(NamedTuple):
+    by_way: dict[int, Hop]
+    reach: int
+    """Frames. Nothing needs to be sought farther away."""
+
+
+def chains_of(plates: Plates, at: ViewFrame, hole: Matte) -> Chains:
+    """Both ways, but only until one or the other has seen each pixel. Much farther sources would have no say."""
+    reach = TUNING.first_reach
+    while True:
+        by_way = {way: found for way in (-1, 1) if (found := chain(plates, at, way, reach))}
+        seen = np.any([found.over(hole.box).steps > 0 for found in by_way.values()], axis=0)
+        if (seen | (hole.alpha == 0)).all() or reach >= len(plates.extent.frames):
+            return Chains(by_way, reach)
+        reach *= 2

@@ -69,7 +69,7 @@ def _lies_elsewhere(share: float | None, *, in_front: bool, stuck: bool) -> bool
 
 
 def _followed(
-    plates: Plates, at: ViewFrame, way: int, layer: int, grid: np.ndarray, *, stuck: bool
+    plates: Plates, at: ViewFrame, way: int, layer: int, grid: np.ndarray, reach: int, *, stuck: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where the hole's pixels come into view if they belong to a layer, and after how many frames."""
     places = grid.copy()
@@ -81,7 +81,7 @@ def _followed(
     has_held = False
     patience = 0 if stuck else TUNING.patience
     motion = _step(plates, at, way)
-    for step in range(1, TUNING.longest + 1):
+    for step in range(1, min(reach, TUNING.longest) + 1):
         if not (motion and len(waiting)):
             break
         here = at.later(way * step)
@@ -115,16 +115,16 @@ def _followed(
 
 
 def along_layers(
-    plates: Plates, at: ViewFrame, way: int, box: Box, *, stuck: bool = False
+    plates: Plates, at: ViewFrame, way: int, box: Box, *, stuck: bool = False, reach: int = TUNING.longest
 ) -> tuple[Matches, np.ndarray]:
     """`way` points to the sources. Also says, from 0 to 1, where a layer lies in front of the background."""
     window = AnalysisWindow.over(box)
     motion = _step(plates, at, way)
     grid = window.grid()
     in_front = np.zeros(window.shape, bool)
-    places, steps = _followed(plates, at, way, BACKGROUND_LAYER, grid, stuck=stuck)
+    places, steps = _followed(plates, at, way, BACKGROUND_LAYER, grid, reach, stuck=stuck)
     for layer in range(1, len(motion.layers.planes) if motion else 0):
-        own_places, own_steps = _followed(plates, at, way, layer, grid, stuck=stuck)
+        own_places, own_steps = _followed(plates, at, way, layer, grid, reach, stuck=stuck)
         found = cv2.morphologyEx((own_steps > 0).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0
         found &= ~in_front | (own_steps < steps)
         places[found] = own_places[found]
