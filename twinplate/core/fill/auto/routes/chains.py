@@ -150,7 +150,7 @@ def chain(plates: Plates, at: ViewFrame, way: int, reach: int = LONGEST_STRIDE) 
     here = at
     so_far = None
     while (room := (end - here.frame) * way) > 0 and (not so_far or (so_far.steps == OCCLUDED).any()):
-        # A hop is made for the whole of its hole. None is longer than the way so far, since this one may be nearly done.
+        # A hop is made for all of its hole, which may hide far longer. So none is longer than the way so far.
         longest_that_fits = 1 << (min(room, abs(here.frame - at.frame) + 1).bit_length() - 1)
         stride = way * min(stride_at(plates, here), longest_that_fits)
         onward = hop(plates, here, stride)

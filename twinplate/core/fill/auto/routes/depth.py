@@ -15,6 +15,7 @@ from twinplate.core.fill.matching import blurred
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.pixels.membrane import spread
 from twinplate.core.fill.plates import Plates
+from twinplate.core.fill.sources import source
 from twinplate.core.geometry import Box, coverage, transform
 from twinplate.core.kernels import kernel
 
@@ -132,7 +133,7 @@ def _tally(plates: Plates, at: ViewFrame, points: np.ndarray, offsets: np.ndarra
         if box.empty:
             continue
         to_box = to_view - np.outer((*box.origin, 0, 0), to_view[-1])
-        grey = plates.tone.grey(plates.picture(there)[box.slices])
+        grey = plates.tone.grey(source(plates, there).pixels[box.slices])
         _look(points, offsets, to_box, grey, coverage(occluder(plates, there), box), TUNING.looks, TUNING.worst, tally)
     return tally
 
