@@ -64,7 +64,7 @@ def test_a_rigs_move_is_found_among_tracks_that_move_by_themselves(seed):
     later = world @ cv2.Rodrigues(rng.normal(0, 0.01, 3))[0] - (0, 0, rng.uniform(0.2, 1))
     points, truth = (FOCAL * np.column_stack([p[:, :2], np.full(200, -BASE)]) / p[:, 2:] for p in (world, later))
     moved = truth + rng.normal(0, 0.1, truth.shape)
-    moved[:30, :2] += (6, 1)
+    moved[:50, :2] += (16, 1)
     assert np.median(np.linalg.norm(transform(rig_move(points, moved, 1), points) - truth, axis=1)) < 0.1
 
 

@@ -23,14 +23,28 @@ class RigFitting(NamedTuple):
     """Holds a map at no change wherever the points say nothing, as before a flat wall."""
     noise: float = 0.1
     """Of a good track."""
-    rounds: int = 12
-    worst_noise: float = 1
-    """If the median track misses by more, the scene is not rigid."""
+    rounds: int = 8
+    trials: int = 120
+    """Random samples to start from: enough to draw a clean one when a third of the tracks are on a van."""
+    sample: int = 7
+    agreed: float = 0.6
+    """This share of the tracks must lie within one tolerance of the map, or the scene is not rigid enough to go by."""
 
 
 TUNING = RigFitting()
 
 _TERMS = 15
+
+
+def _likeliest(design: np.ndarray, targets: np.ndarray, stiffness: np.ndarray) -> np.ndarray:
+    """Of the terms that fit random samples of the points, those with the least median miss."""
+    samples = np.random.default_rng(0).integers(len(design), size=(TUNING.trials, TUNING.sample))
+    rows = design[samples].reshape(TUNING.trials, -1, _TERMS)
+    columns = rows.swapaxes(1, 2)
+    wanted = targets[samples].reshape(TUNING.trials, -1, 1)
+    trials = np.linalg.solve(columns @ rows + np.diag(stiffness), columns @ wanted)[..., 0]
+    misses = ((design @ trials.T - targets[..., None]) ** 2).sum(axis=1)
+    return trials[np.median(misses, axis=0).argmin()]
 
 
 def rig_move(points: np.ndarray, moved: np.ndarray, tolerance: float) -> np.ndarray | None:
@@ -48,10 +62,14 @@ def rig_move(points: np.ndarray, moved: np.ndarray, tolerance: float) -> np.ndar
         design[:, axis, -3:] = -end[:, axis, None] * start
     stiffness = np.full(_TERMS, TUNING.stiffness)
     noise = TUNING.noise / TUNING.scale
-    change, miss = robust_least_squares(design, end - start, stiffness=stiffness, tolerance=noise, rounds=TUNING.rounds)
-    if miss * TUNING.scale > TUNING.worst_noise:
-        return None
-    return np.linalg.inv(centring) @ (np.eye(4) + np.append(change, 0).reshape(4, 4)) @ centring
+    targets = end - start
+    first = _likeliest(design, targets, stiffness)
+    change, _ = robust_least_squares(
+        design, targets, stiffness=stiffness, tolerance=noise, rounds=TUNING.rounds, start=first
+    )
+    onward = np.linalg.inv(centring) @ (np.eye(4) + np.append(change, 0).reshape(4, 4)) @ centring
+    agree = np.linalg.norm(transform(onward, points) - moved, axis=1) < tolerance
+    return onward if agree.mean() >= TUNING.agreed else None
 
 
 def eye_change(places: np.ndarray, in_other_eye: np.ndarray, tolerance: float) -> np.ndarray:
