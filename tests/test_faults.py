@@ -47,6 +47,14 @@ def when(stage_wanted, action):
     return Runner(progress=lambda stage, done, total: action() if (stage, done) == (stage_wanted, 2) else None)
 
 
+def is_alive(process):
+    """An orphan may stay a zombie for long, where nothing reaps it."""
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def test_a_kill_at_any_moment_loses_no_project_and_leaves_no_half_written_frame(job, tmp_path):
     rng, saved = random.Random(0), (tmp_path / "a.twinplate").read_bytes()
     (tmp_path / "work.py").write_text(SAVING_AND_RENDERING)
@@ -61,8 +69,10 @@ def test_a_kill_at_any_moment_loses_no_project_and_leaves_no_half_written_frame(
             time.sleep(rng.uniform(0, 0.05))
             for process in [child, *workers][: rng.choice([1, 9])]:
                 process.kill()
-        psutil.wait_procs(workers, 10)
-        assert all(not one.is_running() or one.status() == psutil.STATUS_ZOMBIE for one in workers)
+        deadline = time.monotonic() + 10
+        while any(map(is_alive, workers)) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        assert not any(map(is_alive, workers))
         assert (tmp_path / "a.twinplate").read_bytes() == saved
         assert all(np.array_equal(frame, job[index]) for index, frame in rendered(tmp_path / "out").items())
         assert not (tmp_path / "out.mkv").exists() or len(open_shot("out.mkv").frames) == len(job)
