@@ -9,17 +9,12 @@ from twinplate.core.document.masks import new_id
 from twinplate.core.document.model import AnyMask, Project
 
 
-def takes_effects(mask: AnyMask) -> bool:
-    """Whether it is an object that is removed. What a patch covers lies flat on its surface."""
-    return is_filled(mask)
-
-
 def with_effects_for_role(project: Project, parent: AnyMask, *, find: bool) -> Project:
     """Only what is removed has effects. Under another role, those that hold the artist's work lie dormant.
 
     With `find`, a mask that is to be removed gets those that it lacks.
     """
-    is_removed = takes_effects(parent)
+    is_removed = is_filled(parent)
     for effect in project.effects(parent):
         is_built_on = any(mask.parent_id == effect.id for mask in project.masks)
         if is_removed or is_built_on or effect not in effects_of(parent):

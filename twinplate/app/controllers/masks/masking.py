@@ -15,6 +15,7 @@ from twinplate.core.document.anchoring import anchored, shift_to_other_eye
 from twinplate.core.document.computed_masks import DerivedMask, MoverMask
 from twinplate.core.document.drawn_mask import Anchor, DrawnMask, Method
 from twinplate.core.document.effect_masks import EffectMask, TouchUp, effects_of
+from twinplate.core.document.fill_groups import is_filled
 from twinplate.core.document.masks import halo
 from twinplate.core.document.model import AnyMask
 from twinplate.core.document.reshaping import Scope
@@ -64,7 +65,7 @@ class Masking:
         project = self._state.project.with_mask(mask)
         if isinstance(before, DrawnMask) and isinstance(mask, DrawnMask):
             project = surfacing.with_redrawn(project, before, mask, self._state.shot)
-        if not before or families.takes_effects(before) != families.takes_effects(mask):
+        if not before or is_filled(before) != is_filled(mask):
             # The shadow of what moves is moving too, and so is masked already.
             find = self.finds_effects and not (bare or isinstance(mask, MoverMask))
             project = families.with_effects_for_role(project, mask, find=find)
@@ -83,7 +84,7 @@ class Masking:
     @property
     def lacks_effects(self) -> bool:
         mask = self._state.subject
-        if not (mask and families.takes_effects(mask)):
+        if not (mask and is_filled(mask)):
             return False
         return len(self._state.project.effects(mask)) < len(effects_of(mask))
 
