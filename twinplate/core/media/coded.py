@@ -58,10 +58,9 @@ class CodedPixels(Struct, frozen=True, eq=False):
         ]
         return cv2.transform(cv2.merge([luma.astype(np.float32), *planes]), self.to_rgb)
 
-    def coloured_at(self, luma: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """As (N, 3) R'G'B': (N, 1) float32 luma codes that were sampled at (N, 2) positions."""
-        part = Box.around(Box.around(points).corners.clip(0, np.subtract(self.luma.shape[::-1], 1)))
-        chroma, to_crop = self._chroma_under(part, self.to_chroma)
+    def coloured_at(self, luma: np.ndarray, points: np.ndarray, box: Box) -> np.ndarray:
+        """As (N, 3) R'G'B': (N, 1) float32 luma codes that were sampled at (N, 2) positions, from a box of it."""
+        chroma, to_crop = self._chroma_under(box, self.to_chroma)
         places = cv2.transform(points[None], to_crop[:2])
         colour = [values_at(plane, places, how=cv2.INTER_LINEAR) for plane in chroma.astype(np.float32)]
         return cv2.transform(cv2.merge([luma.T, *colour]), self.to_rgb)[0]

@@ -35,10 +35,10 @@ class FlowCompletion(NamedTuple):
     """Pixels of a window by which the flow may leave the background's plane and still find its target."""
     error_side: int = 5
     """Matching errors are averaged over such a square, as single pixels are noisy."""
-    layer_spacing: int = 2
-    """Layers are told apart at one pixel in so many each way."""
     least_seen: float = 0.1
     """The share of that square which must be visible for its error to mean anything."""
+    layer_spacing: int = 2
+    """Layers are told apart at one pixel in so many each way."""
 
 
 TUNING = FlowCompletion()
@@ -136,9 +136,8 @@ def corners_around(start: Masked, end: Masked, box: Box, tone: Tone) -> CornerPa
 def _local_miss(first: np.ndarray, second: np.ndarray, side: int) -> np.ndarray:
     miss = np.abs(second - first)
     seen = np.isfinite(miss)
-    square = side, side
-    total = cv2.blur(np.where(seen, miss, 0), square)
-    share = cv2.blur(seen.astype(np.float32), square)
+    total = cv2.blur(np.where(seen, miss, 0), (side, side))
+    share = cv2.blur(seen.astype(np.float32), (side, side))
     return np.where(share > TUNING.least_seen, total / (share + 1e-6), np.nan)
 
 

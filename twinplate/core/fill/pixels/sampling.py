@@ -96,8 +96,8 @@ def _sample(
 
 def _sampled_crop(crop: np.ndarray, box: Box, points: np.ndarray, hole: Matte | None, unit: float) -> np.ndarray:
     """From the part of a picture that covers a box."""
-    around = hole.box.grown(REACH) & box if hole else box
-    around = around if hole and not around.empty else Box.of((1, 1), *box.origin)
+    if not hole or (around := hole.box.grown(REACH) & box).empty:
+        around = Box.of((1, 1), *box.origin)
     alpha = coverage(hole, around)
     near = cv2.dilate(alpha, square(REACH))
     left, top = around.moved(-box.x0, -box.y0).origin
@@ -114,7 +114,7 @@ def sample(pixels: Pixels, points: np.ndarray, hole: Matte | None = None, tone: 
         return np.empty((0, pixels.shape[2]), np.float32)
     box = Box.around(Box.around(points).corners.clip(0, np.subtract(frame.size, 1))).grown(REACH) & frame
     if isinstance(pixels, CodedPixels):
-        return pixels.coloured_at(_sampled_crop(pixels.luma[*box.slices, None], box, points, hole, 1), points)
+        return pixels.coloured_at(_sampled_crop(pixels.luma[*box.slices, None], box, points, hole, 1), points, box)
     crop = pixels[box.slices]
     if crop.dtype in (np.uint8, np.uint16):
         return _sampled_crop(crop, box, points, hole, 1 / np.iinfo(crop.dtype).max)
