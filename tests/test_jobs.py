@@ -1,4 +1,6 @@
+import itertools
 import os
+import shutil
 import sys
 import threading
 import time
@@ -8,6 +10,7 @@ import numpy as np
 import pytest
 
 from twinplate.core.errors import CacheMiss, Cancelled, Fault
+from twinplate.core.export import written_frames
 from twinplate.core.jobs import version, workers
 from twinplate.core.jobs.cache import Cache, digest
 from twinplate.core.jobs.scheduler import Scheduler
@@ -136,6 +139,33 @@ def test_a_damaged_cache_costs_only_time(kind, damage):
     for file in (cache.root / kind).glob("*/*"):
         file.write_bytes(file.read_bytes()[:-9] + b"\x01" * 9 if damage is None else damage)
     assert ask(cache)[0] == 1
+
+
+@pytest.mark.parametrize("operation", ["mkdir", "open", "stat", "replace"])
+def test_the_cache_may_be_deleted_after_any_one_operation_on_it(operation, tmp_path, monkeypatch):
+    real, picture_file = getattr(os, operation), tmp_path / "written.png"
+    picture_file.touch()
+
+    def then_deleted(*args, **options):
+        nonlocal countdown
+        try:
+            return real(*args, **options)
+        finally:
+            countdown -= 1
+            if countdown == 0:
+                shutil.rmtree(cache.root, ignore_errors=True)
+
+    for moment in itertools.count(1):
+        cache, countdown = Cache(tmp_path / str(moment)), moment
+        for kind, letter in itertools.product(["values", "traces", "written"], "0123456789abcdef"):
+            (cache.root / kind / letter).mkdir(parents=True)
+        with monkeypatch.context() as patched:
+            patched.setattr(os, operation, then_deleted)
+            assert ask(cache)[0] == 1
+            written_frames.record(cache, picture_file, "recipe")
+        if countdown > 0:
+            break
+    assert moment > 3
 
 
 def test_the_cache_drops_its_oldest_files():

@@ -21,5 +21,6 @@ def is_written(cache: Cache, path: Path, recipe: str) -> bool:
 
 
 def record(cache: Cache, path: Path, recipe: str) -> None:
-    with atomic(_entry(cache, path, recipe), disposable=True) as draft:
+    """A lost entry costs only time."""
+    with suppress(Fault), atomic(_entry(cache, path, recipe), disposable=True) as draft:
         draft.touch()

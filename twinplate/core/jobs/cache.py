@@ -11,7 +11,7 @@ import shutil
 import struct
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from compression import zstd
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,6 +29,8 @@ from twinplate.core.files import atomic
 
 ALIGNMENT = 64
 ABANDONED_SECONDS = 3600
+WRITE_ATTEMPTS = 8
+"""Deleting the cache can spoil one for each folder on a file's path."""
 _HOLDING_NO_FILE: dict[str, Any] = {} if os.name == "nt" else {"trackfd": False}
 """Elsewhere than on Windows, a process may have only a few hundred open."""
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -100,6 +102,18 @@ def _mapped(path: Path) -> mmap.mmap:
     return data
 
 
+def despite_deletion(write: Callable[[], None]) -> None:
+    """Begin a write again if one of its folders is deleted meanwhile."""
+    for _ in range(WRITE_ATTEMPTS - 1):
+        try:
+            return write()
+        except Fault as fault:
+            # `mkdir` reports as a clash a folder that was there, and is gone when it looks again.
+            if not isinstance(fault.__cause__, FileNotFoundError | FileExistsError):
+                raise
+    return write()
+
+
 def _write(pieces: list[bytes | memoryview], path: Path) -> None:
     try:
         with atomic(path, disposable=True) as draft:
@@ -134,7 +148,9 @@ class Cache:
         try:
             _mapped(path).close()
         except _UNREADABLE:
-            _write([zstd.compress(b"".join(pieces), level=1)] if compressed else pieces, path)
+            if compressed:
+                pieces = [zstd.compress(b"".join(pieces), level=1)]
+            despite_deletion(lambda: _write(pieces, path))
         return path.name
 
     def load(self, name: str, kind: Any) -> Any:

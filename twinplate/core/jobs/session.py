@@ -16,7 +16,7 @@ from msgspec import DecodeError, Raw, Struct, msgpack
 
 from twinplate.core.errors import CacheMiss, Cancelled, Fault
 from twinplate.core.files import atomic, reporting
-from twinplate.core.jobs.cache import Cache, digest, size_of
+from twinplate.core.jobs.cache import Cache, despite_deletion, digest, size_of
 from twinplate.core.jobs.tasks import TASKS, Call, Deferred, JobWork, Work
 from twinplate.core.jobs.version import code_version
 
@@ -155,11 +155,14 @@ class Session[World]:
             return msgpack.decode(self._trace_file(call).read_bytes(), type=list[Trace])
         return []
 
+    def _acquire(self, lock: FileLock) -> None:
+        with reporting("write to the cache in", self._cache.root):
+            lock.acquire(poll_interval=0.004)
+
     def _run_once(self, call: Call) -> None:
         """Wait for a worker that is making the same result. Calls form no cycle, so neither do waits."""
         lock = FileLock(self._trace_file(call).with_suffix(".lock"))
-        with reporting("write to the cache in", self._cache.root):
-            lock.acquire(poll_interval=0.004)
+        despite_deletion(lambda: self._acquire(lock))
         try:
             for needed in self._search_traces(call):
                 self._settle(needed, may_run=True)
