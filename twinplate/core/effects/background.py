@@ -14,7 +14,7 @@ from twinplate.core.effects.references import BLACK, OwnCrop, aligned, reference
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, Matte, dilated
-from twinplate.core.kernels import kernel
+from twinplate.core.motion.median_plate import take_median
 
 
 class BackgroundModel(NamedTuple):
@@ -40,8 +40,6 @@ class BackgroundModel(NamedTuple):
     """The sky tints a shadow, so one colour may darken so many times less than their mean."""
     tint_noise: float = 0.04
     """And by this much less again, in a faint one."""
-    lone_spread: float = 6.0
-    """And what one alone is taken to err by."""
 
 
 TUNING = BackgroundModel()
@@ -120,44 +118,6 @@ def surroundings(subject: Box, frame: Box) -> Box:
     return Box(subject.x0 - beside, subject.y0 - above, subject.x1 + beside, subject.y1 + below) & frame
 
 
-@kernel
-def _take_median(stack: np.ndarray, usable: np.ndarray, own: np.ndarray, plate: np.ndarray, spread: np.ndarray) -> None:
-    """Where any of (references, height, width, 3) pictures is usable, take that of middle brightness as the plate.
-
-    Of two in the middle, it takes the one that is more like this frame's `own`.
-    """
-    count, height, width, _ = stack.shape
-    sums = np.empty(count, np.int32)
-    order = np.empty(count, np.int32)
-    for y in range(height):
-        for x in range(width):
-            found = 0
-            for n in range(count):
-                if usable[n, y, x]:
-                    total = np.int32(stack[n, y, x, 0]) + np.int32(stack[n, y, x, 1]) + np.int32(stack[n, y, x, 2])
-                    place = found
-                    while place and sums[place - 1] > total:
-                        sums[place] = sums[place - 1]
-                        order[place] = order[place - 1]
-                        place -= 1
-                    sums[place] = total
-                    order[place] = n
-                    found += 1
-            if not found:
-                continue
-            wanted = np.int32(own[y, x, 0]) + np.int32(own[y, x, 1]) + np.int32(own[y, x, 2])
-            low, high = (found - 1) // 2, found // 2
-            middle = low if abs(sums[low] - wanted) < abs(sums[high] - wanted) else high
-            for c in range(3):
-                plate[y, x, c] = stack[order[middle], y, x, c]
-            # The narrowest range that holds a majority.
-            majority = found // 2
-            narrowest = 765
-            for first in range(found - majority):
-                narrowest = min(narrowest, sums[first + majority] - sums[first])
-            spread[y, x] = min(narrowest // 3, 254) if found > 1 else TUNING.lone_spread
-
-
 def _from_surroundings(picture: np.ndarray, hidden: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray]:
     """A plate and its spread from this frame alone: the colour that most of the ground nearby has."""
     height, width = hidden.shape
@@ -203,6 +163,6 @@ def background_of(
     seen: np.ndarray = np.zeros(box.shape, bool)
     if any(views):
         stack, usable = map(np.array, zip(*filter(None, views), strict=True))
-        _take_median(stack, usable, target.picture, plate, spread)
+        take_median(stack, usable, target.picture, plate, spread)
         seen = np.logical_or.reduce(usable)
     return Background(box, target.picture, plate, spread, seen)

@@ -8,7 +8,7 @@ import numpy as np
 
 from twinplate.core.effects import casts
 from twinplate.core.effects.casts import Cast, Evidence, Family
-from twinplate.core.effects.shapes import distance_to
+from twinplate.core.morphology import distance_to
 
 
 class Believing(NamedTuple):

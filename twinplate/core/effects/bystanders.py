@@ -10,10 +10,10 @@ from twinplate.core.effects.colours import colour_odds
 from twinplate.core.effects.ground import grey_of, ground_maps
 from twinplate.core.effects.references import softened, warped
 from twinplate.core.effects.setting import Setting
-from twinplate.core.effects.shapes import closed, distance_to, joined, opened
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, coverage, dilated, translation
+from twinplate.core.morphology import closed, distance_to, joined, opened
 from twinplate.core.motion.flow import dense_flow
 from twinplate.core.roto.cues import graph_cut
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from twinplate.core.effects.colours import colour_odds
 from twinplate.core.effects.setting import Setting
-from twinplate.core.effects.shapes import closed, distance_to, joined, opened
 from twinplate.core.geometry import dilated
+from twinplate.core.morphology import closed, distance_to, joined, opened
 
 
 class EdgeSearch(NamedTuple):

@@ -9,8 +9,8 @@ import numpy as np
 from twinplate.core.effects.background import surroundings
 from twinplate.core.effects.figures import size_of
 from twinplate.core.effects.ground import grey_of, probes_of, refined, underfoot
-from twinplate.core.effects.shapes import joined, opened
 from twinplate.core.geometry import Box, Matte, dilated, translation, values_at
+from twinplate.core.morphology import joined, opened
 from twinplate.core.motion.flow import dense_flow
 
 

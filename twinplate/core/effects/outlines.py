@@ -7,8 +7,8 @@ import numpy as np
 
 from twinplate.core.effects.ground import grey_of
 from twinplate.core.effects.setting import PlacedCast, Setting
-from twinplate.core.effects.shapes import closed, distance_to, joined
 from twinplate.core.geometry import dilated
+from twinplate.core.morphology import closed, distance_to, joined
 
 
 class Outlining(NamedTuple):

@@ -16,11 +16,11 @@ from twinplate.core.effects.belief import CastFit, weighed
 from twinplate.core.effects.casts import COMPANIONS, REFLECTIONS, SHADOWS, Cast, Evidence
 from twinplate.core.effects.figures import Figure, expected, figures_of, size_of
 from twinplate.core.effects.ground import masked
-from twinplate.core.effects.shapes import distance_to, joined
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Box, Matte, coverage, dilated
 from twinplate.core.jobs.stages import stage
+from twinplate.core.morphology import distance_to, joined
 
 CastKind = Literal["companion", "shadow", "reflection"]
 """Each explains only what those before it leave."""

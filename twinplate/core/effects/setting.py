@@ -9,10 +9,10 @@ from twinplate.core.effects.background import Background
 from twinplate.core.effects.colours import colour_odds
 from twinplate.core.effects.figures import Bridge, Figure, bridge, expected, figures_of, strips_of
 from twinplate.core.effects.search import FAMILIES, CastKind, evidence_of, fits_near, second_look
-from twinplate.core.effects.shapes import distance_to
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte, coverage, dilated
+from twinplate.core.morphology import distance_to
 
 SHOWING_SHARE = 0.4
 """In a gap of its mask, a subject shows if this share of its stand-in has its colours. Otherwise it is hidden."""

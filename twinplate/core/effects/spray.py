@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from twinplate.core.effects.setting import Setting
-from twinplate.core.effects.shapes import closed, joined, opened
 from twinplate.core.geometry import dilated
+from twinplate.core.morphology import closed, joined, opened
 
 
 class SpraySearch(NamedTuple):

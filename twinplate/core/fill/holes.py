@@ -4,8 +4,8 @@ import cv2
 
 from twinplate.core.errors import NothingToCopy
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.plates import Plates
-from twinplate.core.fill.sources import Cutout, cutout, visible
+from twinplate.core.fill.plates import Masked
+from twinplate.core.fill.sources import Cutout, cutout
 from twinplate.core.geometry import Box, Matte
 
 LEAST_SURROUND = 48
@@ -29,12 +29,12 @@ def pieces(matte: Matte, gap: int) -> list[Box]:
     return sorted(box.moved(*matte.box.origin) for box in merged)
 
 
-def surroundings(plates: Plates, at: ViewFrame, box: Box, partial: Cutout) -> tuple[Cutout, Box]:
+def surroundings(picture: Masked, at: ViewFrame, box: Box, partial: Cutout) -> tuple[Cutout, Box]:
     """What an inventor is shown: a partly filled box of a picture with enough around it, and the box of all that."""
-    frame = plates.extent.box
+    frame = Box.of(picture.pixels.shape[1::-1])
     nearby = box.grown(max(LEAST_SURROUND, min(box.size))) & frame
     for around in (nearby, frame):
-        values, known = cutout(visible(plates, at), around)
+        values, known = cutout(picture, around)
         inner = box.within(around)
         values[inner] = partial.values * partial.known[..., None]
         known[inner] = partial.known

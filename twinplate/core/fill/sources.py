@@ -16,6 +16,9 @@ from twinplate.core.jobs.stages import stage
 from twinplate.core.media.patch import Patch
 from twinplate.core.media.pixels import colour_of, to_float
 
+RING = 2
+"""A hole is followed with a ring of so many known pixels around it, which shows how well a source fits.
+No source is read that near to its own hole, where the object's halo lies."""
 LONGEST_FLASH = 2
 """Frames."""
 

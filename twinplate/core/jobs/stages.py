@@ -10,12 +10,15 @@ from typing import Any, ClassVar, Concatenate, Protocol
 
 from twinplate.core.jobs.tasks import Call, Task, Work, positional
 
+type Derivation = tuple[tuple[str, str], ...]
+"""The class and the part of each of some `DerivedInputs`, which are made one from another."""
+
 
 class Inputs(Protocol):
     """What the inputs of any such algorithm offer."""
 
-    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], derived: str = "") -> Any:
-        """Of a stage on these inputs, or on the `DerivedInputs` of that name."""
+    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], derived: Derivation = ()) -> Any:
+        """Of a stage on these inputs, or on those that are derived from them."""
 
     def check(self) -> None:
         """Raise `Cancelled` if the work is no longer wanted. Long loops call this."""
@@ -29,17 +32,19 @@ class DerivedInputs[Base: Inputs]:
     def __init_subclass__(cls) -> None:
         cls.classes[cls.__name__] = cls
 
-    def __init__(self, base: Base) -> None:
+    def __init__(self, base: Base, part: str = "") -> None:
+        """`part` tells several inputs of one class apart."""
         self.base = base
+        self.part = part
 
     @classmethod
-    def of(cls, inputs: Inputs, name: str) -> Inputs:
-        """With no name, the inputs themselves."""
-        return cls.classes[name](inputs) if name else inputs
+    def of(cls, inputs: Inputs, derived: Derivation) -> Inputs:
+        for name, part in derived:
+            inputs = cls.classes[name](inputs, part)
+        return inputs
 
-    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], derived: str = "") -> Any:
-        assert not derived, "inputs are derived only once"
-        return self.base.result_of(stage, args, type(self).__name__)
+    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], derived: Derivation = ()) -> Any:
+        return self.base.result_of(stage, args, ((type(self).__name__, self.part), *derived))
 
     def check(self) -> None:
         self.base.check()
@@ -49,9 +54,9 @@ class MemoryInputs:
     """Inputs that keep every result for as long as they live."""
 
     def __init__(self) -> None:
-        self._results: dict[tuple[Stage[..., Any], tuple[Any, ...], str], Any] = {}
+        self._results: dict[tuple[Stage[..., Any], tuple[Any, ...], Derivation], Any] = {}
 
-    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], derived: str = "") -> Any:
+    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], derived: Derivation = ()) -> Any:
         if (stage, args, derived) not in self._results:
             self._results[stage, args, derived] = stage.function(DerivedInputs.of(self, derived), *args)
         return self._results[stage, args, derived]
@@ -73,7 +78,7 @@ class TracedInputs:
         self.work = work
         self.part = part
 
-    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], derived: str = "") -> Any:
+    def result_of(self, stage: Stage[..., Any], args: tuple[Any, ...], derived: Derivation = ()) -> Any:
         return self.work.ask(Call(stage.task, (type(self).__name__, self.part, derived, *args)))
 
     def check(self) -> None:
@@ -81,7 +86,7 @@ class TracedInputs:
 
 
 class _StageTask(Task[..., Any]):
-    """Its first arguments name the class of its inputs, their part, and the class of any that are derived from them."""
+    """Its first arguments name the class of its inputs, their part, and any that are derived from them."""
 
     def run(self, work: Work, *args: Any) -> Any:
         inputs, part, derived, *rest = args
@@ -89,7 +94,7 @@ class _StageTask(Task[..., Any]):
 
     @property
     def argument_types(self) -> list[Any]:
-        return [str, str, str, *super().argument_types]
+        return [str, str, Derivation, *super().argument_types]
 
 
 class Stage[**Arguments, Value]:

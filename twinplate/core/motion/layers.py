@@ -175,10 +175,15 @@ def _may_be_background(points: np.ndarray, moved: np.ndarray, tolerance: float) 
     return behind
 
 
+def background_of(points: np.ndarray, moved: np.ndarray, near: Box, tolerance: int) -> np.ndarray:
+    """The plane of the first layer alone."""
+    behind = _may_be_background(points, moved, tolerance)
+    return _background_plane(points[behind], moved[behind], near, tolerance)
+
+
 def layers_of(points: np.ndarray, moved: np.ndarray, near: Box, tolerance: int) -> Layers:
     """From (N, 2) positions in two pictures, with the background's plane fitted `near` a place. All are in pixels."""
-    behind = _may_be_background(points, moved, tolerance)
-    background = _background_plane(points[behind], moved[behind], near, tolerance)
+    background = background_of(points, moved, near, tolerance)
     in_front = _misses(background, points, moved) > TUNING.apart * tolerance
     planes = [background, *_planes_of(points[in_front], moved[in_front], tolerance, TUNING.most_layers - 1)]
     misses = np.array([_misses(plane, points, moved) for plane in planes])

@@ -26,6 +26,7 @@ from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.pixels.blending import copy_where
 from twinplate.core.fill.pixels.sampling import REACH, sample
 from twinplate.core.fill.plates import Plates
+from twinplate.core.fill.scenery import ground_of
 from twinplate.core.fill.sources import Cutout, cutout, lends_fill, source, visible
 from twinplate.core.geometry import Box, dilated, reframe, values_at
 from twinplate.core.jobs.stages import stage
@@ -81,7 +82,7 @@ def _inherited(plates: Plates, at: ViewFrame, parent: ViewFrame, matches: Matche
     places = matches.places[waiting] - box.origin
     theirs = composed(plates, parent)
     patch = theirs.patch if theirs else None
-    plate, known = cutout(source(plates, parent), box, patch)
+    plate, known = cutout(ground_of(plates, parent, source(plates, parent)), box, patch)
     values = np.zeros((*waiting.shape, plate.shape[2]), np.float32)
     values[waiting] = sample(plate, places, tone=plates.tone)
     if curve := _curve_from(plates, at, parent):
@@ -124,7 +125,8 @@ def _invented(
 
     An enclosed hole takes after its own surface alone.
     """
-    (values, readable), around = surroundings(plates, at, box, partial)
+    ground = ground_of(plates, at, visible(plates, at))
+    (values, readable), around = surroundings(ground, at, box, partial)
     if (enclosure := enclosure_of(plates, at, box)) and (own := readable & enclosure.surface_in(around)).any():
         readable = own
     wanted = reframe(missing, box, around)
@@ -140,7 +142,7 @@ def _piece(
     plates: Plates, at: ViewFrame, box: Box, hole: np.ndarray, chains: Chains
 ) -> tuple[np.ndarray, Provenance, np.ndarray]:
     """Its values, provenance and addresses."""
-    plate, known = cutout(visible(plates, at), box)
+    plate, known = cutout(ground_of(plates, at, visible(plates, at)), box)
     area = FillArea(plate, known, AnalysisWindow.over(box), plates.tone)
     provenance = Provenance.invented(box.shape)
     addresses = own_addresses(box.shape)

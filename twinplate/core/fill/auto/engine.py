@@ -9,6 +9,7 @@ from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.composition import composed
 from twinplate.core.fill.auto.enlarging import enlarged
 from twinplate.core.fill.auto.grain import measured_grain
+from twinplate.core.fill.auto.passers import with_passers
 from twinplate.core.fill.auto.routes.chains import chains_of, link
 from twinplate.core.fill.auto.temporal_smoothing import smoothing
 from twinplate.core.fill.engine import Engine, Preparation, Unseen
@@ -64,7 +65,7 @@ def _with_grain(plates: Plates, at: ViewFrame, patch: Patch) -> Patch:
 
 
 def _finished(plates: Plates, at: ViewFrame) -> Patch | None:
-    """Smoothing and grain come last, so that no other picture inherits them."""
+    """Smoothing, passers and grain come last, so that no other picture inherits them."""
     if plates.clean_frame(at):
         painted = composed(plates, at)
         return painted.patch if painted else None
@@ -73,7 +74,8 @@ def _finished(plates: Plates, at: ViewFrame) -> Patch | None:
     small, reduction = for_deciding(plates, at)
     composite = composed(small, at)
     assert composite
-    patch = _smoothed(small, at, composite.patch)
+    composite = with_passers(small, at, replace(composite, patch=_smoothed(small, at, composite.patch)))
+    patch = composite.patch
     if reduction > 1:
         patch = enlarged(plates, at, hole, patch, composite.addresses, reduction)
     return _with_grain(plates, at, patch)

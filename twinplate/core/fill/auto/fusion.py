@@ -7,12 +7,12 @@ import numpy as np
 
 from twinplate.core.fill.auto.addresses import own_addresses
 from twinplate.core.fill.auto.candidates import Candidate, FillArea, local_mean, mean_square, tamed
-from twinplate.core.fill.auto.routes.visibility import RING
 from twinplate.core.fill.auto.verdicts import TUNING as JUDGING
 from twinplate.core.fill.auto.verdicts import from_ring, on_ring, ring_errors, verdicts
 from twinplate.core.fill.invention.guide import mean_nearby
 from twinplate.core.fill.matching import blurred
 from twinplate.core.fill.pixels.blending import add_weighted, chosen, copy_where
+from twinplate.core.fill.sources import RING
 from twinplate.core.geometry import dilated
 from twinplate.core.kernels import kernel
 from twinplate.core.media.patch import Provenance

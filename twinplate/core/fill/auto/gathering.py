@@ -15,10 +15,11 @@ from twinplate.core.fill.auto.routes.depth import disparity_from_other_eye, hidd
 from twinplate.core.fill.auto.routes.enclosure import is_stuck
 from twinplate.core.fill.auto.routes.layers import along_layers, false_matches
 from twinplate.core.fill.auto.routes.momentum import with_momentum
-from twinplate.core.fill.auto.routes.visibility import LOST, OCCLUDED, RING, Hop, Matches
+from twinplate.core.fill.auto.routes.visibility import LOST, OCCLUDED, Hop, Matches
 from twinplate.core.fill.auto.routes.world import across_eyes, through_world
 from twinplate.core.fill.matching import like_this_eye
 from twinplate.core.fill.plates import Plates
+from twinplate.core.fill.sources import RING
 from twinplate.core.geometry import dilated, square
 from twinplate.core.media.patch import Origin
 

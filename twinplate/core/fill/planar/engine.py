@@ -51,7 +51,7 @@ def _labels(plates: Plates, stack: list[Aligned], guess: np.ndarray, region: np.
 
 
 def _first_guess(plates: Plates, at: ViewFrame, box: Box, plate: Cutout) -> np.ndarray:
-    (values, known), around = surroundings(plates, at, box, plate)
+    (values, known), around = surroundings(visible(plates, at), at, box, plate)
     highlights = Highlights.among([values], plates.tone)
     made = stitched(highlights.tamed(values), perceptual(plates, values), ~known, plates.check)
     return highlights.restored(made[box.within(around)])

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from twinplate.core.effects.shapes import closed, joined, opened
 from twinplate.core.fill.matching import blurred
 from twinplate.core.geometry import dilated, gradients, square
+from twinplate.core.morphology import closed, joined, opened
 from twinplate.core.surfaces.pooling import local_mean, local_ratio, weighted_quantile
 
 

@@ -11,10 +11,11 @@ from msgspec.structs import replace
 
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.routes.motion import motion_field, unbroken_motion
-from twinplate.core.fill.auto.routes.visibility import LOST, OCCLUDED, RING, Hop, occluder, visibility
+from twinplate.core.fill.auto.routes.visibility import LOST, OCCLUDED, Hop, occluder, visibility
 from twinplate.core.fill.flow.flow_completion import UNMATCHED, MotionField
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.plates import Plates
+from twinplate.core.fill.sources import RING
 from twinplate.core.geometry import Matte, dilated
 from twinplate.core.jobs.stages import stage
 from twinplate.core.kernels import kernel

@@ -6,8 +6,10 @@ from operator import or_
 
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.auto.routes.visibility import occluder
-from twinplate.core.fill.flow.flow_completion import CornerPairs, MotionField, completed_motion, corners_around
+from twinplate.core.fill.flow.corners import corner_pairs
+from twinplate.core.fill.flow.flow_completion import MotionField, completed_motion
 from twinplate.core.fill.plates import Plates
+from twinplate.core.fill.scenery import ground_of
 from twinplate.core.fill.sources import visible
 from twinplate.core.geometry import Box
 from twinplate.core.jobs.stages import stage
@@ -20,26 +22,14 @@ def _around_holes(plates: Plates, pictures: Iterable[ViewFrame]) -> Box | None:
 
 
 @stage
-def _corners(plates: Plates, at: ViewFrame, to: ViewFrame) -> CornerPairs:
-    """They serve the way back too."""
-    beyond = [at.later(-1), to.later(1)] if at.view == to.view else []
-    box = _around_holes(plates, [at, to, *beyond]) or plates.extent.box
-    return corners_around(visible(plates, at), visible(plates, to), box, plates.tone)
-
-
-def corner_pairs(plates: Plates, at: ViewFrame, to: ViewFrame) -> CornerPairs:
-    """Well around the pictures' holes, or everywhere if they have none."""
-    return _corners(plates, at, to) if at < to else _corners(plates, to, at).reversed()
-
-
-@stage
 def motion_field(plates: Plates, at: ViewFrame, to: ViewFrame) -> MotionField | None:
     """The motion around this picture's hole, and around those that its pixels are about to enter."""
     stereo = at.view != to.view
     if not (box := _around_holes(plates, [at] if stereo else [at.later(-1), at, at.later(1)])):
         return None
     corners = corner_pairs(plates, at, to)
-    return completed_motion(visible(plates, at), visible(plates, to), box, plates.tone, corners, stereo=stereo)
+    start, end = (ground_of(plates, one, visible(plates, one)) for one in (at, to))
+    return completed_motion(start, end, box, plates.tone, corners, stereo=stereo)
 
 
 def light_jumps_at(plates: Plates, at: ViewFrame, to: ViewFrame) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from twinplate.core.extent import ViewFrame
-from twinplate.core.fill.auto.routes.motion import corner_pairs
+from twinplate.core.fill.flow.corners import corner_pairs
 from twinplate.core.fill.plates import Plates
 from twinplate.core.geometry import transform
 from twinplate.core.jobs.stages import stage

@@ -7,13 +7,11 @@ from msgspec import Struct
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fill.pixels.analysis_window import AnalysisWindow
 from twinplate.core.fill.plates import Plates
-from twinplate.core.fill.sources import unusable
+from twinplate.core.fill.scenery import passers_in
+from twinplate.core.fill.sources import RING, unusable
 from twinplate.core.geometry import Box, Matte, covers, reframe
 from twinplate.core.jobs.stages import stage
 
-RING = 2
-"""A hole is followed with a ring of so many known pixels around it, which shows how well a source fits.
-No source is read that near to its own hole, where the object's halo lies."""
 OVERHANG = 0.75
 """Pixels by which a position may lie beyond the centres of the frame's outermost pixels, and still be read."""
 
@@ -71,7 +69,7 @@ class Hop(Struct, frozen=True, eq=False):
 @stage
 def occluder(plates: Plates, at: ViewFrame) -> Matte | None:
     """Where a picture has no pixels to give, made solid, with its ring."""
-    if not (covered := unusable(plates, at)):
+    if not (covered := Matte.union([unusable(plates, at), passers_in(plates, at)])):
         return None
     return covered.solid().grown(RING, plates.extent.box)
 
