@@ -26,6 +26,10 @@ class BackgroundModel(NamedTuple):
     """And below its feet, where a reflection is as tall as itself."""
     clearance: float = 0.07
     """In the subject's sizes, around a reference's own masks: what they may have missed."""
+    feet: float = 0.2
+    """In those sizes, from its bottom."""
+    least_vacated: float = 0.1
+    """A reference shows this share of the ground under those, if the subject has moved at all."""
     window: float = 1.2
     """In its sizes. Where no frame shows the ground, this one's median over so wide a window stands in."""
     plain: float = 0.2
@@ -134,6 +138,13 @@ def _from_surroundings(picture: np.ndarray, hidden: np.ndarray, size: float) -> 
     return cv2.resize(plate, (width, height)), cv2.resize(cv2.add(spread, spread), (width, height))
 
 
+def _shows_under_feet(usable: np.ndarray, own: Matte, box: Box) -> bool:
+    """Steps of the ground that were chained may have drifted, so that a subject who stood still seemed to move."""
+    feet = own.box._replace(y0=round(own.box.y1 - TUNING.feet * size_of(own.box))) & own.box & box
+    under = usable[feet.within(box)][own.over(feet) > 0]
+    return bool(under.sum() >= TUNING.least_vacated * len(under))
+
+
 def background_of(
     inputs: Subjects,
     subject: str,
@@ -159,6 +170,8 @@ def background_of(
         views.append(
             aligned(inputs.picture(other), hidden and hidden.grown(clearance, inputs.extent.box), matrix, target)
         )
+    if not spoilt:
+        views = [view for view in views if view and _shows_under_feet(view[1], own, box)]
     plate, spread = _from_surroundings(target.picture, dilated(target.hidden, clearance), size)
     seen: np.ndarray = np.zeros(box.shape, bool)
     if any(views):

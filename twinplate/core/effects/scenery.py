@@ -35,7 +35,7 @@ class SubjectScenery(DerivedInputs[Subjects]):
 
 
 def passing(inputs: Subjects, subject: str, at: ViewFrame, setting: Setting) -> np.ndarray:
-    """Flags over the setting's box. Close behind the subject, a passer can be told from it only by having been followed."""
+    """Flags over the setting's box. Close behind the subject, only following a passer tells the two apart."""
     scenery = SubjectScenery(inputs, subject)
     box = setting.background.box
     flags = np.zeros(box.shape, bool)
