@@ -28,8 +28,8 @@ class BackgroundModel(NamedTuple):
     """In the subject's sizes, around a reference's own masks: what they may have missed."""
     feet: float = 0.2
     """In those sizes, from its bottom."""
-    least_vacated: float = 0.1
-    """A reference shows this share of the ground under those, if the subject has moved at all."""
+    least_vacated: float = 0.4
+    """A reference shows this share of the ground under those, if the subject has really moved."""
     window: float = 1.2
     """In its sizes. Where no frame shows the ground, this one's median over so wide a window stands in."""
     plain: float = 0.2

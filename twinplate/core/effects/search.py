@@ -179,7 +179,7 @@ def fits_near(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind) -> 
 
 
 @stage
-def _predicted(inputs: Subjects, subject: str, at: ViewFrame) -> Matte | None:
+def predicted_casts(inputs: Subjects, subject: str, at: ViewFrame) -> Matte | None:
     """Where the fitted casts fall."""
     if not (own := expected(inputs, subject, at)):
         return None
@@ -209,7 +209,7 @@ def fit_ahead(inputs: Subjects, subject: str, at: ViewFrame) -> None:
 
 def second_look(inputs: Subjects, subject: str, at: ViewFrame, own: Matte) -> Background:
     size = size_of(own.box)
-    predicted = _predicted(inputs, subject, at)
+    predicted = predicted_casts(inputs, subject, at)
     box = (predicted.box | own.box if predicted else own.box).grown(round(TUNING.margin * size) + 8)
     box = box._replace(y1=box.y1 + round(TUNING.leap_room * size)) & inputs.extent.box
-    return background_of(inputs, subject, at, own, box, partial(_predicted, inputs, subject))
+    return background_of(inputs, subject, at, own, box, partial(predicted_casts, inputs, subject))

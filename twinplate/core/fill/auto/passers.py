@@ -27,9 +27,7 @@ class Laying(NamedTuple):
 
     incomplete_cost: float = 10
     """If it shows none of what is wanted. A figure that is pieced together from many frames is shredded."""
-    slack: int = 8
-    """Pixels by which its outline may differ from the one that was followed, and still count as showing that."""
-    other_pose_cost: float = 10
+    other_pose_cost: float = 20
     """If its outline has nothing in common with what is in view."""
     glimpse: int = 30
     """Pixels. Fewer in view say little of a pose."""
@@ -72,7 +70,7 @@ def _view(plates: Plates, at: ViewFrame, crossing: Crossing) -> _View:
 
 
 def _cost(view: _View, here: _View, wanted: np.ndarray) -> float:
-    lacking = (wanted & ~(view.shown & dilated(view.own, TUNING.slack))).sum() / max(wanted.sum(), 1)
+    lacking = (wanted & ~view.shown).sum() / max(wanted.sum(), 1)
     both = view.shown & here.shown
     unlike = (both & (view.own ^ here.own)).sum() / ((both & (view.own | here.own)).sum() + TUNING.glimpse)
     return abs(view.at.frame - here.at.frame) + TUNING.incomplete_cost * lacking + TUNING.other_pose_cost * unlike

@@ -7,6 +7,7 @@ masked object, such as its shadow or a limb that the mask missed.
 import itertools
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from msgspec import Struct
 
@@ -103,7 +104,7 @@ def _is_removed(scenery: Scenery, passer: Sighting, step: Step, way: int) -> boo
     hidden = scenery.hidden(step.at)
     before = scenery.hidden(step.at.later(-way))
     new = hidden and hidden.less(before and before.grown(TUNING.quickest_mask, scenery.extent.box))
-    return np.count_nonzero(coverage(new, _around(passer, step))) > TUNING.suddenly_covered * passer.area
+    return cv2.countNonZero(coverage(new, _around(passer, step))) > TUNING.suddenly_covered * passer.area
 
 
 def _behind(scenery: Scenery, at: ViewFrame, passer: Sighting, way: int, velocity: np.ndarray) -> list[Step]:
@@ -195,7 +196,8 @@ def _passers_in_view(scenery: Scenery, at: ViewFrame) -> Matte | None:
     for crossing in crossings(scenery, at):
         seen = showing(scenery, at, crossing)
         parts.append(seen and seen.grown(TUNING.halo, frame))
-        parts.append(crossing.outline_in(at.frame).grown(TUNING.leeway, frame))  # A sliver of it is never sighted.
+        # A sliver is never sighted, nor a limb before ground that the mask mostly hides.
+        parts.append(crossing.outline_in(at.frame).grown(TUNING.near, frame))
     return Matte.union(parts)
 
 

@@ -66,9 +66,9 @@ def _tallies(points: np.ndarray, colours: np.ndarray, rgb: np.ndarray, kinds: np
         for down in range(side):
             for across in range(side):
                 x, y = points[n, 0] + across, points[n, 1] + down
-                difference = 0
+                difference = 0.0
                 for c in range(3):
-                    difference = max(difference, abs(np.int32(rgb[y, x, c]) - np.int32(colours[n, c])))
+                    difference = max(difference, abs(float(rgb[y, x, c]) - float(colours[n, c])))
                 tallies[down, across, kinds[y, x], 0] += 1
                 tallies[down, across, kinds[y, x], 1] += max(1 - difference / TUNING.other_colour, 0)
     return tallies
