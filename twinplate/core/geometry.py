@@ -217,6 +217,12 @@ class Matte(Struct, frozen=True, eq=False):
                 result = cls(box, np.maximum(result.over(box), matte.over(box)))
         return result
 
+    @property
+    def centre(self) -> np.ndarray:
+        """Of its coverage."""
+        moments = cv2.moments(self.alpha)
+        return np.divide((moments["m10"], moments["m01"]), moments["m00"]) + self.box.origin
+
     def over(self, box: Box) -> np.ndarray:
         """The uint8 coverage of any box."""
         return reframe(self.alpha, self.box, box)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from twinplate.core.document.drawn_mask import picture_of
 from twinplate.core.document.mask_recipes import Finish, MaskInputs, RawMatte, Recipe
 from twinplate.core.document.masks import Mask
-from twinplate.core.effects.figures import centre_of, moved
+from twinplate.core.effects.figures import moved
 from twinplate.core.effects.names import Effect
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte
@@ -48,7 +48,7 @@ class TouchUp(Struct, frozen=True, forbid_unknown_fields=True):
         after = inputs.finished_matte(parent, at.in_view(self.mark.view))
         if not (mark := self.mark.matte()) or (before and not after):
             return None
-        travel = centre_of(after) - centre_of(before) if before and after else np.zeros(2)
+        travel = after.centre - before.centre if before and after else np.zeros(2)
         across = 0 if at.view == self.mark.view else self.disparity
         return moved(mark, travel + np.array((across, 0))).grown(0, inputs.frame_box)
 

@@ -46,11 +46,6 @@ def area_of(matte: Matte | None) -> int:
     return int(np.count_nonzero(matte.alpha > 127)) if matte else 0
 
 
-def centre_of(matte: Matte) -> np.ndarray:
-    moments = cv2.moments(matte.alpha)
-    return np.array([moments["m10"], moments["m01"]]) / moments["m00"] + matte.box.origin
-
-
 def size_of(box: Box) -> float:
     width, height = box.size
     return max(height, 0.4 * width)
@@ -103,7 +98,7 @@ def stand_in(inputs: Subjects, subject: str, at: ViewFrame) -> Matte | None:
         return None
     early, late = (inputs.silhouette(subject, end) for end in ends)
     assert early and late
-    travel = centre_of(late) - centre_of(early)
+    travel = late.centre - early.centre
     share = (at.frame - ends.before.frame) / (ends.after.frame - ends.before.frame)
     return Matte.union([moved(early, share * travel), moved(late, (share - 1) * travel)])
 
@@ -117,7 +112,7 @@ def travel_of(inputs: Subjects, subject: str, at: ViewFrame) -> np.ndarray:
     """How far a subject moves over the picture in a frame: the lesser of its steps in and out, as a mask may jump."""
     own = expected(inputs, subject, at)
     neighbours = {way: expected(inputs, subject, at.later(way)) for way in (-1, 1) if inputs.extent.has(at.later(way))}
-    steps = [way * (centre_of(other) - centre_of(own)) for way, other in neighbours.items() if own and other]
+    steps = [way * (other.centre - own.centre) for way, other in neighbours.items() if own and other]
     return min(steps, key=lambda step: np.hypot(*step), default=np.zeros(2))
 
 
@@ -132,7 +127,7 @@ def figures_of(matte: Matte | None) -> list[Figure]:
     for label in np.flatnonzero(areas >= TUNING.least_share * areas.max()):
         piece = Matte.trimmed((solid & (labels == label)) * np.uint8(255), *matte.box.origin)
         assert piece
-        x, _ = centre_of(piece)
+        x, _ = piece.centre
         figures.append(Figure(piece, np.array([x, piece.box.y1 - 1]), size_of(piece.box)))
     return figures
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from twinplate.core.effects.figures import centre_of, expected, size_of
+from twinplate.core.effects.figures import expected, size_of
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import ViewFrame
 from twinplate.core.fitting import robust_least_squares
@@ -175,6 +175,6 @@ def pace_of(inputs: Subjects, subject: str, at: ViewFrame) -> np.ndarray:
     for way in (-1, 1):
         for other, matrix in itertools.islice(ground_maps(inputs, subject, at, way), TUNING.pace_frames):
             if matte := expected(inputs, subject, other):
-                places[other.frame] = transform(np.linalg.pinv(matrix), centre_of(matte))
+                places[other.frame] = transform(np.linalg.pinv(matrix), matte.centre)
     steps = [(places[late] - places[early]) / (late - early) for early, late in itertools.combinations(places, 2)]
     return np.median(steps, axis=0) if steps else np.zeros(2)

@@ -28,6 +28,8 @@ class Plating(NamedTuple):
     """So that two can outvote one."""
     margins: tuple[int, int] = (64, 110)
     """The least and the most pixels that are watched around the masks. In between, it is their height."""
+    quickest_mask: float = 6.5
+    """Pixels a frame over the ground. A quicker one hides nobody for long, and is not worth the frames to be read."""
     rough: int = 15
     """In levels. Where the pictures spread by more, they do not agree."""
     most_rough: float = 0.15
@@ -67,14 +69,20 @@ def _middle(scenery: Scenery, at: ViewFrame) -> ViewFrame:
 
 
 def _watched_in_run(scenery: Scenery, middle: ViewFrame) -> Box | None:
+    """None if there are no masks, or if they move quickly."""
     frame = scenery.extent.box
     run = (middle.later(distance) for distance in range(-TUNING.run // 2, TUNING.run // 2))
-    corners = [
-        _carried(watched(hidden.box, frame), to_middle, frame.grown(min(TUNING.margins))).corners
-        for at in filter(scenery.extent.has, run)
-        if (hidden := scenery.hidden(at)) and (to_middle := ground_map(scenery, at, middle)) is not None
-    ]
-    return Box.around(np.vstack(corners)) if corners else None
+    corners = []
+    centres = {}
+    for at in filter(scenery.extent.has, run):
+        if (hidden := scenery.hidden(at)) and (to_middle := ground_map(scenery, at, middle)) is not None:
+            corners.append(_carried(watched(hidden.box, frame), to_middle, frame.grown(min(TUNING.margins))).corners)
+            centres[at.frame] = transform(to_middle, hidden.centre)
+    steps = itertools.pairwise(centres)
+    speeds = [np.hypot(*(centres[late] - centres[early])) / (late - early) for early, late in steps]
+    if not corners or (speeds and np.median(speeds) > TUNING.quickest_mask):
+        return None
+    return Box.around(np.vstack(corners))
 
 
 def _references(scenery: Scenery, middle: ViewFrame) -> list[tuple[ViewFrame, np.ndarray]]:

@@ -51,7 +51,7 @@ class Sighting(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def centre(self) -> np.ndarray:
-        return cv2.findNonZero(self.matte.alpha).reshape(-1, 2).mean(axis=0) + self.matte.box.origin
+        return self.matte.centre
 
 
 def _foreign(rgb: np.ndarray, ground: np.ndarray, spread: np.ndarray, hidden: np.ndarray) -> np.ndarray:
