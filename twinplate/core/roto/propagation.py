@@ -36,11 +36,6 @@ def _warped(matte: Matte, matrix: np.ndarray, limit: Box) -> Matte | None:
     return Matte.trimmed(cv2.warpPerspective(matte.alpha, local, box.size), box.x0, box.y0)
 
 
-def _centre(matte: Matte) -> np.ndarray:
-    moments = cv2.moments(matte.alpha)
-    return np.array([moments["m10"], moments["m01"]]) / moments["m00"] + matte.box.origin
-
-
 def _moved(matte: Matte, by: np.ndarray) -> Matte:
     return Matte(matte.box.moved(*np.rint(by).astype(int).tolist()), matte.alpha)
 
@@ -56,7 +51,7 @@ def _signed_distance(alpha: np.ndarray) -> np.ndarray:
 def blended(first: Matte, second: Matte, share: float) -> Matte | None:
     """The shape that lies `share` of the way from the first to the second, by their signed distances."""
     # Shapes that miss each other would both shrink to nothing, so slide them together first.
-    apart = _centre(second) - _centre(first)
+    apart = second.centre - first.centre
     if _overlap(first, _moved(second, -apart)) > TUNING.sliding_gain * _overlap(first, second):
         first = _moved(first, share * apart)
         second = _moved(second, (share - 1) * apart)

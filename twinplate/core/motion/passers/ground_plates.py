@@ -68,21 +68,24 @@ def _middle(scenery: Scenery, at: ViewFrame) -> ViewFrame:
     return at._replace(frame=min(start + TUNING.run // 2, shot.last))
 
 
+def _is_mask_quick(scenery: Scenery, at: ViewFrame) -> bool:
+    centres = [
+        transform(to_here, hidden.centre)
+        for other in filter(scenery.extent.has, (at.later(-1), at, at.later(1)))
+        if (hidden := scenery.hidden(other)) and (to_here := ground_map(scenery, other, at)) is not None
+    ]
+    return len(centres) > 1 and np.hypot(*(centres[-1] - centres[0])) > TUNING.quickest_mask * (len(centres) - 1)
+
+
 def _watched_in_run(scenery: Scenery, middle: ViewFrame) -> Box | None:
-    """None if there are no masks, or if they move quickly."""
     frame = scenery.extent.box
     run = (middle.later(distance) for distance in range(-TUNING.run // 2, TUNING.run // 2))
-    corners = []
-    centres = {}
-    for at in filter(scenery.extent.has, run):
-        if (hidden := scenery.hidden(at)) and (to_middle := ground_map(scenery, at, middle)) is not None:
-            corners.append(_carried(watched(hidden.box, frame), to_middle, frame.grown(min(TUNING.margins))).corners)
-            centres[at.frame] = transform(to_middle, hidden.centre)
-    steps = itertools.pairwise(centres)
-    speeds = [np.hypot(*(centres[late] - centres[early])) / (late - early) for early, late in steps]
-    if not corners or (speeds and np.median(speeds) > TUNING.quickest_mask):
-        return None
-    return Box.around(np.vstack(corners))
+    corners = [
+        _carried(watched(hidden.box, frame), to_middle, frame.grown(min(TUNING.margins))).corners
+        for at in filter(scenery.extent.has, run)
+        if (hidden := scenery.hidden(at)) and (to_middle := ground_map(scenery, at, middle)) is not None
+    ]
+    return Box.around(np.vstack(corners)) if corners else None
 
 
 def _references(scenery: Scenery, middle: ViewFrame) -> list[tuple[ViewFrame, np.ndarray]]:
@@ -98,7 +101,7 @@ def _references(scenery: Scenery, middle: ViewFrame) -> list[tuple[ViewFrame, np
 @stage
 def _plate(scenery: Scenery, middle: ViewFrame) -> _Plate | None:
     """As the middle frame of a run sees it."""
-    if not (box := _watched_in_run(scenery, middle)):
+    if _is_mask_quick(scenery, middle) or not (box := _watched_in_run(scenery, middle)):
         return None
     views = []
     for other, matrix in _references(scenery, middle):
