@@ -168,6 +168,12 @@ def test_the_cache_may_be_deleted_after_any_one_operation_on_it(operation, tmp_p
     assert moment > 3
 
 
+def test_a_result_leaves_only_its_trace_and_its_value():
+    cache = Cache.default()
+    _, tasks = ask(cache)
+    assert len(list(cache.root.glob("traces/*/*"))) == len(tasks)
+
+
 def test_the_cache_drops_its_oldest_files():
     cache = Cache.default()
     names = [cache.store(np.full(10_000, index, np.uint8)) for index in range(5)]

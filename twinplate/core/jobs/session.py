@@ -169,6 +169,8 @@ class Session[World]:
             if call not in self._digests:
                 self._run(call)
         finally:
+            with suppress(OSError):  # At worst, two workers now make the same result.
+                Path(lock.lock_file).unlink()
             lock.release()
 
     def _run(self, call: Call) -> None:
