@@ -28,7 +28,7 @@ LONGEST_STRIDE = 1 << 30
 class Chaining(NamedTuple):
     disparity_frames: int = 2
     """On either side. Disparity under a hole is a guess, and the mean of a few is a better and calmer one."""
-    first_reach: int = 12
+    first_reach: int = 6
     """Frames. It is doubled until the whole hole has been seen."""
     overshoot: int = 2
     """Pixels outside a hole that are followed too, as a chain of several hops may land a little wide."""
