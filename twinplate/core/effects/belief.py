@@ -22,6 +22,8 @@ class Believing(NamedTuple):
     """The percentile of its evidence that stands for its heart."""
     faintest: float = 0.03
     """The mean log ratio that a cast must have, in most frames."""
+    faintest_companion: float = 0.12
+    """And a companion. What is fainter is the shade that a figure makes under a grey sky."""
     band: tuple[float, float] = (0.12, 0.4)
     """In the figure's sizes, around the cast: the ground with which it is compared."""
     patch: float = 0.15
@@ -85,4 +87,5 @@ def weighed(cast: Cast, evidence: Sequence[Evidence], family: Family) -> CastFit
     if family is casts.REFLECTIONS:
         likeness = float(np.median([_likeness(*pair) for pair in pairs]))
         return CastFit(cast, within, depth, likeness / TUNING.likeness)
-    return CastFit(cast, within, depth, min(within / TUNING.faintest, standing / TUNING.stands_out))
+    faintest = TUNING.faintest_companion if family is casts.COMPANIONS else TUNING.faintest
+    return CastFit(cast, within, depth, min(within / faintest, standing / TUNING.stands_out))

@@ -6,7 +6,7 @@ import numpy as np
 
 from twinplate.core.effects.ground import ground_step, masked
 from twinplate.core.effects.search import predicted_casts
-from twinplate.core.effects.setting import Setting
+from twinplate.core.effects.setting import FRINGE, Setting
 from twinplate.core.effects.subject import Subjects
 from twinplate.core.extent import Extent, ViewFrame
 from twinplate.core.geometry import Box, Matte, coverage, dilated
@@ -15,8 +15,6 @@ from twinplate.core.motion.passers.crossings import crossings, showing
 
 
 class Sparing(NamedTuple):
-    fringe: int = 2
-    """Pixels around a mask that are the subject's, whoever passes there."""
     reach: int = 8
     """Pixels by which a passer, or a cast, may reach beyond the outline that is expected of it."""
     least_area: float = 0.4
@@ -40,7 +38,7 @@ class SubjectScenery(DerivedInputs[Subjects]):
 
     def hidden(self, at: ViewFrame) -> Matte | None:
         matte = masked(self.base, self.part, at)
-        return matte and matte.solid().grown(TUNING.fringe, self.extent.box)
+        return matte and matte.solid().grown(FRINGE, self.extent.box)
 
     def ground_step(self, at: ViewFrame) -> np.ndarray:
         return ground_step(self.base, self.part, at)
@@ -64,4 +62,4 @@ def passing(inputs: Subjects, subject: str, at: ViewFrame, setting: Setting) -> 
             expected = dilated(crossing.outline_in(at.frame).over(box) > 0, TUNING.reach)
             flags |= expected & (coverage(showing(scenery, at, crossing), box) > 0)
     own = setting.outline | setting.shadow.flags | setting.reflection.flags
-    return dilated(flags, 1) & ~dilated(own, TUNING.fringe)
+    return dilated(flags, 1) & ~dilated(own, FRINGE)

@@ -16,6 +16,8 @@ from twinplate.core.morphology import distance_to
 
 SHOWING_SHARE = 0.4
 """In a gap of its mask, a subject shows if this share of its stand-in has its colours. Otherwise it is hidden."""
+FRINGE = 2
+"""Pixels around a mask that are the subject's, whoever is beside it."""
 
 
 class PlacedCast(NamedTuple):
@@ -97,7 +99,7 @@ def setting_of(inputs: Subjects, subject: str, at: ViewFrame) -> Setting | None:
     if ends := bridge(inputs, subject, at):
         own |= _showing(inputs, subject, ends, background, outline)
     others = coverage(inputs.others(subject, at), background.box) > 0
-    others |= _companion(inputs, subject, at, background, figures) & ~own
+    others |= _companion(inputs, subject, at, background, figures) & ~dilated(own, FRINGE)
     shadow = _placed(inputs, subject, at, background, "shadow")
     reflection = _placed(inputs, subject, at, background, "reflection")
     return Setting(background, figures, outline, own, others, shadow, reflection)
