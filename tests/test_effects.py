@@ -258,3 +258,27 @@ def test_a_companion_in_dark_clothes_is_no_shadow():
 
     street = Street(passer=companion)
     assert not hole_of(street.found())[street.truth[MIDDLE]["passer"]].any()
+
+
+def test_a_companion_leaves_the_subject_its_fringe():
+    def companion(picture, frame):
+        body, _ = walker(88 + 7 * frame)
+        picture[body] = (25, 25, 30)
+        return body
+
+    street = Street(passer=companion)
+    assert hole_of(street.found())[dilated(street.truth[MIDDLE]["body"], 1)].all()
+
+
+def test_someone_in_black_who_stands_in_the_shadow_is_no_part_of_it():
+    def in_black(picture, frame):
+        flags = np.zeros((HEIGHT, WIDTH), bool)
+        flags[SOLE + 6 : SOLE + 20, 140:152] = frame == MIDDLE
+        picture[flags] = 0
+        return flags
+
+    street = Street(shadow=(1.0, 0.4), passer=in_black)
+    truth = street.truth[MIDDLE]
+    hole = hole_of(street.found())
+    assert hole[truth["passer"]].mean() < 0.05
+    assert hole[truth["shadow"] & ~dilated(truth["passer"], 4)].mean() > 0.95

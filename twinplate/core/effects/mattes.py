@@ -8,7 +8,7 @@ from twinplate.core.effects.figures import travel_of
 from twinplate.core.effects.ground import measure_ahead, pace_of
 from twinplate.core.effects.moving_along import moving_along
 from twinplate.core.effects.names import Effect
-from twinplate.core.effects.outlines import reflection_outline, shadow_outline, with_tips
+from twinplate.core.effects.outlines import reflection_outline, shadow_outline, solid_things, with_tips
 from twinplate.core.effects.scenery import passing
 from twinplate.core.effects.search import fit_ahead, look_ahead
 from twinplate.core.effects.setting import setting_of
@@ -30,8 +30,9 @@ def effect_mattes(inputs: Subjects, subject: str, at: ViewFrame, strength: float
     pace = pace_of(inputs, subject, at)
     near = bystanders(inputs, subject, at, setting, pace)
     foreign = near.all | setting.others | passing(inputs, subject, at, setting)
-    reflection = reflection_outline(setting, foreign, strength)
-    shadow = shadow_outline(setting, foreign, strength)
+    no_cast = foreign | solid_things(setting)
+    reflection = reflection_outline(setting, no_cast, strength)
+    shadow = shadow_outline(setting, no_cast, strength)
     spray = spray_outline(setting, pace, foreign | near.ghosts | reflection, strength)
     travel = travel_of(inputs, subject, at)
     along = moving_along(inputs, subject, at, setting, travel, shadow | reflection | spray)

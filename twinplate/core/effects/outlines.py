@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from twinplate.core.effects.ground import grey_of
-from twinplate.core.effects.setting import PlacedCast, Setting
+from twinplate.core.effects.setting import FRINGE, PlacedCast, Setting
 from twinplate.core.geometry import dilated
-from twinplate.core.morphology import closed, distance_to, joined
+from twinplate.core.morphology import closed, distance_to, joined, opened
 
 
 class Outlining(NamedTuple):
@@ -42,6 +42,10 @@ class Outlining(NamedTuple):
     """A shadow with a lesser log ratio at its heart is soft, and fades too gently to be traced to its end."""
     soft_margin: float = 0.12
     """In the subject's sizes: what is added round the faintest. Relighting loses nothing by it."""
+    solid_contrast: tuple[float, float] = (2, 0.7)
+    """So many times the deepest cast's log ratio, and so much more, is too strong to be part of one."""
+    thinnest_solid: int = 3
+    """The radius from which that is a thing, and not the dark line under a shoe."""
 
 
 TUNING = Outlining()
@@ -99,6 +103,16 @@ def _with_soft_margin(setting: Setting, outline: np.ndarray, strength: float) ->
     depth = setting.shadow.depth
     softness = max(1 - depth / TUNING.hard_depth, 0) if depth else 0
     return distance_to(outline) <= softness * TUNING.soft_margin * setting.size * strength
+
+
+def solid_things(setting: Setting) -> np.ndarray:
+    """What stands within the subject's faint casts, and is far too strong to be of them: someone in black, say."""
+    background = setting.background
+    if not (depth := max(setting.shadow.depth, setting.reflection.depth)):
+        return np.zeros(background.box.shape, bool)
+    factor, margin = TUNING.solid_contrast
+    strong = background.seen & (background.contrast > factor * depth + margin) & ~dilated(setting.outline, FRINGE)
+    return dilated(opened(strong, TUNING.thinnest_solid), FRINGE)
 
 
 def shadow_outline(setting: Setting, foreign: np.ndarray, strength: float) -> np.ndarray:
