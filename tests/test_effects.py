@@ -8,7 +8,7 @@ from twinplate.core.effects.mattes import effect_mattes
 from twinplate.core.effects.relighting import relit
 from twinplate.core.effects.subject import ArraySubjects
 from twinplate.core.extent import ViewFrame
-from twinplate.core.geometry import coverage, dilated
+from twinplate.core.geometry import coverage, dilated, translation
 
 WIDTH, HEIGHT, FRAMES = 256, 176, 13
 MIDDLE = FRAMES // 2
@@ -258,6 +258,18 @@ def test_a_companion_in_dark_clothes_is_no_shadow():
 
     street = Street(passer=companion)
     assert not hole_of(street.found())[street.truth[MIDDLE]["passer"]].any()
+
+
+def test_the_shadow_of_someone_who_stands_still_is_found_though_the_ground_seems_to_drift(monkeypatch):
+    body, _ = walker(100)
+    shade = cast(body, 1.0, 0.3)
+    picture = texture(0, contrast=5) * (1 - 0.5 * shade[..., None])
+    picture[body] = (200, 40, 50)
+    street = Street()
+    street.frames[:] = picture
+    street.masks[:] = body * 255
+    monkeypatch.setattr("twinplate.core.effects.ground.ground_step", lambda *_: translation(2.5, 0))
+    assert street.found()["shadow"][(shade > 0.5) & ~dilated(body, 2)].mean() > 0.95
 
 
 def test_a_companion_leaves_the_subject_its_fringe():

@@ -78,6 +78,16 @@ def test_so_they_do_where_the_fill_is_decided_at_a_fraction_of_its_size(monkeypa
     assert overlap(is_coat(result), square.walkers[MIDDLE]) > 0.7
 
 
+def test_both_eyes_show_the_walker_at_their_own_depth():
+    square = Square()
+    shots, masks = ({"left": frames, "right": np.roll(frames, -6, axis=2)} for frames in (square.shot, square.masks))
+    plates = ArrayPlates(shots, masks)
+    for view, disparity in (("left", 0), ("right", -6)):
+        picture = shots[view][MIDDLE].copy()
+        AUTO.fill(plates, ViewFrame(view, MIDDLE)).lay_over(picture)
+        assert overlap(is_coat(picture), np.roll(square.walkers[MIDDLE], disparity, axis=1)) > 0.7
+
+
 def test_one_frame_of_a_crossing_is_the_same_alone_and_in_deep_footage_too():
     square = Square()
     deep = square.shot * np.uint16(257)
