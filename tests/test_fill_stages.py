@@ -186,7 +186,7 @@ def test_a_speck_from_long_ago_goes_and_a_thin_line_stays(age, stays):
     assert values[24] == pytest.approx(0.1)
 
 
-@pytest.mark.parametrize(("speed", "reach"), [(3, 12), (1, 24)])
+@pytest.mark.parametrize(("speed", "reach"), [(3, 6), (1, 24)])
 def test_sources_are_sought_no_farther_than_the_hole_needs(speed, reach):
     plates = plates_of(pan(60, 96, 128, speed=speed))
     at = ViewFrame("main", 30)

@@ -58,6 +58,22 @@ class Step(NamedTuple):
     """The share that has its colour, and is not the ground."""
 
 
+class _Looks(NamedTuple):
+    """Some pixels of a passer, where it was sighted."""
+
+    box: Box
+    points: np.ndarray
+    """(N, 2), from the box's corner."""
+    colours: np.ndarray
+
+
+class _Match(NamedTuple):
+    surprise: np.ndarray
+    """How far the passer is from where it was expected."""
+    in_view: float
+    recognised: float
+
+
 @kernel
 def _tallies(points: np.ndarray, colours: np.ndarray, rgb: np.ndarray, kinds: np.ndarray, side: int) -> np.ndarray:
     """(side, side, kinds, 2): for each shift of (N, 2) points, how many land on each kind, and how alike they are."""
@@ -86,37 +102,48 @@ def _view(scenery: Scenery, at: ViewFrame, box: Box) -> tuple[np.ndarray, np.nda
     return reframe(cv2.blur(scenery.rgb(at, inside), (3, 3)), inside, box), reframe(kinds, inside, box, _UNSEEN)
 
 
+def _looks_of(scenery: Scenery, at: ViewFrame, passer: Sighting) -> _Looks:
+    points = cv2.findNonZero(passer.matte.alpha).reshape(-1, 2)
+    points = points[:: len(points) // TUNING.most_points + 1].copy()
+    rgb, _ = _view(scenery, at, passer.matte.box)
+    x, y = points.T
+    return _Looks(passer.matte.box, points, rgb[y, x])
+
+
+def _match(scenery: Scenery, at: ViewFrame, looks: _Looks, expected: np.ndarray, reach: int) -> _Match:
+    """Within reach of an expected shift."""
+    rounded = np.rint(expected).astype(int)
+    rgb, kinds = _view(scenery, at, looks.box.moved(*rounded.tolist()).grown(reach))
+    tallies = _tallies(looks.points, looks.colours, rgb, kinds, 2 * reach + 1) / len(looks.points)
+    shares, likeness = np.moveaxis(tallies, -1, 0)
+    surprises = Box.of((1, 1)).grown(reach).grid() + (rounded - expected)
+    worth = likeness[..., _GROUND] + likeness[..., _SIGHTED]
+    worth += shares @ (TUNING.on_ground, TUNING.on_sighting, TUNING.out_of_sight)
+    worth -= TUNING.stiffness * (surprises**2).sum(axis=2) / reach**2
+    best = np.unravel_index(worth.argmax(), worth.shape)
+    recognised = float(likeness[best][_SIGHTED])
+    if recognised < TUNING.glimpse:  # Otherwise it would be kept out of sight, wherever that takes it.
+        best = reach, reach
+        recognised = 0
+    return _Match(surprises[best], 1 - float(shares[best][_UNSEEN]), recognised)
+
+
 def followed(
     scenery: Scenery, start: ViewFrame, passer: Sighting, way: int, velocity: np.ndarray | None = None
 ) -> Iterator[Step]:
-    """Into each further frame, up to a cut."""
-    own = passer.matte.box
-    points = cv2.findNonZero(passer.matte.alpha).reshape(-1, 2)
-    points = points[:: len(points) // TUNING.most_points + 1].copy()
-    colours = _view(scenery, start, own)[0][points[:, 1], points[:, 0]]
+    """Into each further frame, up to a cut. `velocity` is over the ground, in pixels for each step that way."""
+    looks = _looks_of(scenery, start, passer)
     place = passer.centre
     maps = itertools.chain([(start, np.eye(3))], ground_maps(scenery, start, way))
     for (_, before), (at, after) in itertools.pairwise(maps):
-        reach = TUNING.first_reach if velocity is None else TUNING.reach
-        expected = transform(after @ np.linalg.pinv(before), place) + (0 if velocity is None else velocity)
-        rounded = np.rint(expected - passer.centre).astype(int)
-        rgb, kinds = _view(scenery, at, own.moved(*rounded.tolist()).grown(reach))
-        tallies = _tallies(points, colours, rgb, kinds, 2 * reach + 1) / len(points)
-        shares, likeness = np.moveaxis(tallies, -1, 0)
-        surprises = Box.of((1, 1)).grown(reach).grid() + (passer.centre + rounded - expected)
-        worth = likeness[..., _GROUND] + likeness[..., _SIGHTED]
-        worth += shares @ (TUNING.on_ground, TUNING.on_sighting, TUNING.out_of_sight)
-        worth -= TUNING.stiffness * (surprises**2).sum(axis=2) / reach**2
-        best = np.unravel_index(worth.argmax(), worth.shape)
-        recognised = float(likeness[best][_SIGHTED])
-        if recognised < TUNING.glimpse:  # Otherwise it would be kept out of sight, wherever that takes it.
-            best, recognised = (reach, reach), 0
-        surprise = surprises[best]
-        moved = surprise if velocity is None else velocity + surprise
+        with_ground = transform(after @ np.linalg.pinv(before), place)
         if velocity is None:
-            velocity = surprise
+            match = _match(scenery, at, looks, with_ground - passer.centre, TUNING.first_reach)
+            velocity = moved = match.surprise
         else:
-            velocity = velocity + TUNING.learning * min(recognised / TUNING.plainly_seen, 1) * surprise
-        place = expected + surprise
+            match = _match(scenery, at, looks, with_ground + velocity - passer.centre, TUNING.reach)
+            moved = velocity + match.surprise
+            velocity = velocity + TUNING.learning * min(match.recognised / TUNING.plainly_seen, 1) * match.surprise
+        place = with_ground + moved
         x, y = np.rint(place - passer.centre).astype(int).tolist()
-        yield Step(at, (x, y), moved, 1 - float(shares[best][_UNSEEN]), recognised)
+        yield Step(at, (x, y), moved, match.in_view, match.recognised)
