@@ -6,6 +6,7 @@ import pytest
 
 from twinplate.core.effects.mattes import effect_mattes
 from twinplate.core.effects.relighting import relit
+from twinplate.core.effects.search import _first_look
 from twinplate.core.effects.subject import ArraySubjects
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import coverage, dilated, translation
@@ -270,6 +271,13 @@ def test_the_shadow_of_someone_who_stands_still_is_found_though_the_ground_seems
     street.masks[:] = body * 255
     monkeypatch.setattr("twinplate.core.effects.ground.ground_step", lambda *_: translation(2.5, 0))
     assert street.found()["shadow"][(shade > 0.5) & ~dilated(body, 2)].mean() > 0.95
+
+
+def test_what_is_held_of_each_first_look_does_not_grow_as_it_is_used():
+    street = Street(shadow=(1.0, 0.4))
+    subjects = ArraySubjects(street.frames, {"walker": street.masks})
+    effect_mattes(subjects, "walker", ViewFrame("main", MIDDLE), 1.0)
+    assert not _first_look(subjects, "walker", ViewFrame("main", 4)).__dict__
 
 
 def test_a_companion_leaves_the_subject_its_fringe():

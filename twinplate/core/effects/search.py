@@ -4,11 +4,12 @@ A first look at a few frames finds which casts explain the evidence. A second lo
 casts out of the frames that it is compared with, so that a slow shadow does not pass for the ground.
 """
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple, get_args
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 
 from twinplate.core.effects import casts
 from twinplate.core.effects.background import Background, background_of, surroundings
@@ -121,6 +122,12 @@ def _first_look(inputs: Subjects, subject: str, at: ViewFrame) -> Background | N
     return background_of(inputs, subject, at, own, surroundings(own.box, inputs.extent.box)) if own else None
 
 
+@lru_cache(maxsize=10)
+def _working_copy(background: Background) -> Background:
+    """A background keeps what is derived from it, and a worker holds a great many. Only these few keep that."""
+    return replace(background)
+
+
 def _beyond(cast: Cast, evidence: Evidence, margin: float) -> Evidence:
     """What a cast does not explain. `margin` is in the figure's sizes."""
     distance = distance_to(cast.drawn(evidence.figure, evidence.box))
@@ -143,7 +150,7 @@ def _fit(inputs: Subjects, subject: str, at: ViewFrame, kind: CastKind, given: C
     for offset in range(-TUNING.run, TUNING.run + 1, TUNING.sample_every):
         other = at.later(offset)
         if inputs.extent.has(other) and (background := _first_look(inputs, subject, other)):
-            evidence += evidence_of(inputs, subject, other, background, kind)
+            evidence += evidence_of(inputs, subject, other, _working_copy(background), kind)
     if not evidence:
         return None
     if kind != "companion" and (companion := _believed(inputs, subject, at, "companion")):
