@@ -227,6 +227,10 @@ class Matte(Struct, frozen=True, eq=False):
         """The uint8 coverage of any box."""
         return reframe(self.alpha, self.box, box)
 
+    def moved(self, x: float, y: float) -> Matte:
+        """By the nearest whole pixels."""
+        return Matte(self.box.moved(round(x), round(y)), self.alpha)
+
     def solid(self) -> Matte:
         """Full wherever it covers anything."""
         return Matte(self.box, (self.alpha > 0) * np.uint8(255))

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from twinplate.core.document.drawn_mask import picture_of
 from twinplate.core.document.mask_recipes import Finish, MaskInputs, RawMatte, Recipe
 from twinplate.core.document.masks import Mask
-from twinplate.core.effects.figures import moved
 from twinplate.core.effects.names import Effect
 from twinplate.core.extent import ViewFrame
 from twinplate.core.geometry import Matte
@@ -50,7 +49,7 @@ class TouchUp(Struct, frozen=True, forbid_unknown_fields=True):
             return None
         travel = after.centre - before.centre if before and after else np.zeros(2)
         across = 0 if at.view == self.mark.view else self.disparity
-        return moved(mark, travel + np.array((across, 0))).grown(0, inputs.frame_box)
+        return mark.moved(*(travel + np.array((across, 0)))).grown(0, inputs.frame_box)
 
 
 class FoundEffect(Recipe, frozen=True):

@@ -104,7 +104,7 @@ def moved(mask: DrawnMask, scope: Scope, paint_at: PaintAt, by: np.ndarray) -> D
     x, y = np.rint(by).astype(int).tolist()
     if not (x or y):
         return mask
-    mask = _rekeyed(mask, scope, paint_at, lambda paint, _: paint and Matte(paint.box.moved(x, y), paint.alpha))
+    mask = _rekeyed(mask, scope, paint_at, lambda paint, _: paint and paint.moved(x, y))
     for index, knots in mask.all_knots(scope.at).items():
         mask = posed(mask, scope, index, knots + np.array((x, y)))
     return mask

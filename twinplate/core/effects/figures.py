@@ -51,10 +51,6 @@ def size_of(box: Box) -> float:
     return max(height, 0.4 * width)
 
 
-def moved(matte: Matte, by: np.ndarray) -> Matte:
-    return Matte(matte.box.moved(*np.rint(by).astype(int).tolist()), matte.alpha)
-
-
 class Bridge(NamedTuple):
     """The whole silhouettes on either side of a gap in a mask."""
 
@@ -100,7 +96,7 @@ def stand_in(inputs: Subjects, subject: str, at: ViewFrame) -> Matte | None:
     assert early and late
     travel = late.centre - early.centre
     share = (at.frame - ends.before.frame) / (ends.after.frame - ends.before.frame)
-    return Matte.union([moved(early, share * travel), moved(late, (share - 1) * travel)])
+    return Matte.union([early.moved(*share * travel), late.moved(*(share - 1) * travel)])
 
 
 def expected(inputs: Subjects, subject: str, at: ViewFrame) -> Matte | None:

@@ -6,6 +6,7 @@ edges, and not at all where it keeps pace with the subject.
 
 import itertools
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -17,6 +18,7 @@ from twinplate.core.extent import ViewFrame
 from twinplate.core.fitting import robust_least_squares
 from twinplate.core.geometry import Box, Matte, coverage, dilated, gradients, transform, translation, values_at
 from twinplate.core.jobs.stages import stage
+from twinplate.core.motion.chaining import chained_maps
 from twinplate.core.motion.flow import dense_flow
 
 
@@ -158,15 +160,7 @@ def measure_ahead(inputs: Subjects, subject: str, at: ViewFrame) -> None:
 
 def ground_maps(inputs: Subjects, subject: str, at: ViewFrame, way: int) -> Iterator[tuple[ViewFrame, np.ndarray]]:
     """Each frame from this one to an end of the shot, with the ground's homography into it."""
-    matrix = np.eye(3)
-    other = at.later(way)
-    while inputs.extent.has(other):
-        if way > 0:
-            matrix = ground_step(inputs, subject, other.later(-1)) @ matrix
-        else:
-            matrix = np.linalg.pinv(ground_step(inputs, subject, other)) @ matrix
-        yield other, matrix
-        other = other.later(way)
+    return chained_maps(inputs.extent, partial(ground_step, inputs, subject), at, way)
 
 
 def pace_of(inputs: Subjects, subject: str, at: ViewFrame) -> np.ndarray:

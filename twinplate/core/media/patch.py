@@ -71,7 +71,7 @@ class Patch(Struct, frozen=True, eq=False):
         return (self.provenance.origin == Origin.INVENTED) & (self.matte.alpha > 0)
 
     def moved(self, x: int, y: int) -> Patch:
-        return Patch(Matte(self.box.moved(x, y), self.matte.alpha), self.values, self.provenance)
+        return Patch(self.matte.moved(x, y), self.values, self.provenance)
 
     def pared(self, *, deep: bool) -> Patch:
         """Without the values and the digits that nobody will see, which would not compress."""

@@ -36,10 +36,6 @@ def _warped(matte: Matte, matrix: np.ndarray, limit: Box) -> Matte | None:
     return Matte.trimmed(cv2.warpPerspective(matte.alpha, local, box.size), box.x0, box.y0)
 
 
-def _moved(matte: Matte, by: np.ndarray) -> Matte:
-    return Matte(matte.box.moved(*np.rint(by).astype(int).tolist()), matte.alpha)
-
-
 def _overlap(first: Matte, second: Matte) -> float:
     return float(np.minimum(first.alpha, second.over(first.box)).sum())
 
@@ -52,9 +48,9 @@ def blended(first: Matte, second: Matte, share: float) -> Matte | None:
     """The shape that lies `share` of the way from the first to the second, by their signed distances."""
     # Shapes that miss each other would both shrink to nothing, so slide them together first.
     apart = second.centre - first.centre
-    if _overlap(first, _moved(second, -apart)) > TUNING.sliding_gain * _overlap(first, second):
-        first = _moved(first, share * apart)
-        second = _moved(second, (share - 1) * apart)
+    if _overlap(first, second.moved(*-apart)) > TUNING.sliding_gain * _overlap(first, second):
+        first = first.moved(*share * apart)
+        second = second.moved(*(share - 1) * apart)
     box = (first.box | second.box).grown(1)
     distance = (1 - share) * _signed_distance(first.over(box)) + share * _signed_distance(second.over(box))
     return Matte.trimmed(np.rint(255 * (distance + 0.5).clip(0, 1)).astype(np.uint8), box.x0, box.y0)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from twinplate.core.geometry import Box, dilated, transform
+from twinplate.core.morphology import distance_to
 from twinplate.core.motion.flow import dense_flow
 from twinplate.core.roto import appearance
 from twinplate.core.roto.crops import Belief, Crop, Plate
@@ -56,10 +57,6 @@ def dots(crop: Crop, points: np.ndarray) -> np.ndarray:
     return dots
 
 
-def _distance_to(flags: np.ndarray) -> np.ndarray:
-    return cv2.distanceTransform((~flags).view(np.uint8), cv2.DIST_L2, 3).clip(0, 1e4)
-
-
 def _convex_hull(flags: np.ndarray) -> np.ndarray:
     corners = cv2.convexHull(cv2.findNonZero(flags.view(np.uint8)))
     return cv2.fillConvexPoly(np.zeros(flags.shape, np.uint8), corners, 1) > 0
@@ -94,12 +91,12 @@ def grown_from(
     size = max(hull.sum() ** 0.5, TUNING.least_size)
     motions = [_motion(rgb, crop, other, shift, on) for other, shift in neighbours]
     features = np.dstack([appearance.features(rgb, hull), *motions])
-    far = _distance_to(hull) > TUNING.far * size
+    far = distance_to(hull) > TUNING.far * size
     reach = TUNING.nearness_reach * size
-    nearer_by = np.minimum(_distance_to(off), reach) - _distance_to(on)
+    nearer_by = np.minimum(distance_to(off), reach) - distance_to(on)
     by_nearness = TUNING.nearness_weight * np.tanh(nearer_by / reach)
     by_tracks = TUNING.known_odds * (on.astype(np.float32) - off - far)
-    known_on = dilated(on, 1) & (_distance_to(~hull) > TUNING.hull_inset * size)
+    known_on = dilated(on, 1) & (distance_to(~hull) > TUNING.hull_inset * size)
     known_off = dilated(off, 1) | far
     for _ in range(TUNING.rounds):
         backgrounds = (known_off, known_off & ~far)

@@ -66,11 +66,7 @@ class Crossing(Struct, frozen=True, eq=False):
     """From there, by frame."""
 
     def outline_in(self, frame: int) -> Matte:
-        return _moved(self.outline, self.shifts[frame])
-
-
-def _moved(matte: Matte, shift: tuple[int, int]) -> Matte:
-    return Matte(matte.box.moved(*shift), matte.alpha)
+        return self.outline.moved(*self.shifts[frame])
 
 
 def _shared(one: Matte, other: Matte | None) -> float:
@@ -91,7 +87,7 @@ def _is_entering(scenery: Scenery, passer: Sighting, to: ViewFrame) -> bool:
 
 
 def _is_steady(scenery: Scenery, passer: Sighting, step: Step) -> bool:
-    outline = _moved(passer.matte, step.shift)
+    outline = passer.matte.moved(*step.shift)
     seen = _sighted_within(scenery, step.at, outline)
     return bool(seen and min(_shared(outline, seen), _shared(seen, outline)) > TUNING.steady)
 

@@ -133,17 +133,17 @@ def followed(
 ) -> Iterator[Step]:
     """Into each further frame, up to a cut. `velocity` is over the ground, in pixels for each step that way."""
     looks = _looks_of(scenery, start, passer)
-    place = passer.centre
+    place = centre = passer.matte.centre
     maps = itertools.chain([(start, np.eye(3))], ground_maps(scenery, start, way))
     for (_, before), (at, after) in itertools.pairwise(maps):
         with_ground = transform(after @ np.linalg.pinv(before), place)
         if velocity is None:
-            match = _match(scenery, at, looks, with_ground - passer.centre, TUNING.first_reach)
+            match = _match(scenery, at, looks, with_ground - centre, TUNING.first_reach)
             velocity = moved = match.surprise
         else:
-            match = _match(scenery, at, looks, with_ground + velocity - passer.centre, TUNING.reach)
+            match = _match(scenery, at, looks, with_ground + velocity - centre, TUNING.reach)
             moved = velocity + match.surprise
             velocity = velocity + TUNING.learning * min(match.recognised / TUNING.plainly_seen, 1) * match.surprise
         place = with_ground + moved
-        x, y = np.rint(place - passer.centre).astype(int).tolist()
+        x, y = np.rint(place - centre).astype(int).tolist()
         yield Step(at, (x, y), moved, match.in_view, match.recognised)

@@ -8,6 +8,7 @@ import numpy as np
 from twinplate.core.extent import Extent, ViewFrame
 from twinplate.core.geometry import Box, Matte
 from twinplate.core.jobs.stages import Inputs
+from twinplate.core.motion.chaining import chained_maps
 
 
 class Scenery(Inputs, Protocol):
@@ -26,13 +27,7 @@ class Scenery(Inputs, Protocol):
 
 def ground_maps(scenery: Scenery, at: ViewFrame, way: int) -> Iterator[tuple[ViewFrame, np.ndarray]]:
     """Each frame from this one to a cut or an end of the shot, with the ground's homography into it."""
-    matrix = np.eye(3)
-    while scenery.extent.has(other := at.later(way)):
-        if (step := scenery.ground_step(min(at, other))) is None:
-            return
-        matrix = (step if way > 0 else np.linalg.pinv(step)) @ matrix
-        yield other, matrix
-        at = other
+    return chained_maps(scenery.extent, scenery.ground_step, at, way)
 
 
 def ground_map(scenery: Scenery, at: ViewFrame, to: ViewFrame) -> np.ndarray | None:

@@ -49,10 +49,6 @@ class Sighting(Struct, frozen=True, eq=False, dict=True):
     def area(self) -> int:
         return cv2.countNonZero(self.matte.alpha)
 
-    @cached_property
-    def centre(self) -> np.ndarray:
-        return self.matte.centre
-
 
 def _foreign(rgb: np.ndarray, ground: np.ndarray, spread: np.ndarray, hidden: np.ndarray) -> np.ndarray:
     known = (spread != UNKNOWN) & ~hidden
